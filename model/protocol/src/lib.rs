@@ -5,4 +5,6 @@
 
 pub mod collections;
 
+pub mod flaws;
 pub mod ids;
+pub mod outbox;
