@@ -8,3 +8,6 @@ pub mod collections;
 pub mod flaws;
 pub mod ids;
 pub mod outbox;
+pub mod quota;
+pub mod resources;
+pub mod role;
