@@ -77,6 +77,8 @@ pub struct OfferId {
 pub struct TaskId {
     pub framework: FrameworkId,
     pub name: Name,
+    /// Tells this launch from an earlier one of the same name, whose statuses may still be about.
+    pub launch: u64,
 }
 
 /// Mesos's operation UUID. It is never reused, even by another master.

@@ -1,0 +1,39 @@
+//! What the actors say to each other. The master's talk with its allocator is in `allocator`.
+
+mod agent_link;
+mod framework_link;
+mod operations;
+mod tasks;
+
+pub use agent_link::{FromAgent, FromProvider, Registration, ToAgent, ToOwner};
+pub use framework_link::{FrameworkCall, FrameworkEvent, Question, Request, Subject};
+pub use operations::{
+    OperationSpec, OperationState, OperationStatus, OperationTag, OperationUpdate, Snapshot,
+};
+pub use tasks::{TaskSpec, TaskState, TaskStatus};
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+/// Why a task or an operation reached its state.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Reason {
+    /// The master's answer to a framework's question.
+    Reconciliation,
+    InvalidOffers(Arc<str>),
+    Invalid(Arc<str>),
+    /// It was sent, but the connection broke before it arrived.
+    NeverArrived,
+    /// The operation was made against a snapshot that its owner has since replaced.
+    OldVersion,
+    /// The owner does not have the resources, or they are in use.
+    DoesNotFit,
+    /// Its pool no longer has the resources that it ran on.
+    Evicted,
+    KillRequested,
+    CommandFailed { code: i32 },
+    ProviderFailed,
+    AgentRestarted,
+    AgentRemoved,
+}

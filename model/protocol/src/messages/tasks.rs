@@ -1,0 +1,81 @@
+//! Tasks and their states.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Reason;
+use crate::allocator::Allocation;
+use crate::ids::TaskId;
+use crate::resources::Resources;
+use crate::role::Role;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct TaskSpec {
+    pub id: TaskId,
+    pub role: Role,
+    pub resources: Resources,
+    /// What to run. Only hosts read it.
+    pub payload: Arc<str>,
+}
+
+impl TaskSpec {
+    pub fn allocation(&self) -> Allocation {
+        Allocation {
+            framework: self.id.framework,
+            role: self.role.clone(),
+            resources: self.resources.clone(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum TaskState {
+    /// Accepted, and not yet started.
+    Staging,
+    Running,
+    Finished,
+    Failed,
+    Killed,
+    /// The master found the launch invalid.
+    Error,
+    /// It never started, and never will.
+    Dropped,
+    /// It does not run, and how it ended is not known.
+    Gone,
+    GoneByOperator,
+    /// Its agent is unreachable. It may still run.
+    Unreachable,
+    /// The master has no such task. If the question named an agent, it does not run there.
+    Unknown,
+}
+
+impl TaskState {
+    /// Whether the task holds its resources.
+    pub fn is_live(self) -> bool {
+        matches!(self, Self::Staging | Self::Running)
+    }
+
+    pub fn is_terminal(self) -> bool {
+        !self.is_live() && !matches!(self, Self::Unreachable | Self::Unknown)
+    }
+}
+
+/// A task is in each state at most once, so its id and the state identify a status.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct TaskStatus {
+    pub state: TaskState,
+    pub reason: Option<Reason>,
+}
+
+impl TaskState {
+    pub fn because(self, reason: Reason) -> TaskStatus {
+        TaskStatus { state: self, reason: Some(reason) }
+    }
+}
+
+impl From<TaskState> for TaskStatus {
+    fn from(state: TaskState) -> Self {
+        Self { state, reason: None }
+    }
+}
