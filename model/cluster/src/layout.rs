@@ -1,0 +1,137 @@
+//! Who exists, and where each actor and channel is found in a state.
+
+use std::fmt;
+
+use reckon_protocol::ids::{AgentId, FrameworkId, ProviderId};
+use reckon_search::{ChannelId, NodeId};
+use serde::{Deserialize, Serialize};
+
+use crate::Scenario;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Actor {
+    Master,
+    Allocator,
+    /// It only takes replies. Its calls are choices of the master's node, whose view it reads.
+    Operator,
+    /// Holds the budgets of the faults.
+    Faults,
+    Agent(AgentId),
+    /// An agent's providers count from 1.
+    Provider(AgentId, u8),
+    Framework(FrameworkId),
+}
+
+impl Actor {
+    /// The actor that this one connects to.
+    pub fn server(self) -> Option<Actor> {
+        match self {
+            Actor::Agent(_) | Actor::Framework(_) => Some(Actor::Master),
+            Actor::Provider(agent, _) => Some(Actor::Agent(agent)),
+            Actor::Master | Actor::Allocator | Actor::Operator | Actor::Faults => None,
+        }
+    }
+}
+
+/// The id of an agent's provider of this number.
+pub fn provider_id(number: u8) -> ProviderId {
+    format!("provider-{number}").as_str().into()
+}
+
+impl fmt::Display for Actor {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Actor::Master => formatter.write_str("master"),
+            Actor::Allocator => formatter.write_str("allocator"),
+            Actor::Operator => formatter.write_str("operator"),
+            Actor::Faults => formatter.write_str("faults"),
+            Actor::Agent(agent) => agent.fmt(formatter),
+            Actor::Provider(agent, number) => write!(formatter, "{agent}/{}", provider_id(*number)),
+            Actor::Framework(framework) => framework.fmt(formatter),
+        }
+    }
+}
+
+/// The two ends of a channel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Route {
+    pub from: Actor,
+    pub to: Actor,
+}
+
+/// Both lists are sorted, and a position in one is a [`NodeId`] or a [`ChannelId`].
+#[derive(Clone, Debug)]
+pub struct Layout {
+    actors: Vec<Actor>,
+    routes: Vec<Route>,
+}
+
+impl Layout {
+    pub fn new(scenario: &Scenario) -> Self {
+        let mut actors = vec![Actor::Master, Actor::Allocator, Actor::Operator, Actor::Faults];
+        for (agent, spec) in (1..).map(AgentId).zip(&scenario.agents) {
+            actors.push(Actor::Agent(agent));
+            let numbers = (1..).take(spec.providers.len());
+            actors.extend(numbers.map(|number| Actor::Provider(agent, number)));
+        }
+        actors.extend((1..).map(FrameworkId).take(scenario.frameworks.len()).map(Actor::Framework));
+        actors.sort();
+
+        let links = actors.iter().filter_map(|&client| Some((client, client.server()?)));
+        let mut routes: Vec<_> = (links.chain([(Actor::Master, Actor::Allocator)]))
+            .flat_map(|(from, to)| [Route { from, to }, Route { from: to, to: from }])
+            .collect();
+        routes.sort();
+        Self { actors, routes }
+    }
+
+    pub fn actors(&self) -> &[Actor] {
+        &self.actors
+    }
+
+    pub fn routes(&self) -> &[Route] {
+        &self.routes
+    }
+
+    pub fn actor(&self, node: NodeId) -> Actor {
+        self.actors[node.0]
+    }
+
+    pub fn route(&self, channel: ChannelId) -> Route {
+        self.routes[channel.0]
+    }
+
+    pub fn node(&self, actor: Actor) -> NodeId {
+        NodeId(self.actors.binary_search(&actor).expect("the actor is in the scenario"))
+    }
+
+    pub fn channel(&self, from: Actor, to: Actor) -> ChannelId {
+        ChannelId(self.routes.binary_search(&Route { from, to }).expect("the actors are linked"))
+    }
+
+    pub fn agents(&self) -> impl Iterator<Item = AgentId> + '_ {
+        self.actors.iter().filter_map(|actor| match actor {
+            Actor::Agent(agent) => Some(*agent),
+            _ => None,
+        })
+    }
+
+    pub fn frameworks(&self) -> impl Iterator<Item = FrameworkId> + '_ {
+        self.actors.iter().filter_map(|actor| match actor {
+            Actor::Framework(framework) => Some(*framework),
+            _ => None,
+        })
+    }
+
+    pub fn providers(&self, agent: AgentId) -> impl Iterator<Item = (Actor, ProviderId)> + '_ {
+        self.actors.iter().filter_map(move |&actor| match actor {
+            Actor::Provider(owner, number) if owner == agent => Some((actor, provider_id(number))),
+            _ => None,
+        })
+    }
+
+    /// The actors that connect to this one.
+    pub fn clients(&self, server: Actor) -> impl Iterator<Item = Actor> + '_ {
+        self.actors.iter().copied().filter(move |actor| actor.server() == Some(server))
+    }
+}

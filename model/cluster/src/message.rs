@@ -1,0 +1,125 @@
+//! Everything that is put on a channel or given to a node.
+
+use reckon_protocol::allocator::{Call, Grant};
+use reckon_protocol::ids::{AgentId, FrameworkId, ProviderId, Session};
+use reckon_protocol::master::OperatorReply;
+use reckon_protocol::messages::{
+    FrameworkCall, FrameworkEvent, FromAgent, FromProvider, ToAgent, ToOwner,
+};
+use reckon_protocol::{agent, allocator, master, provider};
+use serde::{Deserialize, Serialize};
+
+use crate::{Actor, Deed};
+
+/// What travels is delivered as it was sent, but for a grant's serial.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Message {
+    Call(CountedCall),
+    /// `serial` is 0 until it is delivered.
+    Grant { grant: Grant, serial: u64 },
+    FromAgent { agent: AgentId, session: Session, message: FromAgent },
+    ToAgent { session: Session, message: ToAgent },
+    FromProvider { provider: ProviderId, session: Session, message: FromProvider },
+    ToProvider { session: Session, message: ToOwner },
+    FromFramework { framework: FrameworkId, session: Session, call: FrameworkCall },
+    ToFramework { session: Session, event: FrameworkEvent },
+    /// It reaches the operator in the step that sends it.
+    Reply { ticket: u64, reply: OperatorReply },
+
+    /// Pushed on a channel to change its connections. It is never delivered.
+    Link(LinkChange),
+    /// The node notices that its connection with `peer` has ended, and what was left on it is
+    /// lost. An agent, a provider or a framework then connects again in the same step.
+    Closed { peer: Actor, session: Session },
+
+    /// An operator's call, a timer, the end of a registry write, or a deferred call.
+    Master(master::Input),
+    /// An allocation cycle. Each variant's note gives its order of agents.
+    Cycle,
+    /// A filter's expiry.
+    Allocator(allocator::Input),
+    /// An estimate, a retry, or the end of a task's preparation or process.
+    Agent(agent::Input),
+    /// A retry, or the end of a disk's conversion.
+    Provider(provider::Input),
+    /// The framework decides to make this call.
+    Decide(FrameworkCall),
+    /// The framework's scheduler is replaced by one that connects anew.
+    FailOver,
+
+    /// [`Actor::Faults`] chooses it, pays for it and hands it to its victim. A node that crashes
+    /// between two effects sends its own `Restart` there.
+    Fault(Fault),
+    /// A provider goes down with its agent, or the allocator with its master, and starts again.
+    Restart,
+    /// A provider goes down for good, with its removed agent.
+    Halt,
+}
+
+/// A call to the allocator, with what the bound on offers must know of it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CountedCall {
+    pub call: Call,
+    /// The grants that it recovers, each by its offer's serial if anything else may still mention
+    /// that offer.
+    pub recovers: Vec<Option<u64>>,
+}
+
+/// No session means every connection of the channel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum LinkChange {
+    /// A new connection begins, and any older one is broken.
+    Open(Session),
+    /// The sender is gone. Any prefix of what it sent may still arrive.
+    Break(Option<Session>),
+    /// The sender closes in good order. All that it sent still arrives.
+    Finish(Session),
+    /// The receiver is gone, and what was on its way is lost.
+    Drop(Option<Session>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Fault {
+    /// The connection of an agent or a provider breaks, and `first` of its two ends notices.
+    Disconnect { client: Actor, first: Actor },
+    /// Of an agent or a provider. For the master it is a failover.
+    Restart(Actor),
+    /// The master's patience with the agent ends.
+    Unreachable(AgentId),
+}
+
+impl Fault {
+    pub fn deed(self) -> Deed {
+        match self {
+            Fault::Disconnect { client: Actor::Provider(..), .. } => Deed::ProviderDisconnect,
+            Fault::Disconnect { .. } => Deed::Disconnect,
+            Fault::Restart(Actor::Master) => Deed::MasterFailover,
+            Fault::Restart(Actor::Provider(..)) => Deed::ProviderRestart,
+            Fault::Restart(_) => Deed::AgentRestart,
+            Fault::Unreachable(_) => Deed::Unreachable,
+        }
+    }
+
+    /// The node that carries it out.
+    pub fn victim(self) -> Actor {
+        match self {
+            Fault::Disconnect { client: victim, .. } | Fault::Restart(victim) => victim,
+            Fault::Unreachable(_) => Actor::Master,
+        }
+    }
+}
+
+impl Message {
+    /// The connection that it travels on. The allocator's two queues have only session 0.
+    pub fn session(&self) -> Session {
+        match self {
+            Message::FromAgent { session, .. }
+            | Message::ToAgent { session, .. }
+            | Message::FromProvider { session, .. }
+            | Message::ToProvider { session, .. }
+            | Message::FromFramework { session, .. }
+            | Message::ToFramework { session, .. } => *session,
+            _ => Session(0),
+        }
+    }
+}

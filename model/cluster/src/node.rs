@@ -1,0 +1,158 @@
+//! What each node holds: an actor of the protocol with its host, or a client.
+
+use std::sync::Arc;
+
+use reckon_protocol::agent::{Agent, Checkpoint};
+use reckon_protocol::allocator::{Allocation, Allocator, Profile};
+use reckon_protocol::collections::{Map, Set};
+use reckon_protocol::ids::{AgentId, Name, OfferId, OperationId, ProviderId, Session, TaskId};
+use reckon_protocol::master::{Master, RegistryWrite};
+use reckon_protocol::messages::TaskState;
+use reckon_protocol::outbox::FailedCheck;
+use reckon_protocol::provider::Provider;
+use reckon_protocol::resources::Resources;
+use serde::{Deserialize, Serialize};
+
+use crate::properties::Ghost;
+use crate::{Budgets, CountedCall};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Node {
+    pub body: Body,
+    /// The check that failed here. The node takes no step after it, as Mesos would have aborted.
+    pub failure: Option<FailedCheck>,
+    /// History that only properties read. It outlives restarts.
+    pub ghost: Ghost,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Body {
+    Master(Box<MasterHost>),
+    Allocator(Box<Allocator>),
+    Operator,
+    Faults(Budgets),
+    Agent(Box<AgentHost>),
+    Provider(Box<ProviderHost>),
+    Framework(Box<Framework>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct MasterHost {
+    pub master: Master,
+    /// Registry writes that have begun, oldest first.
+    pub writes: Vec<RegistryWrite>,
+    pub deferred: Vec<CountedCall>,
+    /// What the operator may still do.
+    pub operator: Budgets,
+    /// How many of the operator's calls were taken on.
+    pub tickets: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct AgentHost {
+    pub agent: Agent,
+    /// The last `Store`.
+    pub disk: Checkpoint,
+    /// The ids of the agent's own volumes that have a directory.
+    pub directories: Set<Arc<str>>,
+    /// Its latest connection to the master.
+    pub session: Session,
+    /// The providers' connections that it has heard from, and not seen end.
+    pub provider_sessions: Map<ProviderId, Session>,
+    pub preparing: Set<TaskId>,
+    /// What really runs.
+    pub processes: Map<TaskId, Process>,
+    /// Tasks with no process, for which the agent is owed a `TaskExited`.
+    pub vanished: Set<TaskId>,
+    /// The estimates that are still to come, next first.
+    pub estimates: Vec<Resources>,
+    /// Whether the agent has been removed and has ended.
+    pub exited: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Process {
+    pub resources: Resources,
+    pub care: Care,
+}
+
+/// What the host has been asked to do about a process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Care {
+    /// Nothing since a restart, so its end goes unreported.
+    Unwatched,
+    Watched,
+    Stopping,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ProviderHost {
+    pub provider: Provider,
+    /// The last `Store`.
+    pub disk: Provider,
+    /// The ids of the volumes that have a directory.
+    pub directories: Set<Arc<str>>,
+    /// Its latest connection to the agent.
+    pub session: Session,
+    /// The operations whose `ConvertDisk` is not yet answered.
+    pub converting: Set<OperationId>,
+    /// Whether it has ended with its removed agent.
+    pub exited: bool,
+}
+
+/// A scheduler. It knows only what it has been told.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Framework {
+    pub presence: Presence,
+    /// Its latest connection to the master.
+    pub session: Session,
+    /// As it last asked for it.
+    pub profile: Profile,
+    pub may: Budgets,
+    pub offers: Map<OfferId, Allocation>,
+    /// The launches whose end it has not heard of. The answer `Unknown` counts as an end.
+    pub tasks: Map<Name, Launched>,
+    /// The operations with feedback whose end it has not heard of. `Unknown` counts here too.
+    pub operations: Map<Name, AgentId>,
+    /// Whether it has set a filter since it last revived.
+    pub has_filtered: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Presence {
+    /// It waits for the answer to its SUBSCRIBE.
+    #[default]
+    Subscribing,
+    Subscribed,
+    /// It has sent TEARDOWN or been told of an error. It has forgotten all and never returns.
+    Left,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Launched {
+    pub agent: AgentId,
+    /// `Staging` until it hears otherwise.
+    pub heard: TaskState,
+}
+
+macro_rules! accessors {
+    ($($name:ident $variant:ident $body:ty;)*) => {
+        impl Node {$(
+            /// Panics on a node of another kind.
+            pub fn $name(&self) -> &$body {
+                match &self.body {
+                    Body::$variant(body) => body,
+                    _ => panic!(concat!("not a node of kind ", stringify!($name))),
+                }
+            }
+        )*}
+    };
+}
+
+accessors! {
+    master Master MasterHost;
+    allocator Allocator Allocator;
+    agent Agent AgentHost;
+    provider Provider ProviderHost;
+    framework Framework Framework;
+}

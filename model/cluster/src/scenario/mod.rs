@@ -1,0 +1,137 @@
+//! Scenarios: who exists, and how often each may do what. Never in which order.
+
+mod document;
+mod read;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+
+use reckon_protocol::allocator::{Capabilities, Weight};
+use reckon_protocol::flaws::Config;
+use reckon_protocol::quota::Quota;
+use reckon_protocol::resources::{Quantities, Resources};
+use reckon_protocol::role::Role;
+use sha2::{Digest, Sha256};
+
+pub use document::ScenarioError;
+pub use read::MAX_FILE_BYTES;
+
+use crate::Budgets;
+
+/// Read one with [`Scenario::parse`] or [`Scenario::from_bytes`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Scenario {
+    pub name: String,
+    pub title: String,
+    /// The size of one unit of a scalar. A missing name means 1.
+    pub unit: Quantities,
+    /// Whether each call to the allocator, and each grant, is handled in the step that sends it.
+    pub inline_allocator: bool,
+    /// One for each agent, with `count` spelled out. The first is `agent-1`.
+    pub agents: Vec<AgentSpec>,
+    pub frameworks: Vec<FrameworkSpec>,
+    pub operator: Budgets,
+    pub roles: BTreeMap<Role, RoleSpec>,
+    pub faults: Budgets,
+    pub bounds: Bounds,
+    pub finds: Vec<Finds>,
+    /// Whether it is left out without `--deep`.
+    pub deep: bool,
+    /// Whether it asks for the liveness pass.
+    pub liveness: bool,
+    /// The witnesses that it must reach, if it is bundled.
+    pub witnesses: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AgentSpec {
+    pub resources: Resources,
+    /// Marked revocable.
+    pub estimates: Vec<Resources>,
+    /// Each provider's total, marked with its id.
+    pub providers: Vec<Resources>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FrameworkSpec {
+    pub roles: BTreeSet<Role>,
+    pub capabilities: Capabilities,
+    pub may: Budgets,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RoleSpec {
+    pub weight: Option<Weight>,
+    pub quota: Quota,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bounds {
+    /// Most grants out to one framework from one agent.
+    pub offers: usize,
+    /// Most launches and operations in one ACCEPT.
+    pub requests: usize,
+}
+
+/// With these flaws on, each of these properties must fail.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finds {
+    /// As the file names them.
+    pub flaws: Vec<String>,
+    pub protocol: Option<String>,
+    /// The switches that `protocol` and `flaws` stand for.
+    pub config: Config,
+    pub breaks: Vec<String>,
+}
+
+impl Scenario {
+    /// Identifies what is searched. Formatting, names, titles and expectations do not count.
+    pub fn digest(&self) -> String {
+        let digest = Sha256::digest(self.summary().join("\n"));
+        digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    /// All that decides which states there are, a line for each thing. Recorded proofs hold a
+    /// digest of these lines, so a new key must add nothing while it has its default.
+    pub fn summary(&self) -> Vec<String> {
+        let agents = (1..).zip(&self.agents).map(|(id, it)| format!("agent-{id}: {}", it.line()));
+        let frameworks = (1..).zip(&self.frameworks);
+        let frameworks = frameworks.map(|(id, it)| format!("framework-{id}: {}", it.line()));
+        let mut lines: Vec<_> = agents.chain(frameworks).collect();
+        for (role, RoleSpec { weight, quota }) in &self.roles {
+            let weight = weight.map_or(1.0, |weight| weight.0 as f64 / 1000.0);
+            lines.push(format!("role {role}: weight {weight}, {quota}"));
+        }
+        let Bounds { offers, requests } = self.bounds;
+        let optional = [
+            (!self.operator.is_empty()).then(|| format!("operator: may {}", self.operator)),
+            (!self.faults.is_empty()).then(|| format!("faults: {}", self.faults)),
+            (!self.unit.is_empty()).then(|| format!("unit: {}", self.unit)),
+            self.inline_allocator.then(|| "allocator: inline".to_owned()),
+            Some(format!("bounds: offers {offers}, requests {requests}")),
+        ];
+        lines.extend(optional.into_iter().flatten());
+        lines
+    }
+}
+
+impl AgentSpec {
+    fn line(&self) -> String {
+        let mut line = self.resources.to_string();
+        for (label, list) in [("estimate", &self.estimates), ("provider", &self.providers)] {
+            for resources in list {
+                let _ = write!(line, ", {label} {resources}");
+            }
+        }
+        line
+    }
+}
+
+impl FrameworkSpec {
+    fn line(&self) -> String {
+        let roles: Vec<_> = self.roles.iter().map(Role::as_str).collect();
+        let shared = if self.capabilities.shared { ", shared" } else { "" };
+        let revocable = if self.capabilities.revocable { ", revocable" } else { "" };
+        format!("roles {}{shared}{revocable}, may {}", roles.join(" "), self.may)
+    }
+}
