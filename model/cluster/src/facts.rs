@@ -2,7 +2,7 @@
 
 use reckon_protocol::ids::{AgentId, FrameworkId, OfferId, OperationId};
 
-use crate::{Actor, properties};
+use crate::Actor;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fact {
@@ -24,7 +24,8 @@ pub enum Fact {
     Awaited(FrameworkId),
     /// The framework has left for good.
     Left(FrameworkId),
-    Property(properties::Fact),
+    /// A call, a grant or a deferred call is queued between master and allocator.
+    AllocatorBehind,
 }
 
 /// What a status is about.

@@ -1,28 +1,23 @@
 //! What each node holds: an actor of the protocol with its host, or a client.
 
-use std::sync::Arc;
-
 use reckon_protocol::agent::{Agent, Checkpoint};
 use reckon_protocol::allocator::{Allocation, Allocator, Profile};
 use reckon_protocol::collections::{Map, Set};
 use reckon_protocol::ids::{AgentId, Name, OfferId, OperationId, ProviderId, Session, TaskId};
 use reckon_protocol::master::{Master, RegistryWrite};
 use reckon_protocol::messages::TaskState;
-use reckon_protocol::outbox::FailedCheck;
 use reckon_protocol::provider::Provider;
 use reckon_protocol::resources::Resources;
 use serde::{Deserialize, Serialize};
 
-use crate::properties::Ghost;
+use crate::properties::{AgentHistory, Diary, ProviderHistory};
 use crate::{Budgets, CountedCall};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Node {
     pub body: Body,
-    /// The check that failed here. The node takes no step after it, as Mesos would have aborted.
-    pub failure: Option<FailedCheck>,
-    /// History that only properties read. It outlives restarts.
-    pub ghost: Ghost,
+    /// Whether a check has failed here. The node takes no step after it, as Mesos would abort.
+    pub aborted: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -53,27 +48,21 @@ pub struct AgentHost {
     pub agent: Agent,
     /// The last `Store`.
     pub disk: Checkpoint,
-    /// The ids of the agent's own volumes that have a directory.
-    pub directories: Set<Arc<str>>,
+    /// Only properties read it. It has the volumes' directories, which no handler reads.
+    pub history: AgentHistory,
     /// Its latest connection to the master.
     pub session: Session,
     /// The providers' connections that it has heard from, and not seen end.
     pub provider_sessions: Map<ProviderId, Session>,
     pub preparing: Set<TaskId>,
     /// What really runs.
-    pub processes: Map<TaskId, Process>,
+    pub processes: Map<TaskId, Care>,
     /// Tasks with no process, for which the agent is owed a `TaskExited`.
     pub vanished: Set<TaskId>,
     /// The estimates that are still to come, next first.
     pub estimates: Vec<Resources>,
     /// Whether the agent has been removed and has ended.
     pub exited: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Process {
-    pub resources: Resources,
-    pub care: Care,
 }
 
 /// What the host has been asked to do about a process.
@@ -90,8 +79,8 @@ pub struct ProviderHost {
     pub provider: Provider,
     /// The last `Store`.
     pub disk: Provider,
-    /// The ids of the volumes that have a directory.
-    pub directories: Set<Arc<str>>,
+    /// Only properties read it.
+    pub history: ProviderHistory,
     /// Its latest connection to the agent.
     pub session: Session,
     /// The operations whose `ConvertDisk` is not yet answered.
@@ -116,6 +105,8 @@ pub struct Framework {
     pub operations: Map<Name, AgentId>,
     /// Whether it has set a filter since it last revived.
     pub has_filtered: bool,
+    /// Only properties read it.
+    pub diary: Diary,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
