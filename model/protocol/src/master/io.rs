@@ -20,7 +20,8 @@ pub enum Input {
     Started,
     FromAgent { agent: AgentId, session: Session, message: FromAgent },
     AgentClosed { agent: AgentId, session: Session },
-    /// The agent has been silent, disconnected or awaited for too long.
+    /// The agent has been silent, disconnected or awaited for too long. A host repeats it for as
+    /// long as that holds, since it is ignored during a registry write about the agent.
     AgentTimedOut(AgentId),
     FromFramework { framework: FrameworkId, session: Session, call: FrameworkCall },
     FrameworkClosed { framework: FrameworkId, session: Session },

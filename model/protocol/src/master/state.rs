@@ -42,8 +42,6 @@ pub struct Contact {
     pub waiting: Option<Registration>,
     /// Registry writes about the agent that are under way.
     pub writes: u32,
-    /// Whether one of those writes removes it for good.
-    pub leaving: bool,
     pub epoch: Epoch,
     /// Kills to send again if the agent returns from being unreachable.
     pub kills: Set<TaskId>,

@@ -1,0 +1,192 @@
+//! The agent: it owns its default and revocable pools, runs tasks, and stands between the master
+//! and its providers.
+//!
+//! Whatever a message tells of is stored before the message is sent.
+
+mod io;
+mod own_pools;
+mod providers;
+mod state;
+mod tasks;
+mod totals;
+
+pub use io::{Effect, Exit, Input};
+pub use state::{Agent, Checkpoint, Task};
+
+use crate::collections::Map;
+use crate::flaws::{Config, Flaw};
+use crate::ids::{AgentId, Version};
+use crate::messages::{FromAgent, Reason, Registration, TaskSpec, TaskState, ToAgent};
+use crate::outbox::{Checked, Outbox};
+use crate::outcomes;
+use crate::owner::Ledger;
+use crate::resources::{Pool, Resources};
+
+outcomes!("agent":
+    Registering, Registered, ShuttingDown,
+    LaunchAccepted, LaunchRefused, MissingTaskDropped, TaskStarted, TaskEnded, TaskEvicted,
+    KilledBeforeStart, TaskStopping, TaskWatched, TaskAcknowledged, TaskStatusRetried,
+    EstimateChanged, OperationApplied, OperationRefused, OperationDoesNotFit, ReportedDropped,
+    OperationAcknowledged, OperationStatusRetried,
+    ProviderSubscribed, ProviderLeft, SnapshotRelayed, StatusRelayed, HeldBackForSnapshot,
+    CopyConverted, DiskHeld, SentOnToProvider, LostOnAbsentProvider,
+);
+
+type Out = Outbox<Effect>;
+
+impl Agent {
+    pub fn new(id: AgentId, resources: Resources) -> Self {
+        Self::recover(Checkpoint {
+            id,
+            target: resources.clone(),
+            total: resources,
+            ledger: Ledger::default(),
+            estimates: Version::default(),
+            tasks: Map::new(),
+            forwarded: Map::new(),
+            removed: false,
+        })
+    }
+
+    pub fn recover(stored: Checkpoint) -> Self {
+        Self { stored, registered: false, providers: Map::new() }
+    }
+
+    pub fn step(&mut self, config: &Config, input: Input, out: &mut Out) {
+        let result = self.handle(config, input, out);
+        out.finish(result);
+    }
+
+    fn handle(&mut self, config: &Config, input: Input, out: &mut Out) -> Checked {
+        match input {
+            Input::Started => self.start(config, out)?,
+            Input::Connected => self.register(config, out)?,
+            Input::FromMaster(message) => self.on_master_message(config, message, out)?,
+            Input::FromProvider(provider, message) => {
+                self.on_provider_message(config, provider, message, out)?;
+            }
+            Input::ProviderClosed(provider) => self.on_provider_closed(config, provider, out)?,
+            Input::Estimate(estimate) => self.on_estimate(config, &estimate, out)?,
+            Input::TaskPrepared(task) => self.start_task(&task, out)?,
+            Input::TaskExited(task, exit) => self.on_task_exited(&task, exit, out)?,
+            Input::RetryTask(task) => {
+                out.note(Outcome::TaskStatusRetried);
+                self.send_oldest_status(&task, out);
+            }
+            Input::RetryOperation(id) => {
+                if let Some(update) = self.stored.ledger.ended(id) {
+                    out.note(Outcome::OperationStatusRetried);
+                    self.send(FromAgent::OperationUpdate(update.clone()), out);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn on_master_message(&mut self, config: &Config, message: ToAgent, out: &mut Out) -> Checked {
+        match message {
+            ToAgent::Registered { missing } => self.on_registered(config, missing, out),
+            ToAgent::RunTask(spec) => self.launch(config, spec, out),
+            ToAgent::KillTask(task) => self.kill(config, &task, out),
+            ToAgent::AcknowledgeTask { task, state } => {
+                self.acknowledge_task(&task, state, out);
+                Ok(())
+            }
+            ToAgent::ToOwner { pool: Pool::Provider(provider), message } => {
+                self.send_on(provider, message, out)
+            }
+            ToAgent::ToOwner { message, .. } => self.on_own_pool_message(config, message, out),
+            ToAgent::Shutdown => self.shut_down(out),
+        }
+    }
+
+    fn start(&mut self, config: &Config, out: &mut Out) -> Checked {
+        self.store(out);
+        // A crash may have left the directory of a volume that was never stored, or is destroyed.
+        out.push(Effect::KeepVolumes(self.own_volumes()));
+        self.recover_tasks(config, out)?;
+        self.exit_if_done(out);
+        Ok(())
+    }
+
+    /// Statuses that providers sent for the old connection may be lost, so they count as absent
+    /// until each has sent a snapshot for the new one.
+    fn register(&mut self, config: &Config, out: &mut Out) -> Checked {
+        if self.stored.removed {
+            return Ok(());
+        }
+        out.note(Outcome::Registering);
+        self.registered = false;
+        self.providers = self.providers.keys().map(|provider| (provider.clone(), None)).collect();
+        self.stored.target = self.stored.target.filter(|resource| resource.provider().is_none());
+        self.stored.settle()?;
+        self.stored.ledger.next_version();
+        self.store(out);
+
+        let stored = &self.stored;
+        let omits_pending = config.has(Flaw::ReregisterOmitsPendingTasks);
+        let tasks = stored.tasks.values();
+        let tasks = tasks.filter(|task| !(omits_pending && task.status.state == TaskState::Staging));
+        let versions = self.own_snapshots().into_iter().map(|it| (it.pool, it.version)).collect();
+        out.push(Effect::ToMaster(FromAgent::Register(Registration {
+            total: stored.total.clone(),
+            target: stored.target.clone(),
+            versions,
+            tasks: tasks.map(|task| (task.spec.clone(), task.status.clone())).collect(),
+            operations: stored.forwarded.values().cloned().collect(),
+        })));
+        Ok(())
+    }
+
+    /// Says again all that the master may have missed, snapshots first.
+    fn on_registered(&mut self, config: &Config, missing: Vec<TaskSpec>, out: &mut Out) -> Checked {
+        out.note(Outcome::Registered);
+        self.registered = true;
+        if !config.has(Flaw::VersionOnlyOnChange) {
+            self.stored.ledger.next_version();
+        }
+        self.store(out);
+        self.send(FromAgent::Report(self.own_snapshots()), out);
+        for update in self.stored.ledger.unacknowledged() {
+            self.send(FromAgent::OperationUpdate(update.clone()), out);
+        }
+        self.stored.tasks.keys().for_each(|task| self.send_oldest_status(task, out));
+        for spec in missing {
+            if !self.stored.tasks.contains_key(&spec.id) {
+                out.note(Outcome::MissingTaskDropped);
+                self.drop_task(spec, Reason::NeverArrived, out)?;
+            }
+        }
+        self.refresh_providers(out);
+        Ok(())
+    }
+
+    fn shut_down(&mut self, out: &mut Out) -> Checked {
+        out.note(Outcome::ShuttingDown);
+        self.registered = false;
+        self.stored.removed = true;
+        self.store(out);
+        for task in self.stored.live_tasks().map(|it| it.spec.id.clone()).collect::<Vec<_>>() {
+            self.stop(&task, Reason::AgentRemoved, out)?;
+        }
+        self.exit_if_done(out);
+        Ok(())
+    }
+
+    fn exit_if_done(&self, out: &mut Out) {
+        if self.stored.removed && self.stored.live_tasks().next().is_none() {
+            out.push(Effect::Exit);
+        }
+    }
+
+    fn store(&self, out: &mut Out) {
+        out.push(Effect::Store(self.stored.clone()));
+    }
+
+    /// Nothing is sent between a registration and its answer. `on_registered` makes up for it.
+    fn send(&self, message: FromAgent, out: &mut Out) {
+        if self.registered {
+            out.push(Effect::ToMaster(message));
+        }
+    }
+}

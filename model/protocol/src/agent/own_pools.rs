@@ -1,0 +1,132 @@
+//! The pools that the agent owns: its default resources, and the revocable estimate.
+
+use super::{Agent, Effect, Out, Outcome};
+use crate::flaws::{Config, Flaw};
+use crate::ids::Version;
+use crate::messages::{
+    FromAgent, OperationSpec, OperationState, OperationStatus, Reason, Snapshot, ToOwner,
+};
+use crate::outbox::Checked;
+use crate::resources::{Pool, Resources};
+
+impl Agent {
+    /// The revocable pool is left out until there has been an estimate.
+    pub(super) fn own_snapshots(&self) -> Vec<Snapshot> {
+        let mut snapshots = vec![self.default_snapshot()];
+        if self.stored.estimates != Version::default() {
+            snapshots.push(self.revocable_snapshot());
+        }
+        snapshots
+    }
+
+    fn default_snapshot(&self) -> Snapshot {
+        self.stored.ledger.snapshot(Pool::Default, self.stored.target.in_pool(&Pool::Default))
+    }
+
+    fn revocable_snapshot(&self) -> Snapshot {
+        let (pool, version) = (Pool::Revocable, self.stored.estimates);
+        Snapshot { total: self.stored.target.in_pool(&pool), pool, version, operations: Vec::new() }
+    }
+
+    pub(super) fn own_volumes(&self) -> Resources {
+        self.stored.target.in_pool(&Pool::Default).volumes()
+    }
+
+    pub(super) fn on_estimate(
+        &mut self,
+        config: &Config,
+        estimate: &Resources,
+        out: &mut Out,
+    ) -> Checked {
+        let estimate = estimate.in_pool(&Pool::Revocable);
+        if estimate == self.stored.target.in_pool(&Pool::Revocable) {
+            return Ok(());
+        }
+        out.note(Outcome::EstimateChanged);
+        self.stored.set_target(&Pool::Revocable, &estimate)?;
+        self.stored.estimates.0 += 1;
+        self.store(out);
+        self.send(FromAgent::Report(vec![self.revocable_snapshot()]), out);
+        self.evict(config, &Pool::Revocable, out)
+    }
+
+    pub(super) fn on_own_pool_message(
+        &mut self,
+        config: &Config,
+        message: ToOwner,
+        out: &mut Out,
+    ) -> Checked {
+        match message {
+            ToOwner::Apply { spec, version } => self.apply(config, spec, version, out)?,
+            ToOwner::Reconcile(_) if config.has(Flaw::AnswerQuestionWithReport) => {
+                self.send(FromAgent::Report(vec![self.default_snapshot()]), out);
+            }
+            ToOwner::Reconcile(asked) => {
+                for update in self.stored.ledger.drop_unknown(asked) {
+                    out.note(Outcome::ReportedDropped);
+                    self.store(out);
+                    self.send(FromAgent::OperationUpdate(update), out);
+                }
+            }
+            ToOwner::Acknowledge(id) => {
+                if self.stored.ledger.acknowledge(id) {
+                    out.note(Outcome::OperationAcknowledged);
+                    self.store(out);
+                }
+            }
+            // Only an agent asks for one, and only of a provider.
+            ToOwner::Refresh => {}
+        }
+        Ok(())
+    }
+
+    fn apply(
+        &mut self,
+        config: &Config,
+        spec: OperationSpec,
+        version: Version,
+        out: &mut Out,
+    ) -> Checked {
+        let conversion = spec.operation.conversion()?;
+        let free = self.stored.target.saturating_sub(&self.stored.used()?);
+        let update = if self.stored.ledger.refuses(config, version) {
+            out.note(Outcome::OperationRefused);
+            let status = OperationState::Dropped.because(Reason::OldVersion);
+            let update = self.stored.ledger.record(spec.tag, status);
+            self.store(out);
+            update
+        } else if !free.contains(&conversion.consumed) {
+            out.note(Outcome::OperationDoesNotFit);
+            let status = OperationState::Failed.because(Reason::DoesNotFit);
+            let update = self.stored.ledger.record(spec.tag, status);
+            // No status undoes what the master has applied in advance; only a snapshot does.
+            self.stored.ledger.next_version();
+            self.store(out);
+            self.send(FromAgent::Report(vec![self.default_snapshot()]), out);
+            update
+        } else {
+            out.note(Outcome::OperationApplied);
+            self.stored.convert(&conversion)?;
+            let status = OperationStatus::finished(conversion.converted.clone());
+            let update = self.stored.ledger.record(spec.tag, status);
+            self.store_with_volumes(config, conversion.converted.volumes(), out);
+            if !conversion.consumed.volumes().is_empty() {
+                out.push(Effect::KeepVolumes(self.own_volumes()));
+            }
+            update
+        };
+        self.send(FromAgent::OperationUpdate(update), out);
+        Ok(())
+    }
+
+    /// A stored volume always has its directory. One too many is swept away after a restart.
+    fn store_with_volumes(&self, config: &Config, made: Resources, out: &mut Out) {
+        if config.has(Flaw::CommitOperationBeforeVolumeExists) {
+            self.store(out);
+        }
+        if !made.is_empty() {
+            out.push(Effect::MakeVolumes(made));
+        }
+        self.store(out);
+    }
+}

@@ -1,0 +1,192 @@
+//! Tasks on the agent: launch, kill, eviction, and each task's stream of statuses.
+
+use super::{Agent, Effect, Exit, Out, Outcome, Task};
+use crate::check;
+use crate::flaws::{Config, Flaw};
+use crate::ids::TaskId;
+use crate::messages::{FromAgent, Reason, TaskSpec, TaskState, TaskStatus};
+use crate::outbox::{Checked, FailedCheck};
+use crate::resources::Pool;
+
+impl Agent {
+    /// The master's view may be ahead of the agent's or behind it, so the agent checks for itself.
+    pub(super) fn launch(&mut self, config: &Config, spec: TaskSpec, out: &mut Out) -> Checked {
+        // Mesos looks only for the reservations and volumes.
+        let needed = spec.resources.filter(|resource| {
+            !config.has(Flaw::LaunchIgnoresSize)
+                || resource.is_dynamically_reserved()
+                || resource.is_volume()
+        });
+        if !self.stored.has_room_for(&needed)? {
+            out.note(Outcome::LaunchRefused);
+            return self.drop_task(spec, Reason::DoesNotFit, out);
+        }
+        out.note(Outcome::LaunchAccepted);
+        self.add_task(spec.clone())?;
+        self.store(out);
+        out.push(Effect::PrepareTask(spec));
+        Ok(())
+    }
+
+    pub(super) fn drop_task(&mut self, spec: TaskSpec, reason: Reason, out: &mut Out) -> Checked {
+        let id = spec.id.clone();
+        self.add_task(spec)?;
+        self.advance(&id, TaskState::Dropped.because(reason), out)
+    }
+
+    fn add_task(&mut self, spec: TaskSpec) -> Checked {
+        let id = spec.id.clone();
+        let status = TaskState::Staging.into();
+        let task = Task { spec, status, unacknowledged: Vec::new(), stopping: None };
+        check!(self.stored.tasks.insert(id.clone(), task), "{id} was launched twice");
+        Ok(())
+    }
+
+    /// The process starts before RUNNING is stored, so that the status is never untrue.
+    pub(super) fn start_task(&mut self, id: &TaskId, out: &mut Out) -> Checked {
+        let Some(task) = self.stored.tasks.get(id).filter(|task| task.awaits_start()) else {
+            return Ok(());
+        };
+        out.note(Outcome::TaskStarted);
+        out.push(Effect::StartTask(task.spec.clone()));
+        self.advance(id, TaskState::Running.into(), out)
+    }
+
+    pub(super) fn on_task_exited(&mut self, id: &TaskId, exit: Exit, out: &mut Out) -> Checked {
+        let Some(task) = self.stored.tasks.get(id).filter(|it| it.status.state.is_live()) else {
+            return Ok(());
+        };
+        out.note(Outcome::TaskEnded);
+        let status = match (exit, task.stopping.clone()) {
+            (Exit::Code(0), _) => TaskState::Finished.into(),
+            (Exit::Code(code), None) => TaskState::Failed.because(Reason::CommandFailed { code }),
+            (Exit::Vanished, _) | (_, Some(Reason::AgentRestarted)) => {
+                TaskState::Gone.because(Reason::AgentRestarted)
+            }
+            (Exit::Code(_), Some(reason)) => TaskState::Killed.because(reason),
+        };
+        self.advance(id, status, out)?;
+        self.exit_if_done(out);
+        Ok(())
+    }
+
+    pub(super) fn kill(&mut self, config: &Config, id: &TaskId, out: &mut Out) -> Checked {
+        let awaits_start = self.stored.tasks.get(id).is_some_and(Task::awaits_start);
+        if awaits_start && config.has(Flaw::KillMissesPendingTask) {
+            let status = TaskState::Gone.because(Reason::KillRequested);
+            self.send(FromAgent::TaskUpdate { task: id.clone(), latest: status.clone(), status }, out);
+            return Ok(());
+        }
+        if awaits_start && config.has(Flaw::KilledUpdateLeftToLaunch) {
+            self.stored.tasks.remove(id);
+            self.store(out);
+            return Ok(());
+        }
+        self.stop(id, Reason::KillRequested, out)
+    }
+
+    /// A task that has a process holds its resources until the host says that it has none.
+    pub(super) fn stop(&mut self, id: &TaskId, reason: Reason, out: &mut Out) -> Checked {
+        let task = self.stored.tasks.get_mut(id);
+        let Some(task) = task.filter(|it| it.status.state.is_live() && it.stopping.is_none()) else {
+            return Ok(());
+        };
+        if task.awaits_start() {
+            out.note(Outcome::KilledBeforeStart);
+            return self.advance(id, TaskState::Killed.because(reason), out);
+        }
+        out.note(Outcome::TaskStopping);
+        task.stopping = Some(reason);
+        self.store(out);
+        out.push(Effect::StopTask(id.clone()));
+        Ok(())
+    }
+
+    /// Stops tasks until the rest fit the pool's target. Without this a drain might never end.
+    pub(super) fn evict(&mut self, config: &Config, pool: &Pool, out: &mut Out) -> Checked {
+        if config.has(Flaw::NeverEvict) {
+            return Ok(());
+        }
+        let mut free = self.stored.target.saturating_sub(&self.stored.held()?);
+        let mut evicted = Vec::new();
+        for task in self.stored.live_tasks().filter(|task| task.stopping.is_none()) {
+            let needed = task.spec.resources.in_pool(pool);
+            if free.covers(&needed) {
+                free.subtract(&needed.unshared())?;
+            } else {
+                out.note(Outcome::TaskEvicted);
+                evicted.push(task.spec.id.clone());
+            }
+        }
+        evicted.iter().try_for_each(|id| self.stop(id, Reason::Evicted, out))
+    }
+
+    /// A task that is stored as staging may have a process, if the crash came just after its
+    /// start. It is stopped and never started again.
+    pub(super) fn recover_tasks(&mut self, config: &Config, out: &mut Out) -> Checked {
+        for task in self.stored.live_tasks().cloned().collect::<Vec<_>>() {
+            let id = task.spec.id.clone();
+            if task.awaits_start() {
+                self.task_mut(&id)?.stopping = Some(Reason::AgentRestarted);
+                self.store(out);
+                out.push(Effect::StopTask(id));
+            } else if task.stopping.is_some() {
+                out.push(Effect::StopTask(id));
+            } else if self.stored.removed {
+                self.stop(&id, Reason::AgentRemoved, out)?;
+            } else {
+                out.note(Outcome::TaskWatched);
+                out.push(Effect::WatchTask(id));
+            }
+        }
+        // The crash may have come between a new estimate and the evictions that it calls for.
+        self.evict(config, &Pool::Revocable, out)
+    }
+
+    fn task_mut(&mut self, id: &TaskId) -> Checked<&mut Task> {
+        self.stored.tasks.get_mut(id).ok_or_else(|| FailedCheck(format!("{id} is unknown")))
+    }
+
+    /// Moves a task to a new state, and appends that to its stream.
+    fn advance(&mut self, id: &TaskId, status: TaskStatus, out: &mut Out) -> Checked {
+        let task = self.task_mut(id)?;
+        task.status = status.clone();
+        task.stopping = None;
+        task.unacknowledged.push(status);
+        let is_oldest = task.unacknowledged.len() == 1;
+        self.stored.settle()?;
+        self.store(out);
+        if is_oldest {
+            self.send_oldest_status(id, out);
+        }
+        Ok(())
+    }
+
+    pub(super) fn acknowledge_task(&mut self, id: &TaskId, state: TaskState, out: &mut Out) {
+        let is_oldest = |task: &&mut Task| task.unacknowledged.first().is_some_and(|it| it.state == state);
+        let Some(task) = self.stored.tasks.get_mut(id).filter(is_oldest) else { return };
+        out.note(Outcome::TaskAcknowledged);
+        task.unacknowledged.remove(0);
+        if state.is_terminal() {
+            self.stored.tasks.remove(id);
+        }
+        self.store(out);
+        self.send_oldest_status(id, out);
+    }
+
+    pub(super) fn send_oldest_status(&self, id: &TaskId, out: &mut Out) {
+        if let Some(task) = self.stored.tasks.get(id)
+            && let Some(status) = task.unacknowledged.first().cloned()
+        {
+            let latest = task.status.clone();
+            self.send(FromAgent::TaskUpdate { task: id.clone(), status, latest }, out);
+        }
+    }
+}
+
+impl Task {
+    /// Whether it surely has no process yet, and is meant to get one.
+    fn awaits_start(&self) -> bool {
+        self.status.state == TaskState::Staging && self.stopping.is_none()
+    }
+}

@@ -1,0 +1,176 @@
+//! The master: it turns grants into offers, accepts what frameworks and operators ask for, and
+//! keeps a view of each agent that the agent's own reports correct.
+
+mod accept;
+mod frameworks;
+mod io;
+mod offers;
+mod operations;
+mod operator;
+mod questions;
+mod registration;
+mod registry;
+mod removal;
+mod state;
+mod tasks;
+mod view;
+
+pub use io::{Effect, Input, OperatorCall, OperatorReply, RegistryWrite};
+pub use registry::{Registry, RegistryChange, Standing};
+pub use state::{AgentRecord, Contact, FrameworkRecord, Master, OperationRecord, TaskRecord};
+
+use crate::allocator::{Allocation, Call};
+use crate::flaws::Config;
+use crate::ids::{AgentId, FrameworkId, Session};
+use crate::messages::{FrameworkEvent, FromAgent, ToAgent};
+use crate::outbox::{Checked, FailedCheck, Outbox};
+use crate::outcomes;
+use crate::resources::{Pool, Resources};
+
+outcomes!("master":
+    AllocatorPaused, AllocatorResumed,
+    AgentAdded, AgentReregistered, RegistrationWaits, AgentShutDown, AgentDisconnected,
+    OldAgentMessageDiscarded, AgentMarkedUnreachable, AgentMarkedGone,
+    TargetSet, ProviderAbsent, AskedAboutOperations, AskedAboutTasks,
+    GrantOffered, GrantHandedBack, GrantOfRemovedPartyDropped, OfferRescinded, OfferDeclined,
+    OffersInvalid, LaunchAccepted, LaunchInvalid, SharedCopyAdded,
+    OperationConverted, OperationHeld, SharedVolumeDestroyed, OperationInvalid,
+    TaskEnded, TaskForgotten, KillSent, KillSentAgain,
+    OperationEnded, OperationEndedBySnapshot, DiskConverted, OperationForgotten,
+    FrameworkAdded, FrameworkResubscribed, FrameworkDisconnected, OldFrameworkCallDiscarded,
+    FrameworkUpdated, Suppressed, Revived, FrameworkTornDown, FrameworkRemoved,
+    QuestionAnswered, QuestionWaits,
+    OperatorOperationSent, OperatorRefused, QuotaSet, WeightSet,
+);
+
+type Out = Outbox<Effect>;
+
+impl Master {
+    /// A master that has read the registry, and knows nothing else.
+    pub fn new(registry: Registry) -> Self {
+        Self { registry, ..Self::default() }
+    }
+
+    pub fn step(&mut self, config: &Config, input: Input, out: &mut Out) {
+        let result = self.handle(config, input, out);
+        out.finish(result);
+    }
+
+    fn handle(&mut self, config: &Config, input: Input, out: &mut Out) -> Checked {
+        match input {
+            Input::Started => self.start(out),
+            Input::FromAgent { agent, session, message } => {
+                self.on_agent_message(config, agent, session, message, out)?;
+            }
+            Input::AgentClosed { agent, session } => self.on_agent_closed(agent, session, out)?,
+            Input::AgentTimedOut(agent) => self.begin_marking_unreachable(agent, out)?,
+            Input::FromFramework { framework, session, call } => {
+                self.on_framework_call(config, framework, session, call, out)?;
+            }
+            Input::FrameworkClosed { framework, session } => {
+                if self.framework_session(framework) == Some(session) {
+                    self.disconnect_framework(framework, out)?;
+                }
+            }
+            Input::RemoveFramework(framework) => self.tear_down(config, framework, out)?,
+            Input::Grant { grant, serial } => self.on_grant(config, grant, serial, out)?,
+            Input::FromOperator { ticket, call } => {
+                self.on_operator_call(config, ticket, call, out)?;
+            }
+            Input::RegistryWritten(write) => self.on_registry_written(config, write, out)?,
+            Input::Deferred(call) => out.call(call),
+        }
+        Ok(())
+    }
+
+    fn on_agent_message(
+        &mut self,
+        config: &Config,
+        agent: AgentId,
+        session: Session,
+        message: FromAgent,
+        out: &mut Out,
+    ) -> Checked {
+        match message {
+            FromAgent::Register(registration) => {
+                self.on_register(config, agent, session, registration, out)
+            }
+            _ if self.agent_session(agent) != Some(session) => {
+                out.note(Outcome::OldAgentMessageDiscarded);
+                Ok(())
+            }
+            FromAgent::Report(snapshots) => snapshots
+                .into_iter()
+                .try_for_each(|snapshot| self.on_snapshot(config, agent, snapshot, out)),
+            FromAgent::ProviderAbsent(provider) => {
+                out.note(Outcome::ProviderAbsent);
+                let pool = Pool::Provider(provider);
+                let record = self.agent_mut(agent)?;
+                record.versions.remove(&pool);
+                let view = record.view.with_pool(&pool, &Resources::default())?;
+                self.adopt_view(config, agent, view, out)
+            }
+            FromAgent::TaskUpdate { task, status, latest } => {
+                self.on_task_update(config, agent, task, status, latest, out)
+            }
+            FromAgent::OperationUpdate(update) => {
+                self.on_operation_update(config, agent, update, out)
+            }
+        }
+    }
+
+    fn agent(&self, agent: AgentId) -> Checked<&AgentRecord> {
+        self.agents.get(&agent).ok_or_else(|| FailedCheck(format!("{agent} is unknown")))
+    }
+
+    fn agent_mut(&mut self, agent: AgentId) -> Checked<&mut AgentRecord> {
+        self.agents.get_mut(&agent).ok_or_else(|| FailedCheck(format!("{agent} is unknown")))
+    }
+
+    fn framework_mut(&mut self, framework: FrameworkId) -> Checked<&mut FrameworkRecord> {
+        let unknown = || FailedCheck(format!("{framework} is unknown"));
+        self.frameworks.get_mut(&framework).ok_or_else(unknown)
+    }
+
+    /// The connection on which the agent is registered, if there is one.
+    pub fn agent_session(&self, agent: AgentId) -> Option<Session> {
+        self.agents.get(&agent).filter(|record| record.connected)?;
+        Some(self.contacts.get(&agent)?.session)
+    }
+
+    /// The connection on which the framework is subscribed, if there is one.
+    pub fn framework_session(&self, framework: FrameworkId) -> Option<Session> {
+        let record = self.frameworks.get(&framework)?;
+        record.connected.then_some(record.session)
+    }
+
+    /// A disconnected agent is told nothing. Its next registration shows what it has missed.
+    fn tell_agent(&self, agent: AgentId, message: ToAgent, out: &mut Out) {
+        if let Some(session) = self.agent_session(agent) {
+            out.push(Effect::ToAgent { agent, session, message });
+        }
+    }
+
+    /// A disconnected framework is told nothing. It reconciles when it is back.
+    fn tell_framework(&self, framework: FrameworkId, event: FrameworkEvent, out: &mut Out) {
+        if let Some(session) = self.framework_session(framework) {
+            out.push(Effect::ToFramework { framework, session, event });
+        }
+    }
+}
+
+impl Out {
+    fn call(&mut self, call: Call) {
+        self.push(Effect::ToAllocator(call));
+    }
+
+    fn recover(&mut self, agent: AgentId, allocation: Allocation) {
+        if !allocation.resources.is_empty() {
+            self.call(Call::Recover { agent, allocation, filter: None });
+        }
+    }
+
+    fn reply(&mut self, ticket: u64, reply: OperatorReply) {
+        self.push(Effect::ToOperator { ticket, reply });
+    }
+}

@@ -1,0 +1,108 @@
+//! The life of an offer: made from a grant, and ended once.
+
+use std::time::Duration;
+
+use super::{Master, Out, Outcome};
+use crate::allocator::{Allocation, Call, Grant, Profile};
+use crate::check;
+use crate::flaws::{Config, Flaw};
+use crate::ids::{AgentId, FrameworkId, OfferId};
+use crate::messages::FrameworkEvent;
+use crate::outbox::{Checked, FailedCheck};
+
+impl Master {
+    pub(super) fn on_grant(
+        &mut self,
+        config: &Config,
+        grant: Grant,
+        serial: u64,
+        out: &mut Out,
+    ) -> Checked {
+        let Grant { agent, epoch, allocation } = grant;
+        let framework = allocation.framework;
+        let profile = self.frameworks.get(&framework).and_then(|it| it.profile.as_ref());
+        let record = self.agents.get(&agent);
+        let record = record.filter(|it| it.added_in <= epoch || config.has(Flaw::GrantOutlivesItsAgent));
+        // Removing either party has released the grant already.
+        let (Some(profile), Some(record)) = (profile, record) else {
+            out.note(Outcome::GrantOfRemovedPartyDropped);
+            return Ok(());
+        };
+        let is_stale = self.contacts.get(&agent).is_some_and(|contact| epoch < contact.epoch)
+            && record.added_in <= epoch
+            && !config.has(Flaw::OfferStaleGrants);
+        let is_wanted = record.connected
+            && self.framework_session(framework).is_some()
+            && may_be_offered(profile, &allocation);
+        let is_filtered =
+            config.has(Flaw::FilterGrantsByView) && !record.view.covers(&allocation.resources);
+        if is_stale || !is_wanted || is_filtered {
+            out.note(Outcome::GrantHandedBack);
+            out.recover(agent, allocation);
+            return Ok(());
+        }
+        out.note(Outcome::GrantOffered);
+        let id = OfferId { agent, framework, serial };
+        let is_new = self.agent_mut(agent)?.offers.insert(id, allocation.clone());
+        check!(is_new, "{id} exists already");
+        self.framework_mut(framework)?.offers.insert(id);
+        let Allocation { role, resources, .. } = allocation;
+        self.tell_framework(framework, FrameworkEvent::Offer { id, role, resources }, out);
+        Ok(())
+    }
+
+    /// The offer, if it is outstanding and was made to this framework.
+    pub(super) fn offer_to(&self, framework: FrameworkId, id: OfferId) -> Option<&Allocation> {
+        self.agents.get(&id.agent)?.offers.get(&id).filter(|_| id.framework == framework)
+    }
+
+    /// Ends an offer. The caller must account for its resources.
+    pub(super) fn take_offer(&mut self, id: OfferId) -> Checked<Allocation> {
+        self.framework_mut(id.framework)?.offers.remove(&id);
+        let offer = self.agent_mut(id.agent)?.offers.remove(&id);
+        offer.ok_or_else(|| FailedCheck(format!("{id} is not outstanding")))
+    }
+
+    pub(super) fn decline(
+        &mut self,
+        framework: FrameworkId,
+        offers: &[OfferId],
+        filter: Option<Duration>,
+        out: &mut Out,
+    ) -> Checked {
+        for &id in offers {
+            if self.offer_to(framework, id).is_some() {
+                out.note(Outcome::OfferDeclined);
+                let allocation = self.take_offer(id)?;
+                out.call(Call::Recover { agent: id.agent, allocation, filter });
+            }
+        }
+        Ok(())
+    }
+
+    /// It takes effect here and now. The framework may act on the offers until it hears.
+    pub(super) fn rescind_all(&mut self, offers: Vec<OfferId>, out: &mut Out) -> Checked {
+        for id in offers {
+            out.note(Outcome::OfferRescinded);
+            let allocation = self.take_offer(id)?;
+            out.recover(id.agent, allocation);
+            self.tell_framework(id.framework, FrameworkEvent::Rescind(id), out);
+        }
+        Ok(())
+    }
+
+    pub(super) fn offers_on(
+        &self,
+        agent: AgentId,
+        matches: impl Fn(&Allocation) -> bool,
+    ) -> Checked<Vec<OfferId>> {
+        let offers = self.agent(agent)?.offers.iter();
+        Ok(offers.filter(|(_, offer)| matches(offer)).map(|(&id, _)| id).collect())
+    }
+}
+
+/// A framework's roles and capabilities may have changed since the allocator looked.
+pub(super) fn may_be_offered(profile: &Profile, offer: &Allocation) -> bool {
+    profile.roles.contains(&offer.role)
+        && offer.resources.iter().all(|resource| profile.capabilities.permit(resource))
+}

@@ -1,0 +1,158 @@
+//! An operator's calls, and the registry writes that most of them wait for.
+
+use std::sync::Arc;
+
+use super::{
+    Effect, Master, OperatorCall, OperatorReply, Out, Outcome, RegistryChange, RegistryWrite,
+    Standing,
+};
+use crate::allocator::{Allocation, Call};
+use crate::flaws::{Config, Flaw};
+use crate::ids::{AgentId, OperationId};
+use crate::messages::{OperationSpec, OperationTag};
+use crate::outbox::Checked;
+use crate::resources::{Caller, Operation, Resources};
+
+impl Master {
+    pub(super) fn on_operator_call(
+        &mut self,
+        config: &Config,
+        ticket: u64,
+        call: OperatorCall,
+        out: &mut Out,
+    ) -> Checked {
+        if let Some(reply) = self.refusal(&call)? {
+            out.note(Outcome::OperatorRefused);
+            out.reply(ticket, reply);
+            return Ok(());
+        }
+        let change = match call {
+            OperatorCall::Apply { agent, operation, .. } => {
+                return self.apply_for_operator(config, ticket, agent, operation, out);
+            }
+            OperatorCall::RemoveAgent(agent) => {
+                self.write_standing(agent, Standing::Gone, Some(ticket), out);
+                return Ok(());
+            }
+            OperatorCall::SetQuota(role, quota) => RegistryChange::Quota(role, quota),
+            OperatorCall::SetWeight(role, weight) => RegistryChange::Weight(role, weight),
+        };
+        out.push(Effect::WriteRegistry(RegistryWrite { change, ticket: Some(ticket) }));
+        Ok(())
+    }
+
+    fn refusal(&self, call: &OperatorCall) -> Checked<Option<OperatorReply>> {
+        Ok(match call {
+            OperatorCall::Apply { agent, operation, principal } => {
+                return self.refusal_to_apply(*agent, operation, principal.clone());
+            }
+            OperatorCall::RemoveAgent(agent) => {
+                self.registry.standing(*agent).is_none().then_some(OperatorReply::UnknownAgent)
+            }
+            OperatorCall::SetQuota(role, quota) => quota.validate(role).err().map(invalid),
+            OperatorCall::SetWeight(_, weight) => {
+                (weight.0 == 0).then(|| invalid("a weight must be above zero"))
+            }
+        })
+    }
+
+    fn refusal_to_apply(
+        &self,
+        agent: AgentId,
+        operation: &Operation,
+        principal: Option<Arc<str>>,
+    ) -> Checked<Option<OperatorReply>> {
+        let conflict = |why: String| Ok(Some(OperatorReply::Conflict(why.into())));
+        let Some(record) = self.agents.get(&agent) else {
+            return Ok(Some(OperatorReply::UnknownAgent));
+        };
+        let caller = Caller { role: None, principal, may_share: true };
+        if let Err(error) = operation.validate(&caller, &record.view) {
+            return Ok(Some(invalid(error)));
+        }
+        if !operation.is_speculative() {
+            return Ok(Some(invalid("only a framework can create or destroy a disk")));
+        }
+        if !record.connected {
+            return conflict("the agent is disconnected".to_owned());
+        }
+        let lacking = operation.consumed()?.saturating_sub(&record.view.saturating_sub(&record.used()?));
+        if !lacking.is_empty() {
+            return conflict(format!("the agent does not have {lacking} free"));
+        }
+        Ok(None)
+    }
+
+    /// An operator holds no offer, so the allocator may have granted the input to anyone.
+    fn apply_for_operator(
+        &mut self,
+        config: &Config,
+        ticket: u64,
+        agent: AgentId,
+        operation: Operation,
+        out: &mut Out,
+    ) -> Checked {
+        out.note(Outcome::OperatorOperationSent);
+        let (pool, conversion) = (operation.pool()?, operation.conversion()?);
+        self.agent_mut(agent)?.view.apply(&conversion)?;
+        let shared = conversion.consumed.shared();
+        if config.has(Flaw::OperatorRescindsOneCopy) && !shared.is_empty() {
+            self.rescind_one_copy(agent, &shared, out)?;
+            let epoch = self.contacts.or_default(agent).epoch;
+            let total = self.agent(agent)?.view.in_pool(&pool);
+            out.call(Call::ReplaceTotal { agent, epoch, pool: pool.clone(), total });
+        } else {
+            self.set_target(agent, out)?;
+        }
+        let id = OperationId { framework: None, serial: ticket };
+        let tag = OperationTag { id, pool, feedback: None };
+        self.send_operation(agent, OperationSpec { tag, operation, holds: None, role: None }, out)
+    }
+
+    fn rescind_one_copy(&mut self, agent: AgentId, shared: &Resources, out: &mut Out) -> Checked {
+        let mut offers = self.offers_on(agent, |it: &Allocation| it.resources.contains(shared))?;
+        offers.truncate(1);
+        self.rescind_all(offers, out)
+    }
+
+    pub(super) fn on_registry_written(
+        &mut self,
+        config: &Config,
+        write: RegistryWrite,
+        out: &mut Out,
+    ) -> Checked {
+        self.registry.apply(write.change.clone());
+        match write.change {
+            RegistryChange::Agent(agent, standing) => {
+                self.on_standing_written(config, agent, standing, out)?;
+            }
+            RegistryChange::Quota(role, quota) => {
+                out.note(Outcome::QuotaSet);
+                let constrains = !quota.is_default();
+                out.call(Call::SetQuota { role, quota });
+                if constrains {
+                    self.rescind_every_offer(out)?;
+                }
+            }
+            RegistryChange::Weight(role, weight) => {
+                out.note(Outcome::WeightSet);
+                out.call(Call::SetWeight { role, weight });
+                self.rescind_every_offer(out)?;
+            }
+        }
+        if let Some(ticket) = write.ticket {
+            out.reply(ticket, OperatorReply::Done);
+        }
+        Ok(())
+    }
+
+    /// Lets the allocator share out again, under the new rules, all that is not in use.
+    fn rescind_every_offer(&mut self, out: &mut Out) -> Checked {
+        let offers = self.frameworks.values().flat_map(|record| record.offers.iter());
+        self.rescind_all(offers.copied().collect(), out)
+    }
+}
+
+fn invalid(why: impl ToString) -> OperatorReply {
+    OperatorReply::Invalid(why.to_string().into())
+}

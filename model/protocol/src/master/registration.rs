@@ -1,0 +1,225 @@
+//! Taking agents on: at their first registration, after a broken connection, and after failover.
+
+use super::{
+    AgentRecord, Effect, Master, Out, Outcome, RegistryChange, RegistryWrite, Standing,
+};
+use crate::allocator::Call;
+use crate::flaws::{Config, Flaw};
+use crate::ids::{AgentId, Session, TaskId};
+use crate::messages::{Reason, Registration, TaskSpec, TaskState, ToAgent};
+use crate::outbox::Checked;
+use crate::resources::Pool;
+
+impl Master {
+    pub(super) fn start(&mut self, out: &mut Out) {
+        for (role, quota) in self.registry.quotas.iter() {
+            out.call(Call::SetQuota { role: role.clone(), quota: quota.clone() });
+        }
+        for (role, &weight) in self.registry.weights.iter() {
+            out.call(Call::SetWeight { role: role.clone(), weight });
+        }
+        let admitted = self.registry.agents.iter().filter(|(_, it)| **it == Standing::Admitted);
+        self.awaited = admitted.map(|(&agent, _)| agent).collect();
+        // What roles consume on the missing agents is unknown, so wait for four fifths of them.
+        if !self.registry.quotas.is_empty() && !self.awaited.is_empty() {
+            out.note(Outcome::AllocatorPaused);
+            self.paused_above = Some(self.awaited.len() / 5);
+            out.call(Call::SetPaused(true));
+        }
+    }
+
+    /// The agent is back, or is known not to be.
+    pub(super) fn stop_awaiting(&mut self, agent: AgentId, out: &mut Out) {
+        self.awaited.remove(&agent);
+        if self.paused_above.take_if(|most| self.awaited.len() <= *most).is_some() {
+            out.note(Outcome::AllocatorResumed);
+            out.call(Call::SetPaused(false));
+        }
+        self.answer_waiting_questions(agent, out);
+    }
+
+    pub(super) fn on_register(
+        &mut self,
+        config: &Config,
+        agent: AgentId,
+        session: Session,
+        registration: Registration,
+        out: &mut Out,
+    ) -> Checked {
+        if config.has(Flaw::ReregisterMarksMissingTaskLost) {
+            for spec in self.missing_tasks(agent, &registration) {
+                let status = TaskState::Dropped.because(Reason::NeverArrived);
+                self.abandon_task(agent, spec.id, status, out)?;
+            }
+        }
+        let contact = self.contacts.or_default(agent);
+        if session <= contact.session {
+            out.note(Outcome::OldAgentMessageDiscarded);
+            return Ok(());
+        }
+        contact.session = session;
+        if contact.waiting.is_none() || !config.has(Flaw::ReportDoesNotStoreVersion) {
+            contact.waiting = Some(registration);
+        }
+        self.admit_waiting(config, agent, out)
+    }
+
+    /// Goes on with the agent's registration, unless its standing may be about to change.
+    pub(super) fn admit_waiting(
+        &mut self,
+        config: &Config,
+        agent: AgentId,
+        out: &mut Out,
+    ) -> Checked {
+        let standing = self.registry.standing(agent);
+        let contact = self.contacts.or_default(agent);
+        let Some(registration) = contact.waiting.take() else { return Ok(()) };
+        let overtakes = config.has(Flaw::ReregisterDuringMarkUnreachable)
+            && standing == Some(Standing::Admitted);
+        if contact.writes > 0 && !overtakes {
+            out.note(Outcome::RegistrationWaits);
+            contact.waiting = Some(registration);
+            return self.disconnect_agent(agent, out);
+        }
+        match standing {
+            Some(Standing::Admitted) => return self.register(config, agent, registration, out),
+            Some(Standing::Gone) => {
+                out.note(Outcome::AgentShutDown);
+                let session = contact.session;
+                out.push(Effect::ToAgent { agent, session, message: ToAgent::Shutdown });
+            }
+            Some(Standing::Unreachable) | None => {
+                contact.waiting = Some(registration);
+                self.write_standing(agent, Standing::Admitted, None, out);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn write_standing(
+        &mut self,
+        agent: AgentId,
+        standing: Standing,
+        ticket: Option<u64>,
+        out: &mut Out,
+    ) {
+        self.contacts.or_default(agent).writes += 1;
+        let change = RegistryChange::Agent(agent, standing);
+        out.push(Effect::WriteRegistry(RegistryWrite { change, ticket }));
+    }
+
+    fn register(
+        &mut self,
+        config: &Config,
+        agent: AgentId,
+        registration: Registration,
+        out: &mut Out,
+    ) -> Checked {
+        let missing = self.missing_tasks(agent, &registration);
+        if self.agents.contains_key(&agent) {
+            self.reconnect_agent(config, agent, &registration, out)?;
+        } else {
+            self.add_agent(config, agent, &registration, out)?;
+        }
+        if !missing.is_empty() {
+            out.note(Outcome::AskedAboutTasks);
+        }
+        if config.has(Flaw::ReregisterFreesLostTaskTwice) {
+            missing.iter().for_each(|spec| out.recover(agent, spec.allocation()));
+        }
+        self.tell_agent(agent, ToAgent::Registered { missing }, out);
+        self.repeat_kills(agent, &registration, out)?;
+        self.stop_awaiting(agent, out);
+        Ok(())
+    }
+
+    fn add_agent(
+        &mut self,
+        config: &Config,
+        agent: AgentId,
+        registration: &Registration,
+        out: &mut Out,
+    ) -> Checked {
+        out.note(Outcome::AgentAdded);
+        let Registration { total, target, versions, tasks, operations } = registration.clone();
+        let epoch = self.next_epoch(agent);
+        let record = AgentRecord {
+            connected: true,
+            added_in: epoch,
+            view: target.clone(),
+            versions: versions.into_iter().collect(),
+            ..AgentRecord::default()
+        };
+        self.agents.insert(agent, record);
+        for (spec, status) in tasks {
+            self.record_task(agent, spec, status)?;
+        }
+        for spec in operations {
+            self.record_operation(agent, spec)?;
+        }
+        let used = self.agent(agent)?.uses().collect();
+        let total =
+            if config.has(Flaw::RegistrationOmitsDrainingTotal) { target.clone() } else { total };
+        out.call(Call::AddAgent { agent, epoch, total, target, used });
+        Ok(())
+    }
+
+    /// The allocator has kept the agent's total and use, so only the target and what has ended
+    /// in the meantime are news.
+    fn reconnect_agent(
+        &mut self,
+        config: &Config,
+        agent: AgentId,
+        registration: &Registration,
+        out: &mut Out,
+    ) -> Checked {
+        out.note(Outcome::AgentReregistered);
+        let record = self.agent_mut(agent)?;
+        record.versions = registration.versions.iter().cloned().collect();
+        let mut view = registration.target.clone();
+        if config.has(Flaw::ReregisterIgnoresCheckpointedResources) {
+            view = view.with_pool(&Pool::Default, &record.view.in_pool(&Pool::Default))?;
+        }
+        let was_connected = std::mem::replace(&mut record.connected, true);
+        self.adopt_view(config, agent, view, out)?;
+        for (spec, status) in &registration.tasks {
+            if self.agent(agent)?.tasks.contains_key(&spec.id) {
+                self.advance_task(config, agent, &spec.id, status.clone(), out)?;
+            } else if status.state.is_terminal() {
+                // Its acknowledgement was lost, and will pass through here again.
+                self.record_task(agent, spec.clone(), status.clone())?;
+            }
+        }
+        if !was_connected {
+            out.call(Call::ActivateAgent { agent });
+        }
+        Ok(())
+    }
+
+    fn missing_tasks(&self, agent: AgentId, registration: &Registration) -> Vec<TaskSpec> {
+        let Some(record) = self.agents.get(&agent) else { return Vec::new() };
+        let listed: std::collections::BTreeSet<&TaskId> =
+            registration.tasks.iter().map(|(spec, _)| &spec.id).collect();
+        let live = record.tasks.values().filter(|task| task.status.state.is_live());
+        live.filter(|task| !listed.contains(&task.spec.id)).map(|task| task.spec.clone()).collect()
+    }
+
+    /// A kill is sent once on each connection, for as long as the task is live.
+    fn repeat_kills(
+        &mut self,
+        agent: AgentId,
+        registration: &Registration,
+        out: &mut Out,
+    ) -> Checked {
+        let kills = std::mem::take(&mut self.contacts.or_default(agent).kills);
+        for (spec, _) in registration.tasks.iter().filter(|(_, status)| status.state.is_live()) {
+            let requested = self.agent(agent)?.tasks.get(&spec.id).is_some_and(|it| it.kill_requested);
+            if requested || kills.contains(&spec.id) || self.completed.contains(&spec.id.framework)
+            {
+                out.note(Outcome::KillSentAgain);
+                self.kill_task(agent, spec.id.clone(), out)?;
+            }
+        }
+        Ok(())
+    }
+}

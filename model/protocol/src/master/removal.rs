@@ -1,0 +1,164 @@
+//! Letting agents go: for the time of a broken connection, as unreachable, or for good.
+
+use super::{AgentRecord, Effect, Master, OperatorReply, Out, Outcome, Standing};
+use crate::allocator::Call;
+use crate::check;
+use crate::flaws::Config;
+use crate::ids::{AgentId, Session};
+use crate::messages::{
+    FrameworkEvent, OperationState, Question, Reason, Subject, TaskState, ToAgent,
+};
+use crate::outbox::Checked;
+
+impl Master {
+    pub(super) fn on_agent_closed(
+        &mut self,
+        agent: AgentId,
+        session: Session,
+        out: &mut Out,
+    ) -> Checked {
+        match self.contacts.get_mut(&agent) {
+            Some(contact) if contact.session == session => {
+                contact.waiting = None;
+                self.disconnect_agent(agent, out)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Offers stop. Tasks and operations stay charged, since they go on without us.
+    pub(super) fn disconnect_agent(&mut self, agent: AgentId, out: &mut Out) -> Checked {
+        let Some(record) = self.agents.get_mut(&agent).filter(|record| record.connected) else {
+            return Ok(());
+        };
+        out.note(Outcome::AgentDisconnected);
+        record.connected = false;
+        let offers: Vec<_> = record.offers.keys().copied().collect();
+        out.call(Call::DeactivateAgent { agent });
+        self.rescind_all(offers, out)
+    }
+
+    pub(super) fn begin_marking_unreachable(&mut self, agent: AgentId, out: &mut Out) -> Checked {
+        let is_writing = self.contacts.get(&agent).is_some_and(|contact| contact.writes > 0);
+        if is_writing || self.registry.standing(agent) != Some(Standing::Admitted) {
+            return Ok(());
+        }
+        if let Some(session) = self.agent_session(agent) {
+            out.push(Effect::CloseAgent { agent, session });
+        }
+        self.disconnect_agent(agent, out)?;
+        self.write_standing(agent, Standing::Unreachable, None, out);
+        Ok(())
+    }
+
+    pub(super) fn on_standing_written(
+        &mut self,
+        config: &Config,
+        agent: AgentId,
+        standing: Standing,
+        out: &mut Out,
+    ) -> Checked {
+        let contact = self.contacts.or_default(agent);
+        check!(contact.writes > 0, "no registry write about {agent} was under way");
+        contact.writes -= 1;
+        match standing {
+            Standing::Admitted => {
+                self.awaited.insert(agent);
+            }
+            Standing::Unreachable => {
+                out.note(Outcome::AgentMarkedUnreachable);
+                check!(
+                    self.agent_session(agent).is_none(),
+                    "{agent} was readmitted while it was being marked unreachable"
+                );
+                self.remove_agent(agent, standing, out)?;
+            }
+            Standing::Gone => {
+                out.note(Outcome::AgentMarkedGone);
+                self.tell_agent(agent, ToAgent::Shutdown, out);
+                self.remove_agent(agent, standing, out)?;
+            }
+        }
+        self.admit_waiting(config, agent, out)
+    }
+
+    /// One call releases all that the allocator holds on the agent, so nothing is recovered.
+    fn remove_agent(&mut self, agent: AgentId, standing: Standing, out: &mut Out) -> Checked {
+        let record = self.agents.remove(&agent);
+        self.stop_awaiting(agent, out);
+        let Some(record) = record else { return Ok(()) };
+        out.call(Call::RemoveAgent { agent });
+        for &offer in record.offers.keys() {
+            self.framework_mut(offer.framework)?.offers.remove(&offer);
+            self.tell_framework(offer.framework, FrameworkEvent::Rescind(offer), out);
+        }
+        self.give_up_tasks(agent, &record, standing, out)?;
+        self.give_up_operations(agent, &record, standing, out)?;
+        for &framework in self.frameworks.keys() {
+            self.tell_framework(framework, FrameworkEvent::AgentLost(agent), out);
+        }
+        Ok(())
+    }
+
+    fn give_up_tasks(
+        &mut self,
+        agent: AgentId,
+        record: &AgentRecord,
+        standing: Standing,
+        out: &mut Out,
+    ) -> Checked {
+        for (id, task) in record.tasks.iter() {
+            let status = if task.status.state.is_terminal() {
+                task.status.clone()
+            } else if standing == Standing::Gone {
+                TaskState::GoneByOperator.because(Reason::AgentRemoved)
+            } else {
+                if task.kill_requested {
+                    self.contacts.or_default(agent).kills.insert(id.clone());
+                }
+                let subject = Subject::Task(id.name.clone());
+                self.answer_later(id.framework, Question { agent: Some(agent), subject });
+                TaskState::Unreachable.because(Reason::AgentRemoved)
+            };
+            self.tell_task_status(Some(agent), id.clone(), status, out);
+            self.framework_mut(id.framework)?.tasks.remove(id);
+            self.retire_if_idle(id.framework, out);
+        }
+        Ok(())
+    }
+
+    fn give_up_operations(
+        &mut self,
+        agent: AgentId,
+        record: &AgentRecord,
+        standing: Standing,
+        out: &mut Out,
+    ) -> Checked {
+        for (id, operation) in record.operations.iter() {
+            let is_pending = operation.status.is_pending();
+            let status = if !is_pending {
+                operation.status.clone()
+            } else if standing == Standing::Gone {
+                OperationState::GoneByOperator.because(Reason::AgentRemoved)
+            } else {
+                OperationState::Unreachable.because(Reason::AgentRemoved)
+            };
+            let Some(framework) = id.framework else {
+                if is_pending {
+                    out.reply(id.serial, OperatorReply::NotFinished(status));
+                }
+                continue;
+            };
+            if let Some(feedback) = operation.spec.tag.feedback.clone() {
+                if status.state == OperationState::Unreachable {
+                    let subject = Subject::Operation(feedback.clone());
+                    self.answer_later(framework, Question { agent: Some(agent), subject });
+                }
+                self.tell_operation_status(framework, Some(agent), feedback, status, out);
+            }
+            self.framework_mut(framework)?.operations.remove(id);
+            self.retire_if_idle(framework, out);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,142 @@
+//! The master's records of tasks: statuses, acknowledgements and kills.
+
+use super::{Master, Out, Outcome, TaskRecord};
+use crate::check;
+use crate::flaws::{Config, Flaw};
+use crate::ids::{AgentId, FrameworkId, Name, TaskId};
+use crate::messages::{FrameworkEvent, TaskSpec, TaskState, TaskStatus, ToAgent};
+use crate::outbox::Checked;
+
+impl Master {
+    /// The framework's latest task of that name.
+    pub fn find_task(&self, framework: FrameworkId, name: &Name) -> Option<(AgentId, &TaskRecord)> {
+        let id = |launch| TaskId { framework, name: name.clone(), launch };
+        let launches = self.frameworks.get(&framework)?.tasks.range(id(0)..=id(u64::MAX));
+        let (id, &agent) = launches.last()?;
+        Some((agent, self.agents.get(&agent)?.tasks.get(id)?))
+    }
+
+    pub(super) fn record_task(
+        &mut self,
+        agent: AgentId,
+        spec: TaskSpec,
+        status: TaskStatus,
+    ) -> Checked {
+        let id = spec.id.clone();
+        let task = TaskRecord { spec, status, kill_requested: false };
+        check!(self.agent_mut(agent)?.tasks.insert(id.clone(), task), "{id} exists already");
+        self.frameworks.or_default(id.framework).tasks.insert(id, agent);
+        Ok(())
+    }
+
+    /// A status of a task that is not on record passes through too: an acknowledgement was lost.
+    pub(super) fn on_task_update(
+        &mut self,
+        config: &Config,
+        agent: AgentId,
+        task: TaskId,
+        status: TaskStatus,
+        latest: TaskStatus,
+        out: &mut Out,
+    ) -> Checked {
+        self.advance_task(config, agent, &task, latest, out)?;
+        let framework = task.framework;
+        if self.completed.contains(&framework) {
+            return self.acknowledge_task(agent, task, status.state, out);
+        }
+        let event =
+            FrameworkEvent::TaskUpdate { agent: Some(agent), task, status, acknowledge: true };
+        self.tell_framework(framework, event, out);
+        Ok(())
+    }
+
+    /// Takes the agent's word for a task's state. Its resources return once, when it ends.
+    pub(super) fn advance_task(
+        &mut self,
+        config: &Config,
+        agent: AgentId,
+        id: &TaskId,
+        latest: TaskStatus,
+        out: &mut Out,
+    ) -> Checked {
+        let task = self.agent_mut(agent)?.tasks.get_mut(id);
+        let Some(task) = task.filter(|task| task.status.state.is_live()) else { return Ok(()) };
+        task.status = latest;
+        if task.status.state.is_terminal() {
+            out.note(Outcome::TaskEnded);
+            task.kill_requested = false;
+            out.recover(agent, task.spec.allocation());
+            if config.has(Flaw::ForgetTaskBeforeAck) {
+                self.forget_task(agent, id, out)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// While the agent is away the record stays, and the status will come again.
+    pub(super) fn acknowledge_task(
+        &mut self,
+        agent: AgentId,
+        task: TaskId,
+        state: TaskState,
+        out: &mut Out,
+    ) -> Checked {
+        if self.agent_session(agent).is_none() {
+            return Ok(());
+        }
+        let recorded = self.agent(agent)?.tasks.get(&task).map(|task| task.status.state);
+        if state.is_terminal() && recorded == Some(state) {
+            self.forget_task(agent, &task, out)?;
+        }
+        self.tell_agent(agent, ToAgent::AcknowledgeTask { task, state }, out);
+        Ok(())
+    }
+
+    fn forget_task(&mut self, agent: AgentId, id: &TaskId, out: &mut Out) -> Checked {
+        out.note(Outcome::TaskForgotten);
+        self.agent_mut(agent)?.tasks.remove(id);
+        self.framework_mut(id.framework)?.tasks.remove(id);
+        self.retire_if_idle(id.framework, out);
+        Ok(())
+    }
+
+    /// The task stays charged until its agent says that it has ended.
+    pub(super) fn kill_task(&mut self, agent: AgentId, id: TaskId, out: &mut Out) -> Checked {
+        if let Some(task) = self.agent_mut(agent)?.tasks.get_mut(&id) {
+            if task.status.state.is_terminal() {
+                return Ok(());
+            }
+            task.kill_requested = true;
+        }
+        out.note(Outcome::KillSent);
+        self.tell_agent(agent, ToAgent::KillTask(id), out);
+        Ok(())
+    }
+
+    /// Ends a task without its agent's word. Only flaws do this.
+    pub(super) fn abandon_task(
+        &mut self,
+        agent: AgentId,
+        id: TaskId,
+        status: TaskStatus,
+        out: &mut Out,
+    ) -> Checked {
+        self.advance_task(&Config::default(), agent, &id, status.clone(), out)?;
+        self.forget_task(agent, &id, out)?;
+        self.tell_task_status(Some(agent), id, status, out);
+        Ok(())
+    }
+
+    /// A status of the master's own, which is sent once and needs no acknowledgement.
+    pub(super) fn tell_task_status(
+        &self,
+        agent: Option<AgentId>,
+        task: TaskId,
+        status: TaskStatus,
+        out: &mut Out,
+    ) {
+        let framework = task.framework;
+        let event = FrameworkEvent::TaskUpdate { agent, task, status, acknowledge: false };
+        self.tell_framework(framework, event, out);
+    }
+}
