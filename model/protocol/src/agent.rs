@@ -126,7 +126,8 @@ impl Agent {
         let stored = &self.stored;
         let omits_pending = config.has(Flaw::ReregisterOmitsPendingTasks);
         let tasks = stored.tasks.values();
-        let tasks = tasks.filter(|task| !(omits_pending && task.status.state == TaskState::Staging));
+        let tasks =
+            tasks.filter(|task| !(omits_pending && task.status.state == TaskState::Staging));
         let versions = self.own_snapshots().into_iter().map(|it| (it.pool, it.version)).collect();
         out.push(Effect::ToMaster(FromAgent::Register(Registration {
             total: stored.total.clone(),

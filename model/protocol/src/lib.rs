@@ -3,11 +3,21 @@
 //! Nothing here reads a clock, draws a random number, does I/O or knows the checker's bounds.
 //! The items are internal to the workspace: changing them is what the project is for.
 
+pub mod agent;
+pub mod allocator;
 pub mod collections;
-
 pub mod flaws;
 pub mod ids;
+pub mod master;
+pub mod messages;
 pub mod outbox;
+pub mod owner;
+pub mod provider;
 pub mod quota;
 pub mod resources;
 pub mod role;
+
+/// Every branch that a handler can report.
+pub fn all_outcomes() -> Vec<outbox::Outcome> {
+    [master::Outcome::ALL, agent::Outcome::ALL, provider::Outcome::ALL].concat()
+}

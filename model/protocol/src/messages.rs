@@ -32,7 +32,9 @@ pub enum Reason {
     /// Its pool no longer has the resources that it ran on.
     Evicted,
     KillRequested,
-    CommandFailed { code: i32 },
+    CommandFailed {
+        code: i32,
+    },
     ProviderFailed,
     AgentRestarted,
     AgentRemoved,

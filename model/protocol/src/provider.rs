@@ -32,7 +32,10 @@ pub enum Input {
     Connected,
     FromAgent(ToOwner),
     /// The answer to `ConvertDisk`.
-    DiskConverted { id: OperationId, succeeded: bool },
+    DiskConverted {
+        id: OperationId,
+        succeeded: bool,
+    },
     /// A timer: send a status again that is not yet acknowledged.
     RetryOperation(OperationId),
 }
@@ -44,7 +47,10 @@ pub enum Effect {
     ToAgent(FromProvider),
     /// Begins to make or delete a disk. After a restart it is asked for again, so doing it twice
     /// must do no harm.
-    ConvertDisk { id: OperationId, conversion: Conversion },
+    ConvertDisk {
+        id: OperationId,
+        conversion: Conversion,
+    },
     /// Makes a directory for each of these volumes that has none.
     MakeVolumes(Resources),
     /// Deletes the directory of every volume of this provider that is not among these.

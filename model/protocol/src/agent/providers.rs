@@ -37,7 +37,9 @@ impl Agent {
             FromProvider::Snapshot(snapshot) if self.registered => {
                 self.relay_snapshot(config, provider, snapshot, out)?;
             }
-            FromProvider::OperationUpdate(update) if is_present => self.relay_status(update, out)?,
+            FromProvider::OperationUpdate(update) if is_present => {
+                self.relay_status(update, out)?
+            }
             // The snapshot that makes the provider present will say it all again.
             FromProvider::Snapshot(_) | FromProvider::OperationUpdate(_) => {
                 out.note(Outcome::HeldBackForSnapshot);

@@ -74,7 +74,10 @@ impl Agent {
         let awaits_start = self.stored.tasks.get(id).is_some_and(Task::awaits_start);
         if awaits_start && config.has(Flaw::KillMissesPendingTask) {
             let status = TaskState::Gone.because(Reason::KillRequested);
-            self.send(FromAgent::TaskUpdate { task: id.clone(), latest: status.clone(), status }, out);
+            self.send(
+                FromAgent::TaskUpdate { task: id.clone(), latest: status.clone(), status },
+                out,
+            );
             return Ok(());
         }
         if awaits_start && config.has(Flaw::KilledUpdateLeftToLaunch) {
@@ -88,7 +91,8 @@ impl Agent {
     /// A task that has a process holds its resources until the host says that it has none.
     pub(super) fn stop(&mut self, id: &TaskId, reason: Reason, out: &mut Out) -> Checked {
         let task = self.stored.tasks.get_mut(id);
-        let Some(task) = task.filter(|it| it.status.state.is_live() && it.stopping.is_none()) else {
+        let Some(task) = task.filter(|it| it.status.state.is_live() && it.stopping.is_none())
+        else {
             return Ok(());
         };
         if task.awaits_start() {
@@ -163,7 +167,8 @@ impl Agent {
     }
 
     pub(super) fn acknowledge_task(&mut self, id: &TaskId, state: TaskState, out: &mut Out) {
-        let is_oldest = |task: &&mut Task| task.unacknowledged.first().is_some_and(|it| it.state == state);
+        let is_oldest =
+            |task: &&mut Task| task.unacknowledged.first().is_some_and(|it| it.state == state);
         let Some(task) = self.stored.tasks.get_mut(id).filter(is_oldest) else { return };
         out.note(Outcome::TaskAcknowledged);
         task.unacknowledged.remove(0);

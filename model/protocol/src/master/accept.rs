@@ -226,7 +226,9 @@ impl Master {
         }
         let consumed = operation.consumed()?;
         if !hand.remaining.contains(&consumed) {
-            return Err(format!("the offers lack {}", consumed.saturating_sub(&hand.remaining)).into());
+            return Err(
+                format!("the offers lack {}", consumed.saturating_sub(&hand.remaining)).into()
+            );
         }
         let shared = consumed.shared();
         if !shared.is_empty() && !matches!(operation, Operation::Destroy { .. }) {

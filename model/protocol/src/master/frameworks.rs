@@ -28,7 +28,9 @@ impl Master {
             _ if self.framework_session(framework) != Some(session) => {
                 out.note(Outcome::OldFrameworkCallDiscarded);
             }
-            FrameworkCall::UpdateFramework(profile) => self.update_profile(framework, profile, out)?,
+            FrameworkCall::UpdateFramework(profile) => {
+                self.update_profile(framework, profile, out)?
+            }
             FrameworkCall::Accept { offers, requests, filter } => {
                 self.accept(config, framework, &offers, requests, filter, out)?;
             }
@@ -39,7 +41,9 @@ impl Master {
             FrameworkCall::Revive(roles) => self.revive(framework, roles, out)?,
             FrameworkCall::Kill { task, agent } => match self.find_task(framework, &task) {
                 Some((agent, task)) => self.kill_task(agent, task.spec.id.clone(), out)?,
-                None => self.answer(framework, Question { agent, subject: Subject::Task(task) }, out),
+                None => {
+                    self.answer(framework, Question { agent, subject: Subject::Task(task) }, out)
+                }
             },
             FrameworkCall::AcknowledgeTask { agent, task, launch, state } => {
                 self.acknowledge_task(agent, TaskId { framework, name: task, launch }, state, out)?;
@@ -100,7 +104,11 @@ impl Master {
     }
 
     /// Its offers end with its connection. Its tasks and operations go on.
-    pub(super) fn disconnect_framework(&mut self, framework: FrameworkId, out: &mut Out) -> Checked {
+    pub(super) fn disconnect_framework(
+        &mut self,
+        framework: FrameworkId,
+        out: &mut Out,
+    ) -> Checked {
         let record = self.framework_mut(framework)?;
         if !std::mem::take(&mut record.connected) {
             return Ok(());
@@ -135,7 +143,12 @@ impl Master {
         self.rescind_all(unusable, out)
     }
 
-    fn suppress(&mut self, framework: FrameworkId, roles: BTreeSet<Role>, out: &mut Out) -> Checked {
+    fn suppress(
+        &mut self,
+        framework: FrameworkId,
+        roles: BTreeSet<Role>,
+        out: &mut Out,
+    ) -> Checked {
         let profile = self.profile_mut(framework)?;
         if let Some(roles) = roles_meant(profile, roles) {
             out.note(Outcome::Suppressed);

@@ -18,19 +18,39 @@ use crate::role::Role;
 pub enum Input {
     /// The first input, which tells a new allocator what the registry holds.
     Started,
-    FromAgent { agent: AgentId, session: Session, message: FromAgent },
-    AgentClosed { agent: AgentId, session: Session },
+    FromAgent {
+        agent: AgentId,
+        session: Session,
+        message: FromAgent,
+    },
+    AgentClosed {
+        agent: AgentId,
+        session: Session,
+    },
     /// The agent has been silent, disconnected or awaited for too long. A host repeats it for as
     /// long as that holds, since it is ignored during a registry write about the agent.
     AgentTimedOut(AgentId),
-    FromFramework { framework: FrameworkId, session: Session, call: FrameworkCall },
-    FrameworkClosed { framework: FrameworkId, session: Session },
+    FromFramework {
+        framework: FrameworkId,
+        session: Session,
+        call: FrameworkCall,
+    },
+    FrameworkClosed {
+        framework: FrameworkId,
+        session: Session,
+    },
     /// It has been away for longer than its failover timeout, or an operator tears it down.
     RemoveFramework(FrameworkId),
     /// The offer gets `serial`, which nothing may still mention for that agent and framework.
-    Grant { grant: Grant, serial: u64 },
+    Grant {
+        grant: Grant,
+        serial: u64,
+    },
     /// `ticket` is never reused, even by another master. It is the serial of any operation.
-    FromOperator { ticket: u64, call: OperatorCall },
+    FromOperator {
+        ticket: u64,
+        call: OperatorCall,
+    },
     /// Writes complete in the order in which they began.
     RegistryWritten(RegistryWrite),
     Deferred(Call),
@@ -39,13 +59,30 @@ pub enum Input {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Effect {
     ToAllocator(Call),
-    ToAgent { agent: AgentId, session: Session, message: ToAgent },
+    ToAgent {
+        agent: AgentId,
+        session: Session,
+        message: ToAgent,
+    },
     /// The agent will notice, and connect again.
-    CloseAgent { agent: AgentId, session: Session },
-    ToFramework { framework: FrameworkId, session: Session, event: FrameworkEvent },
+    CloseAgent {
+        agent: AgentId,
+        session: Session,
+    },
+    ToFramework {
+        framework: FrameworkId,
+        session: Session,
+        event: FrameworkEvent,
+    },
     /// What was sent before this still arrives.
-    CloseFramework { framework: FrameworkId, session: Session },
-    ToOperator { ticket: u64, reply: OperatorReply },
+    CloseFramework {
+        framework: FrameworkId,
+        session: Session,
+    },
+    ToOperator {
+        ticket: u64,
+        reply: OperatorReply,
+    },
     /// Begins a write. Once it is durable, the host hands it back as `RegistryWritten`.
     WriteRegistry(RegistryWrite),
     /// The host hands it back later as `Deferred`. Only a flaw defers anything.
@@ -62,10 +99,19 @@ pub struct RegistryWrite {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum OperatorCall {
     /// A speculative operation.
-    Apply { agent: AgentId, operation: Operation, principal: Option<Arc<str>> },
+    Apply {
+        agent: AgentId,
+        operation: Operation,
+        principal: Option<Arc<str>>,
+    },
     /// Mesos's `MARK_AGENT_GONE`.
     RemoveAgent(AgentId),
-    SetQuota(Role, Quota),
+    /// Without `force`, it is invalid if the guarantees would add up to more than the cluster has.
+    SetQuota {
+        role: Role,
+        quota: Quota,
+        force: bool,
+    },
     SetWeight(Role, Weight),
 }
 

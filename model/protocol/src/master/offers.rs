@@ -22,7 +22,8 @@ impl Master {
         let framework = allocation.framework;
         let profile = self.frameworks.get(&framework).and_then(|it| it.profile.as_ref());
         let record = self.agents.get(&agent);
-        let record = record.filter(|it| it.added_in <= epoch || config.has(Flaw::GrantOutlivesItsAgent));
+        let record =
+            record.filter(|it| it.added_in <= epoch || config.has(Flaw::GrantOutlivesItsAgent));
         // Removing either party has released the grant already.
         let (Some(profile), Some(record)) = (profile, record) else {
             out.note(Outcome::GrantOfRemovedPartyDropped);

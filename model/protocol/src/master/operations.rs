@@ -14,7 +14,9 @@ use crate::resources::{Conversion, Pool};
 
 impl AgentRecord {
     pub(super) fn pending_in(&self, pool: &Pool) -> impl Iterator<Item = &OperationRecord> {
-        self.operations.values().filter(move |it| it.status.is_pending() && it.spec.tag.pool == *pool)
+        self.operations
+            .values()
+            .filter(move |it| it.status.is_pending() && it.spec.tag.pool == *pool)
     }
 }
 
@@ -33,7 +35,8 @@ impl Master {
         framework: FrameworkId,
         feedback: &Name,
     ) -> Option<(AgentId, &OperationRecord)> {
-        self.operations_of(framework).find(|(_, it)| it.spec.tag.feedback.as_ref() == Some(feedback))
+        self.operations_of(framework)
+            .find(|(_, it)| it.spec.tag.feedback.as_ref() == Some(feedback))
     }
 
     pub(super) fn record_operation(&mut self, agent: AgentId, spec: OperationSpec) -> Checked {

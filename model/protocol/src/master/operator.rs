@@ -11,7 +11,9 @@ use crate::flaws::{Config, Flaw};
 use crate::ids::{AgentId, OperationId};
 use crate::messages::{OperationSpec, OperationTag};
 use crate::outbox::Checked;
-use crate::resources::{Caller, Operation, Resources};
+use crate::quota::Quota;
+use crate::resources::{Caller, Operation, Quantities, Resources};
+use crate::role::Role;
 
 impl Master {
     pub(super) fn on_operator_call(
@@ -34,7 +36,7 @@ impl Master {
                 self.write_standing(agent, Standing::Gone, Some(ticket), out);
                 return Ok(());
             }
-            OperatorCall::SetQuota(role, quota) => RegistryChange::Quota(role, quota),
+            OperatorCall::SetQuota { role, quota, .. } => RegistryChange::Quota(role, quota),
             OperatorCall::SetWeight(role, weight) => RegistryChange::Weight(role, weight),
         };
         out.push(Effect::WriteRegistry(RegistryWrite { change, ticket: Some(ticket) }));
@@ -49,11 +51,25 @@ impl Master {
             OperatorCall::RemoveAgent(agent) => {
                 self.registry.standing(*agent).is_none().then_some(OperatorReply::UnknownAgent)
             }
-            OperatorCall::SetQuota(role, quota) => quota.validate(role).err().map(invalid),
+            OperatorCall::SetQuota { role, quota, force } => match quota.validate(role) {
+                Err(error) => Some(invalid(error)),
+                Ok(()) => (!force && !self.has_room_for_guarantee(role, quota))
+                    .then(|| invalid("the guarantees would exceed the cluster's total")),
+            },
             OperatorCall::SetWeight(_, weight) => {
                 (weight.0 == 0).then(|| invalid("a weight must be above zero"))
             }
         })
+    }
+
+    fn has_room_for_guarantee(&self, role: &Role, quota: &Quota) -> bool {
+        let mut room = Quantities::default();
+        self.agents.values().for_each(|it| room.add(&it.view.non_revocable().quantities()));
+        let mut guaranteed = quota.guarantees.clone();
+        for (_, other) in self.registry.quotas.iter().filter(|(other, _)| *other != role) {
+            guaranteed.add(&other.guarantees);
+        }
+        quota.guarantees.is_empty() || room.contains(&guaranteed)
     }
 
     fn refusal_to_apply(
@@ -76,7 +92,8 @@ impl Master {
         if !record.connected {
             return conflict("the agent is disconnected".to_owned());
         }
-        let lacking = operation.consumed()?.saturating_sub(&record.view.saturating_sub(&record.used()?));
+        let lacking =
+            operation.consumed()?.saturating_sub(&record.view.saturating_sub(&record.used()?));
         if !lacking.is_empty() {
             return conflict(format!("the agent does not have {lacking} free"));
         }

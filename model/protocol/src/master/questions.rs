@@ -68,7 +68,8 @@ impl Master {
     }
 
     pub(super) fn tell_all_operations(&self, framework: FrameworkId, out: &mut Out) {
-        for name in self.operations_of(framework).filter_map(|(_, it)| it.spec.tag.feedback.clone()) {
+        for name in self.operations_of(framework).filter_map(|(_, it)| it.spec.tag.feedback.clone())
+        {
             self.tell_if_known(framework, &Subject::Operation(name), out);
         }
     }

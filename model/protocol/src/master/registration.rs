@@ -1,8 +1,6 @@
 //! Taking agents on: at their first registration, after a broken connection, and after failover.
 
-use super::{
-    AgentRecord, Effect, Master, Out, Outcome, RegistryChange, RegistryWrite, Standing,
-};
+use super::{AgentRecord, Effect, Master, Out, Outcome, RegistryChange, RegistryWrite, Standing};
 use crate::allocator::Call;
 use crate::flaws::{Config, Flaw};
 use crate::ids::{AgentId, Session, TaskId};
@@ -213,7 +211,8 @@ impl Master {
     ) -> Checked {
         let kills = std::mem::take(&mut self.contacts.or_default(agent).kills);
         for (spec, _) in registration.tasks.iter().filter(|(_, status)| status.state.is_live()) {
-            let requested = self.agent(agent)?.tasks.get(&spec.id).is_some_and(|it| it.kill_requested);
+            let requested =
+                self.agent(agent)?.tasks.get(&spec.id).is_some_and(|it| it.kill_requested);
             if requested || kills.contains(&spec.id) || self.completed.contains(&spec.id.framework)
             {
                 out.note(Outcome::KillSentAgain);

@@ -16,7 +16,11 @@ pub enum FromAgent {
     Report(Vec<Snapshot>),
     ProviderAbsent(ProviderId),
     /// The oldest status that is not yet acknowledged, and the latest.
-    TaskUpdate { task: TaskId, status: TaskStatus, latest: TaskStatus },
+    TaskUpdate {
+        task: TaskId,
+        status: TaskStatus,
+        latest: TaskStatus,
+    },
     OperationUpdate(OperationUpdate),
 }
 
@@ -37,12 +41,20 @@ pub struct Registration {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum ToAgent {
     /// Names the live tasks that the master knows and the registration did not list.
-    Registered { missing: Vec<TaskSpec> },
+    Registered {
+        missing: Vec<TaskSpec>,
+    },
     RunTask(TaskSpec),
     KillTask(TaskId),
-    AcknowledgeTask { task: TaskId, state: TaskState },
+    AcknowledgeTask {
+        task: TaskId,
+        state: TaskState,
+    },
     /// For the agent itself, or for it to send on to the pool's provider.
-    ToOwner { pool: Pool, message: ToOwner },
+    ToOwner {
+        pool: Pool,
+        message: ToOwner,
+    },
     /// An operator has removed the agent for good.
     Shutdown,
 }
@@ -51,7 +63,10 @@ pub enum ToAgent {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum ToOwner {
     /// `version` is that of the last snapshot that the master had handled.
-    Apply { spec: OperationSpec, version: Version },
+    Apply {
+        spec: OperationSpec,
+        version: Version,
+    },
     /// Mesos's `ReconcileOperations`: these are pending at the master, and a snapshot lacks them.
     Reconcile(Vec<OperationTag>),
     Acknowledge(OperationId),

@@ -15,17 +15,39 @@ use crate::role::Role;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum FrameworkCall {
     /// The first call of every connection.
-    Subscribe { profile: Profile, principal: Option<Arc<str>> },
+    Subscribe {
+        profile: Profile,
+        principal: Option<Arc<str>>,
+    },
     UpdateFramework(Profile),
-    Accept { offers: Vec<OfferId>, requests: Vec<Request>, filter: Option<Duration> },
-    Decline { offers: Vec<OfferId>, filter: Option<Duration> },
+    Accept {
+        offers: Vec<OfferId>,
+        requests: Vec<Request>,
+        filter: Option<Duration>,
+    },
+    Decline {
+        offers: Vec<OfferId>,
+        filter: Option<Duration>,
+    },
     /// No roles means all of the framework's.
     Suppress(BTreeSet<Role>),
     Revive(BTreeSet<Role>),
     /// A kill of a task that the master does not know is answered as a question about it.
-    Kill { task: Name, agent: Option<AgentId> },
-    AcknowledgeTask { agent: AgentId, task: Name, launch: u64, state: TaskState },
-    AcknowledgeOperation { agent: AgentId, serial: u64, pool: Pool },
+    Kill {
+        task: Name,
+        agent: Option<AgentId>,
+    },
+    AcknowledgeTask {
+        agent: AgentId,
+        task: Name,
+        launch: u64,
+        state: TaskState,
+    },
+    AcknowledgeOperation {
+        agent: AgentId,
+        serial: u64,
+        pool: Pool,
+    },
     Reconcile(Vec<Question>),
     /// Asks for the state of every task that the master knows.
     ReconcileAllTasks,

@@ -8,6 +8,7 @@ mod collection;
 mod identity;
 pub mod json;
 mod operation;
+mod pools;
 mod quantities;
 mod resource;
 mod text;
