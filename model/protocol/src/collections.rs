@@ -171,6 +171,10 @@ impl<T: Ord + Clone> Set<T> {
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &T> {
         self.0.iter()
     }
+
+    pub fn range(&self, range: impl RangeBounds<T>) -> impl DoubleEndedIterator<Item = &T> {
+        self.0.range(range)
+    }
 }
 
 impl<T: Ord> Default for Set<T> {

@@ -16,8 +16,10 @@ pub mod provider;
 pub mod quota;
 pub mod resources;
 pub mod role;
+pub mod sorter;
 
 /// Every branch that a handler can report.
 pub fn all_outcomes() -> Vec<outbox::Outcome> {
-    [master::Outcome::ALL, agent::Outcome::ALL, provider::Outcome::ALL].concat()
+    [master::Outcome::ALL, allocator::Outcome::ALL, agent::Outcome::ALL, provider::Outcome::ALL]
+        .concat()
 }

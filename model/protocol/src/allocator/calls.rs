@@ -1,30 +1,49 @@
 //! What travels between the master and the allocator. Each way is a FIFO queue that loses nothing.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{AgentId, Epoch, FrameworkId};
 use crate::quota::Quota;
-use crate::resources::{Conversion, Pool, Resources};
+use crate::resources::{Conversion, Pool, Quantities, Resource, Resources};
 use crate::role::Role;
+use crate::sorter::Weight;
 
 /// A call from the master. A cycle can run between any two.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Call {
     /// The framework starts active. What agents already hold for it is charged to the sorters.
-    AddFramework { framework: FrameworkId, profile: Profile },
-    UpdateFramework { framework: FrameworkId, profile: Profile },
+    AddFramework {
+        framework: FrameworkId,
+        profile: Profile,
+    },
+    UpdateFramework {
+        framework: FrameworkId,
+        profile: Profile,
+    },
     /// Releases all that it holds, grants on their way included. The master drops those.
-    RemoveFramework { framework: FrameworkId },
-    ActivateFramework { framework: FrameworkId },
+    RemoveFramework {
+        framework: FrameworkId,
+    },
+    ActivateFramework {
+        framework: FrameworkId,
+    },
     /// Stops offers and clears filters. Allocations stay.
-    DeactivateFramework { framework: FrameworkId },
+    DeactivateFramework {
+        framework: FrameworkId,
+    },
     /// `roles` is never empty.
-    Suppress { framework: FrameworkId, roles: BTreeSet<Role> },
+    Suppress {
+        framework: FrameworkId,
+        roles: BTreeSet<Role>,
+    },
     /// Ends suppression and clears filters. `roles` is never empty.
-    Revive { framework: FrameworkId, roles: BTreeSet<Role> },
+    Revive {
+        framework: FrameworkId,
+        roles: BTreeSet<Role>,
+    },
 
     /// The agent starts active. `total` and `target` differ where it is draining a pool.
     /// `used` may name frameworks that have not been added.
@@ -36,30 +55,63 @@ pub enum Call {
         used: Vec<Allocation>,
     },
     /// Releases all that is held there, grants on their way included. The master drops those.
-    RemoveAgent { agent: AgentId },
-    ActivateAgent { agent: AgentId },
-    DeactivateAgent { agent: AgentId },
+    RemoveAgent {
+        agent: AgentId,
+    },
+    ActivateAgent {
+        agent: AgentId,
+    },
+    DeactivateAgent {
+        agent: AgentId,
+    },
     /// The first phase of a change of total. From now on only what is free in both total and
     /// target is granted, under this epoch. In the first step in which a pool's target covers what
     /// is allocated from the pool, it becomes that pool's total.
-    SetTarget { agent: AgentId, epoch: Epoch, target: Resources },
+    SetTarget {
+        agent: AgentId,
+        epoch: Epoch,
+        target: Resources,
+    },
     /// Mesos's `updateSlave`: replaces one pool's total and target, whatever is allocated. The
     /// reference master never calls it.
-    ReplaceTotal { agent: AgentId, epoch: Epoch, pool: Pool, total: Resources },
+    ReplaceTotal {
+        agent: AgentId,
+        epoch: Epoch,
+        pool: Pool,
+        total: Resources,
+    },
 
     /// Converts what the framework holds, the total and the target together. It is a failed check
     /// if any of the three lacks the input. The framework need not have been added.
-    Convert { agent: AgentId, framework: FrameworkId, role: Role, conversion: Conversion },
+    Convert {
+        agent: AgentId,
+        framework: FrameworkId,
+        role: Role,
+        conversion: Conversion,
+    },
     /// Charges further copies of shared volumes that the framework already holds.
-    AddCopies { agent: AgentId, allocation: Allocation },
+    AddCopies {
+        agent: AgentId,
+        allocation: Allocation,
+    },
     /// Releases resources, and refuses them to the framework for the time of `filter`. The
     /// framework need not have been added. It is a failed check if they are not held, unless the
     /// agent is unknown, or the framework is unknown and holds nothing there.
-    Recover { agent: AgentId, allocation: Allocation, filter: Option<Duration> },
+    Recover {
+        agent: AgentId,
+        allocation: Allocation,
+        filter: Option<Duration>,
+    },
 
     /// The default quota removes the role's entry.
-    SetQuota { role: Role, quota: Quota },
-    SetWeight { role: Role, weight: Weight },
+    SetQuota {
+        role: Role,
+        quota: Quota,
+    },
+    SetWeight {
+        role: Role,
+        weight: Weight,
+    },
     /// A paused allocator's cycles grant nothing.
     SetPaused(bool),
 }
@@ -88,6 +140,8 @@ pub struct Profile {
     /// A subset of `roles`.
     pub suppressed: BTreeSet<Role>,
     pub capabilities: Capabilities,
+    /// For some roles, what replaces the allocator's own `min_allocatable`.
+    pub min_allocatable: BTreeMap<Role, Vec<Quantities>>,
 }
 
 #[derive(
@@ -100,6 +154,11 @@ pub struct Capabilities {
     pub gpus: bool,
 }
 
-/// A role's weight in thousandths, above zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Weight(pub u64);
+impl Capabilities {
+    /// Whether a framework with these capabilities may be offered the resource.
+    pub fn permit(&self, resource: &Resource) -> bool {
+        (self.shared || !resource.is_shared())
+            && (self.revocable || !resource.is_revocable())
+            && (self.refinement || !resource.is_refined())
+    }
+}

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Amount, Conversion, Pool, Quantities, Resource, ResourceError, Result};
+use super::{Conversion, Pool, Quantities, Resource, ResourceError, Result};
 use crate::ids::ProviderId;
 
 /// Sorted, with no empty entry and all divisible entries of one identity merged. An indivisible
@@ -161,16 +161,33 @@ impl Resources {
         Self::from_sorted(before.iter().chain(after).cloned().collect())
     }
 
-    /// Cuts each scalar to the amount that `allowed` gives it. An indivisible one that would have
-    /// to be cut is left out.
-    pub fn trimmed(&self, mut allowed: impl FnMut(&Resource, Amount) -> Amount) -> Self {
+    /// Mesos's `shrinkResources`, in a fixed order: cuts the scalars that `counts` accepts down to
+    /// `budget`. An indivisible one that does not fit is left out. The other entries stay.
+    pub fn shrunk(&self, budget: &Quantities, counts: impl Fn(&Resource) -> bool) -> Self {
+        if budget.contains(&self.quantities_where(&counts)) {
+            return self.clone();
+        }
+        let mut budget = budget.clone();
         let kept = self.iter().filter_map(|entry| {
-            let Some(amount) = entry.amount() else { return Some(entry.clone()) };
-            let allowed = allowed(entry, amount).min(amount);
-            let fits = allowed == amount || (entry.is_divisible() && !allowed.is_zero());
-            fits.then(|| entry.with_amount(allowed))
+            let Some(amount) = entry.amount().filter(|_| counts(entry)) else {
+                return Some(entry.clone());
+            };
+            let left = budget.get(entry.name());
+            let fits = amount <= left || (entry.is_divisible() && !left.is_zero());
+            fits.then(|| {
+                budget.set(entry.name(), left.saturating_sub(amount));
+                entry.with_amount(amount.min(left))
+            })
         });
         Self::from_sorted(kept.collect())
+    }
+
+    /// Whether there is this much of each name, in any identity. Ranges and sets count their items.
+    pub fn has_at_least(&self, quantities: &Quantities) -> bool {
+        quantities.iter().all(|(name, wanted)| {
+            let named = self.distinct().filter(|entry| entry.name() == name);
+            named.map(|entry| entry.value.size()).sum::<u128>() >= wanted.thousandths().into()
+        })
     }
 
     /// Changes every entry, and merges those that become alike. Fails on overflow.

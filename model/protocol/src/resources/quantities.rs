@@ -77,6 +77,20 @@ impl Quantities {
         self.others.iter().flat_map(|others| others.iter().map(|(name, amount)| (&**name, *amount)))
     }
 
+    /// Calls `each` with every amount here, and the amount of that name in `other`.
+    pub fn for_each_with(&self, other: &Self, mut each: impl FnMut(Amount, Amount)) {
+        for (mine, theirs) in self.common.into_iter().zip(other.common) {
+            if mine > 0 {
+                each(Amount::from_thousandths(mine), Amount::from_thousandths(theirs));
+            }
+        }
+        if self.others.is_some() {
+            for (name, mine) in self.uncommon() {
+                each(Amount::from_thousandths(mine), other.get(name));
+            }
+        }
+    }
+
     /// Combines the amounts name by name. A zero in `other` must leave an amount unchanged.
     fn combine(&mut self, other: &Self, combined: impl Fn(u64, u64) -> u64) {
         for (mine, theirs) in self.common.iter_mut().zip(other.common) {
@@ -111,6 +125,11 @@ impl Quantities {
         let mut left = self.clone();
         left.combine(other, u64::saturating_sub);
         left
+    }
+
+    /// The smaller amount of each name.
+    pub fn intersection(&self, other: &Self) -> Self {
+        self.saturating_sub(&self.saturating_sub(other))
     }
 
     pub fn contains(&self, other: &Self) -> bool {

@@ -1,0 +1,223 @@
+//! Agents, and the two phases in which their totals change.
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::{Allocation, Allocator, Out, Outcome};
+use crate::check;
+use crate::flaws::{Config, Flaw};
+use crate::ids::{AgentId, Epoch, FrameworkId};
+use crate::outbox::{Checked, FailedCheck};
+use crate::resources::{Pool, Resources};
+use crate::role::Role;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Agent {
+    pub epoch: Epoch,
+    pub active: bool,
+    /// Covers what is allocated, and is never derived from it.
+    pub total: Resources,
+    /// The master's view. A pool's total becomes this once nothing allocated is in the way.
+    pub target: Resources,
+    /// Sorted, with one entry for each framework and role that holds anything.
+    #[serde(deserialize_with = "sorted")]
+    pub allocations: Vec<Allocation>,
+}
+
+impl Agent {
+    pub(super) fn new(epoch: Epoch, total: Resources, target: Resources) -> Self {
+        Self { epoch, active: true, total, target, allocations: Vec::new() }
+    }
+
+    /// The sum of the allocations.
+    pub fn allocated(&self) -> Checked<Resources> {
+        Ok(match self.allocations.as_slice() {
+            [only] => only.resources.clone(),
+            all => Resources::sum(all.iter().flat_map(|held| &held.resources).cloned())?,
+        })
+    }
+
+    pub(super) fn held_by(&self, framework: FrameworkId) -> Vec<Allocation> {
+        self.allocations.iter().filter(|held| held.framework == framework).cloned().collect()
+    }
+
+    pub(super) fn holds_for(&self, framework: FrameworkId) -> bool {
+        self.allocations.iter().any(|held| held.framework == framework)
+    }
+
+    pub(super) fn held(&self, framework: FrameworkId, role: &Role) -> Resources {
+        let position = self.position(framework, role);
+        position.map(|at| self.allocations[at].resources.clone()).unwrap_or_default()
+    }
+
+    pub(super) fn set_held(&mut self, framework: FrameworkId, role: &Role, resources: Resources) {
+        match (self.position(framework, role), resources.is_empty()) {
+            (Ok(at), true) => drop(self.allocations.remove(at)),
+            (Ok(at), false) => self.allocations[at].resources = resources,
+            (Err(_), true) => {}
+            (Err(at), false) => {
+                self.allocations
+                    .insert(at, Allocation { framework, role: role.clone(), resources });
+            }
+        }
+    }
+
+    fn position(&self, framework: FrameworkId, role: &Role) -> Result<usize, usize> {
+        self.allocations
+            .binary_search_by(|held| (held.framework, &held.role).cmp(&(framework, role)))
+    }
+
+    /// What is allocated and not in the target.
+    fn withdrawn(&self) -> Checked<Resources> {
+        Ok(self.allocated()?.once().saturating_sub(&self.target))
+    }
+}
+
+impl Allocator {
+    pub(super) fn add_agent(
+        &mut self,
+        config: &Config,
+        id: AgentId,
+        agent: Agent,
+        used: &[Allocation],
+    ) -> Checked<Outcome> {
+        check!(!self.agents.contains_key(&id), "{id} is added twice");
+        self.copy_target(id, &agent.target)?;
+        self.agents.insert(id, agent);
+        for held in used.iter().filter(|held| !held.resources.is_empty()) {
+            let Allocation { framework, role, .. } = held;
+            let is_new_role =
+                self.frameworks.get(framework).is_some_and(|it| !it.tracked.contains(role));
+            self.charge(config, id, held)?;
+            if config.has(Flaw::AddAgentActivatesDroppedRole) && is_new_role {
+                self.framework_sorter(role)?.set_active(framework, true)?;
+            }
+        }
+        self.settle(id)?;
+        Ok(if used.is_empty() { Outcome::AgentAdded } else { Outcome::AgentAddedWithUse })
+    }
+
+    pub(super) fn remove_agent(&mut self, config: &Config, id: AgentId) -> Checked<Outcome> {
+        let Agent { target, allocations, .. } = self.agent(id)?.clone();
+        if !config.has(Flaw::RemoveAgentKeepsSorterAllocation) {
+            allocations.iter().try_for_each(|held| self.release(config, id, held))?;
+        }
+        let copy = self.quota_sorter.total().of(id);
+        self.copy_target(id, &Resources::new())?;
+        if config.has(Flaw::OnlyCheckTheRemoval) {
+            copy.clone().subtract(&target.non_revocable())?;
+        }
+        if config.has(Flaw::RemoveAgentByValue) {
+            self.quota_sorter.set_total(id, &copy.saturating_sub(&target))?;
+        }
+        self.agents.remove(&id);
+        self.unsettled.remove(&id);
+        self.filters.clear_agent(id);
+        Ok(if allocations.is_empty() {
+            Outcome::AgentRemoved
+        } else {
+            Outcome::AgentRemovedWithUse
+        })
+    }
+
+    pub(super) fn set_agent_active(&mut self, id: AgentId, active: bool) -> Checked<Outcome> {
+        self.agent_mut(id)?.active = active;
+        Ok(if active { Outcome::AgentActivated } else { Outcome::AgentDeactivated })
+    }
+
+    pub(super) fn set_target(
+        &mut self,
+        config: &Config,
+        id: AgentId,
+        epoch: Epoch,
+        target: Resources,
+    ) -> Checked<Outcome> {
+        let agent = self.agent_mut(id)?;
+        agent.epoch = epoch;
+        let old = std::mem::replace(&mut agent.target, target);
+        let excess = agent.withdrawn()?.in_pool(&Pool::Revocable);
+        if config.has(Flaw::SkipShrinkWhileAllocated) && !excess.is_empty() {
+            agent.target =
+                agent.target.with_pool(&Pool::Revocable, &old.in_pool(&Pool::Revocable))?;
+        }
+        let target = agent.target.clone();
+        if config.has(Flaw::CutAllocationToFit) {
+            for held in agent.allocations.clone() {
+                let resources = held.resources.intersection(&excess);
+                self.release(config, id, &Allocation { resources, ..held })?;
+            }
+        }
+        self.copy_target(id, &target)?;
+        Ok(if self.settle(id)? { Outcome::TargetReached } else { Outcome::TargetWaits })
+    }
+
+    pub(super) fn replace_total(
+        &mut self,
+        id: AgentId,
+        epoch: Epoch,
+        pool: &Pool,
+        total: &Resources,
+    ) -> Checked<Outcome> {
+        let agent = self.agent_mut(id)?;
+        agent.epoch = epoch;
+        agent.total = agent.total.with_pool(pool, total)?;
+        agent.target = agent.target.with_pool(pool, total)?;
+        let target = agent.target.clone();
+        self.copy_target(id, &target)?;
+        self.settle(id)?;
+        Ok(Outcome::TotalReplaced)
+    }
+
+    /// The second phase: each pool whose target covers what is allocated from it takes the target
+    /// as its total. Returns whether all pools have.
+    pub(super) fn settle(&mut self, id: AgentId) -> Checked<bool> {
+        let agent = self.agent_mut(id)?;
+        let allocated = agent.allocated()?;
+        agent.total = agent.total.drained_to(&agent.target, &allocated)?;
+        let is_settled = agent.target.covers(&allocated);
+        if is_settled {
+            self.unsettled.remove(&id);
+        } else {
+            self.unsettled.insert(id);
+        }
+        Ok(is_settled)
+    }
+
+    /// Follows a release.
+    pub(super) fn continue_drain(&mut self, id: AgentId, out: &mut Out) -> Checked {
+        if self.unsettled.contains(&id) && self.settle(id)? {
+            out.note(Outcome::DrainEnded);
+        }
+        Ok(())
+    }
+
+    /// What a cycle may grant: whatever is free in both total and target, and each shared volume
+    /// that both have.
+    pub(super) fn free(&self, config: &Config, agent: &Agent) -> Checked<Resources> {
+        let mut taken = agent.allocated()?.unshared();
+        if config.has(Flaw::RevocableFreeIgnoresAbsentFrameworks) {
+            let is_absent = |held: &&Allocation| !self.frameworks.contains_key(&held.framework);
+            for held in agent.allocations.iter().filter(is_absent) {
+                taken = taken.saturating_sub(&held.resources.in_pool(&Pool::Revocable));
+            }
+        }
+        if config.has(Flaw::OfferWithdrawnPart) {
+            return Ok(agent.total.saturating_sub(&taken));
+        }
+        Ok(agent.target.intersection(&agent.total).saturating_sub(&taken))
+    }
+
+    pub(super) fn agent(&self, id: AgentId) -> Checked<&Agent> {
+        self.agents.get(&id).ok_or_else(|| FailedCheck(format!("{id} is unknown")))
+    }
+
+    pub(super) fn agent_mut(&mut self, id: AgentId) -> Checked<&mut Agent> {
+        self.agents.get_mut(&id).ok_or_else(|| FailedCheck(format!("{id} is unknown")))
+    }
+}
+
+/// Ids may have been renamed on the way, as a symmetry reduction does.
+fn sorted<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Allocation>, D::Error> {
+    let mut allocations = Vec::deserialize(deserializer)?;
+    allocations.sort();
+    Ok(allocations)
+}

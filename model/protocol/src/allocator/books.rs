@@ -1,0 +1,179 @@
+//! Charging, converting and releasing allocations, in the agents' records and in every sorter.
+
+use std::time::Duration;
+
+use super::{Allocation, Allocator, Out, Outcome};
+use crate::check;
+use crate::flaws::{Config, Flaw};
+use crate::ids::{AgentId, FrameworkId};
+use crate::outbox::{Checked, FailedCheck};
+use crate::resources::{Conversion, Resource, ResourceError, Resources};
+use crate::role::Role;
+
+impl Allocator {
+    pub(super) fn recover(
+        &mut self,
+        config: &Config,
+        id: AgentId,
+        held: Allocation,
+        filter: Option<Duration>,
+        out: &mut Out,
+    ) -> Checked<Outcome> {
+        let is_added = self.frameworks.contains_key(&held.framework);
+        // Removing either one has released everything already.
+        let are_known =
+            self.agents.get(&id).is_some_and(|agent| is_added || agent.holds_for(held.framework));
+        if !are_known || held.resources.is_empty() {
+            return Ok(Outcome::RecoveryIgnored);
+        }
+        self.release(config, id, &held)?;
+        self.continue_drain(id, out)?;
+        if let Some(time) = filter.filter(|time| is_added && !time.is_zero()) {
+            self.refuse(id, held, time, out);
+        }
+        Ok(Outcome::Recovered)
+    }
+
+    pub(super) fn convert(
+        &mut self,
+        config: &Config,
+        id: AgentId,
+        (framework, role): (FrameworkId, Role),
+        conversion: &Conversion,
+        out: &mut Out,
+    ) -> Checked<Outcome> {
+        let agent = self.agent(id)?;
+        let held_before = agent.held(framework, &role);
+        let (mut total, mut target) = (agent.total.clone(), agent.target.clone());
+        total.apply(conversion).map_err(|error| failed_in(format!("the total of {id}"), error))?;
+        target
+            .apply(conversion)
+            .map_err(|error| failed_in(format!("the target of {id}"), error))?;
+        self.convert_held(config, id, framework, &role, conversion)?;
+        let agent = self.agent_mut(id)?;
+        (agent.total, agent.target) = (total, target.clone());
+
+        if config.has(Flaw::SorterTotalFromAllocation) {
+            let converted = agent.held(framework, &role);
+            let mut copy = self.role_sorter_total.of(id);
+            copy.apply(&Conversion { consumed: held_before, converted })?;
+        }
+        if self.quota_sorter_misses(config, &role, conversion) {
+            self.role_sorter_total.set(id, target)?;
+        } else {
+            self.copy_target(id, &target)?;
+        }
+        let was_unsettled = self.unsettled.contains(&id);
+        if self.settle(id)? && was_unsettled {
+            out.note(Outcome::DrainEnded);
+        }
+        Ok(Outcome::Converted)
+    }
+
+    fn quota_sorter_misses(&self, config: &Config, role: &Role, conversion: &Conversion) -> bool {
+        let is_reserve = || {
+            let popped = conversion.converted.map(Resource::without_reservation);
+            popped.is_ok_and(|popped| popped.same_as(&conversion.consumed))
+        };
+        (config.has(Flaw::QuotaSorterMissesConversions)
+            || (config.has(Flaw::QuotaSorterFollowsReserveOnly) && !is_reserve()))
+            && !self.quotas.contains_key(&role.top_level())
+    }
+
+    pub(super) fn add_copies(
+        &mut self,
+        config: &Config,
+        id: AgentId,
+        Allocation { framework, role, resources }: Allocation,
+    ) -> Checked<Outcome> {
+        let shared = self.agent(id)?.held(framework, &role).shared();
+        check!(shared.covers(&resources), "{framework} holds no shared {resources} on {id}");
+        let conversion = Conversion { consumed: Resources::new(), converted: resources };
+        self.convert_held(config, id, framework, &role, &conversion)?;
+        Ok(Outcome::CopiesAdded)
+    }
+
+    /// Every change of an agent's target comes here, whatever the role (MESOS-5698).
+    pub(super) fn copy_target(&mut self, id: AgentId, target: &Resources) -> Checked {
+        self.role_sorter_total.set(id, target.clone())?;
+        self.quota_sorter.set_total(id, target)
+    }
+
+    pub(super) fn charge(&mut self, config: &Config, id: AgentId, new: &Allocation) -> Checked {
+        let Allocation { framework, role, resources } = new;
+        self.edit_held(id, *framework, role, |held| held.add(resources))?;
+        self.quota_sorter.charge(role, resources);
+        if self.frameworks.contains_key(framework) {
+            self.charge_sorters(config, id, new)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn charge_sorters(
+        &mut self,
+        config: &Config,
+        id: AgentId,
+        new: &Allocation,
+    ) -> Checked {
+        let Allocation { framework, role, resources } = new;
+        self.track(*framework, role)?;
+        self.role_sorter.charge(config, role, id, resources)?;
+        self.framework_sorter(role)?.charge(config, framework, id, resources)
+    }
+
+    pub(super) fn release(&mut self, config: &Config, id: AgentId, old: &Allocation) -> Checked {
+        let Allocation { framework, role, resources } = old;
+        self.edit_held(id, *framework, role, |held| held.subtract(resources))?;
+        self.quota_sorter.release(role, resources)?;
+        if self.frameworks.contains_key(framework) {
+            self.role_sorter.release(config, role, id, resources)?;
+            self.framework_sorter(role)?.release(config, framework, id, resources)?;
+            self.untrack_if_left(config, *framework, role)?;
+        }
+        Ok(())
+    }
+
+    fn convert_held(
+        &mut self,
+        config: &Config,
+        id: AgentId,
+        framework: FrameworkId,
+        role: &Role,
+        conversion: &Conversion,
+    ) -> Checked {
+        self.edit_held(id, framework, role, |held| held.apply(conversion))?;
+        self.quota_sorter.release(role, &conversion.consumed)?;
+        self.quota_sorter.charge(role, &conversion.converted);
+        if self.frameworks.contains_key(&framework) {
+            self.role_sorter.convert(config, role, id, conversion)?;
+            self.framework_sorter(role)?.convert(config, &framework, id, conversion)?;
+            self.untrack_if_left(config, framework, role)?;
+        }
+        Ok(())
+    }
+
+    fn edit_held(
+        &mut self,
+        id: AgentId,
+        framework: FrameworkId,
+        role: &Role,
+        edit: impl FnOnce(&mut Resources) -> Result<(), ResourceError>,
+    ) -> Checked {
+        let is_added = self.frameworks.contains_key(&framework);
+        let agent = self.agent_mut(id)?;
+        let mut held = agent.held(framework, role);
+        edit(&mut held).map_err(|error| {
+            failed_in(format!("what {framework} holds as {role} on {id}"), error)
+        })?;
+        agent.set_held(framework, role, held);
+        if !is_added {
+            let holds = agent.holds_for(framework);
+            self.unclaimed.set(framework, id, holds);
+        }
+        Ok(())
+    }
+}
+
+fn failed_in(place: String, error: ResourceError) -> FailedCheck {
+    FailedCheck(format!("{place}: {error}"))
+}

@@ -1,0 +1,129 @@
+//! Quota through one cycle: what each role may still take, and what is held back for guarantees.
+
+use crate::allocator::Allocator;
+use crate::allocator::quota_sorter::is_common;
+use crate::flaws::{Config, Flaw};
+use crate::outbox::Checked;
+use crate::quota::Quota;
+use crate::resources::{Quantities, Resources};
+use crate::role::Role;
+
+/// Where a [`Budget`] has a top-level role's quota.
+pub(super) type QuotaIndex = usize;
+
+struct Allowance {
+    role: Role,
+    quota: Quota,
+    consumed: Quantities,
+}
+
+/// All of it counts only unreserved, non-revocable scalars, but for what a role has consumed.
+pub(super) struct Budget {
+    /// Sorted by role.
+    allowances: Vec<Allowance>,
+    /// The sum of the unmet guarantees.
+    required: Quantities,
+    /// What is free in the cluster.
+    available: Quantities,
+}
+
+impl Budget {
+    pub fn new(allocator: &Allocator, config: &Config) -> Checked<Self> {
+        let (mut allowances, mut required) = (Vec::new(), Quantities::new());
+        let mut available = available_headroom(allocator, config)?;
+        for (role, quota) in allocator.quotas.iter() {
+            let mut consumed = allocator.quota_sorter.consumed(role);
+            if config.has(Flaw::QuotaIgnoresIdleReservations) {
+                let held = allocator.role_sorter.subtree(role).into_iter();
+                consumed = Quantities::new();
+                for held in held.flat_map(|account| account.agents().values()) {
+                    consumed.add(&held.non_revocable().quantities());
+                }
+            }
+            if config.has(Flaw::HeadroomPoolsReservations)
+                && let Some(reserved) = allocator.quota_sorter.reserved().get(role)
+            {
+                available.add(&reserved.saturating_sub(&quota.guarantees));
+            }
+            required.add(&quota.guarantees.saturating_sub(&consumed));
+            allowances.push(Allowance { role: role.clone(), quota: quota.clone(), consumed });
+        }
+        Ok(Self { allowances, required, available })
+    }
+
+    /// The quota whose limits bind `role`: that of its top-level role.
+    pub fn find(&self, role: &Role) -> Option<QuotaIndex> {
+        let top = role.top_level();
+        self.allowances.binary_search_by(|allowance| allowance.role.cmp(&top)).ok()
+    }
+
+    pub fn has_limits(&self) -> bool {
+        self.allowances.iter().any(|allowance| !allowance.quota.limits.is_empty())
+    }
+
+    pub fn has_unmet_guarantee(&self) -> bool {
+        !self.required.is_empty()
+    }
+
+    /// Whether the unmet guarantees need all there is of some name.
+    pub fn lacks_surplus(&self) -> bool {
+        self.required.iter().any(|(name, required)| self.available.get(name) <= required)
+    }
+
+    pub fn unmet_guarantee(&self, quota: Option<QuotaIndex>) -> Quantities {
+        let allowance = quota.map(|quota| &self.allowances[quota]);
+        allowance.map(|it| it.quota.guarantees.saturating_sub(&it.consumed)).unwrap_or_default()
+    }
+
+    /// As much of `wanted` as the role's limits allow, once it has taken `first`.
+    pub fn within_limits(
+        &self,
+        quota: Option<QuotaIndex>,
+        first: &Quantities,
+        wanted: &Quantities,
+    ) -> Quantities {
+        let mut allowed = wanted.clone();
+        if let Some(Allowance { quota, consumed, .. }) = quota.map(|quota| &self.allowances[quota])
+        {
+            for (name, limit) in quota.limits.iter() {
+                let left = limit.saturating_sub(consumed.get(name)).saturating_sub(first.get(name));
+                allowed.set(name, left.min(wanted.get(name)));
+            }
+        }
+        allowed
+    }
+
+    /// As much of `wanted` as the unmet guarantees can spare.
+    pub fn within_surplus(&self, wanted: &Quantities) -> Quantities {
+        if self.required.is_empty() {
+            return wanted.clone();
+        }
+        wanted.intersection(&self.available.saturating_sub(&self.required))
+    }
+
+    /// `guaranteed` is the part of the grant that was chosen to meet the role's guarantee.
+    pub fn spend(&mut self, quota: Option<QuotaIndex>, grant: &Resources, guaranteed: &Quantities) {
+        let taken = grant.quantities_where(is_common);
+        if let Some(quota) = quota {
+            self.allowances[quota].consumed.add(&taken);
+        }
+        self.required = self.required.saturating_sub(guaranteed);
+        self.available = self.available.saturating_sub(&taken);
+    }
+}
+
+/// The free unreserved non-revocable scalars in the cluster.
+fn available_headroom(allocator: &Allocator, config: &Config) -> Checked<Quantities> {
+    let (mut present, mut taken) = allocator.quota_sorter.common();
+    // On an unsettled agent, target less allocated is not what is free. Mesos also counts
+    // against the headroom whatever is allocated beyond a total that has shrunk under it.
+    for &id in allocator.unsettled.iter() {
+        let agent = allocator.agent(id)?;
+        let allocated = agent.allocated()?;
+        taken.add(&agent.target.quantities_where(is_common));
+        present.add(&allocated.quantities_where(is_common));
+        present.add(&allocator.free(config, agent)?.quantities_where(is_common));
+        taken.add(&allocated.once().saturating_sub(&agent.total).quantities());
+    }
+    Ok(present.saturating_sub(&taken))
+}

@@ -1,0 +1,139 @@
+//! One allocation cycle: Mesos's `__generateOffers`.
+//!
+//! Each of the two stages takes the agents in the order given. For each agent it walks the roles
+//! in DRF order, and within a role its frameworks. A grant is charged at once.
+
+mod budget;
+mod choices;
+mod shortcut;
+mod stage;
+
+pub use choices::PossibleCycle;
+
+use super::{Allocation, Allocator, Effect, Grant, Out, Outcome, Ties};
+use crate::check;
+use crate::flaws::{Config, Flaw};
+use crate::ids::{AgentId, Epoch};
+use crate::outbox::Checked;
+use crate::resources::{Amount, Quantities, Resources};
+use budget::Budget;
+use choices::Choices;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    /// Only roles with an unmet guarantee, and only grants that help to meet it.
+    Guarantees,
+    Everyone,
+}
+
+/// One agent, through both stages.
+struct Site {
+    agent: AgentId,
+    epoch: Epoch,
+    needs_gpu_capability: bool,
+    /// A shared volume leaves this once granted, so it goes out once a cycle.
+    free: Resources,
+    granted: Vec<Allocation>,
+}
+
+/// What lasts for one cycle. Nothing here is carried into the next.
+struct Cycle<'a> {
+    allocator: &'a mut Allocator,
+    config: &'a Config,
+    out: &'a mut Out,
+    /// What shares are shares of.
+    total: Quantities,
+    budget: Budget,
+    choices: Choices<'a>,
+}
+
+impl Allocator {
+    /// Returns how many alternatives each tie had.
+    pub(super) fn cycle(
+        &mut self,
+        config: &Config,
+        agents: &[AgentId],
+        ties: &Ties,
+        out: &mut Out,
+    ) -> Checked<Vec<usize>> {
+        let mut sites = self.sites(config, agents)?;
+        if sites.is_empty() || self.role_sorter.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut total = self.role_sorter_total.quantities().clone();
+        self.options.fairness_excluded.iter().for_each(|name| total.set(name, Amount::ZERO));
+        let (budget, choices) = (Budget::new(self, config)?, Choices::new(ties));
+        let mut cycle = Cycle { allocator: self, config, out, total, budget, choices };
+
+        if cycle.budget.has_unmet_guarantee() {
+            cycle.run_stage(Stage::Guarantees, &mut sites)?;
+        }
+        if !(config.has(Flaw::HeadroomBlocksReservations) && cycle.budget.lacks_surplus()) {
+            cycle.run_stage(Stage::Everyone, &mut sites)?;
+        }
+        for Site { agent, epoch, granted, .. } in sites {
+            for allocation in granted {
+                cycle.out.push(Effect::Grant(Grant { agent, epoch, allocation }));
+            }
+        }
+        Ok(cycle.choices.into_alternatives())
+    }
+
+    pub(super) fn shuffled_agents(&self, seed: u64) -> Vec<AgentId> {
+        let mut agents: Vec<_> = self.agents.keys().copied().collect();
+        agents.sort_by_cached_key(|agent| scrambled(scrambled(seed) ^ agent.0));
+        agents
+    }
+
+    fn sites(&self, config: &Config, agents: &[AgentId]) -> Checked<Vec<Site>> {
+        let mut sorted = agents.to_vec();
+        sorted.sort_unstable();
+        check!(sorted.is_sorted_by(|a, b| a < b), "a cycle names an agent twice");
+        let known = agents.iter().filter_map(|id| Some((*id, self.agents.get(id)?)));
+        let mut sites = Vec::with_capacity(agents.len());
+        for (id, agent) in known.filter(|(_, agent)| agent.active && !self.paused) {
+            let free = self.free(config, agent)?;
+            if !free.is_empty() {
+                let has_gpus = agent.target.iter().any(|entry| entry.name() == "gpus");
+                sites.push(Site {
+                    agent: id,
+                    epoch: agent.epoch,
+                    needs_gpu_capability: has_gpus && self.options.reserves_gpu_agents,
+                    free,
+                    granted: Vec::new(),
+                });
+            }
+        }
+        Ok(sites)
+    }
+}
+
+/// The output function of SplitMix64. A journal must replay alike under any library's version.
+fn scrambled(number: u64) -> u64 {
+    let number = (number ^ (number >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let number = (number ^ (number >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    number ^ (number >> 31)
+}
+
+impl Cycle<'_> {
+    /// Notes an outcome once, however many agents lead to it.
+    fn note(&mut self, outcome: Outcome) {
+        if !self.out.outcomes.contains(&outcome.into()) {
+            self.out.note(outcome);
+        }
+    }
+}
+
+impl Site {
+    /// What both stages give one framework under one role is one grant.
+    fn record(&mut self, new: Allocation) -> Checked {
+        self.free.subtract(&new.resources)?;
+        let is_same =
+            |old: &&mut Allocation| old.framework == new.framework && old.role == new.role;
+        match self.granted.iter_mut().find(is_same) {
+            Some(old) => old.resources.add(&new.resources)?,
+            None => self.granted.push(new),
+        }
+        Ok(())
+    }
+}
