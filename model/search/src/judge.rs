@@ -1,0 +1,100 @@
+//! Judging plain states, with reasons.
+
+use crate::property::{Check, Kind, Property, PropertyId, Seen, Verdict};
+use crate::state::{State, Step};
+use crate::system::System;
+
+/// A system's properties and checks, listed once.
+pub struct Judge<S: System> {
+    pub properties: Vec<Property>,
+    pub(crate) checks: Vec<Check<S::Check>>,
+}
+
+impl<S: System> Judge<S> {
+    pub fn new(system: &S) -> Self {
+        Judge { properties: system.properties(), checks: system.checks() }
+    }
+
+    /// Each property's verdict on the state and on the step that led to it.
+    pub fn verdicts(
+        &self,
+        system: &S,
+        step: Option<&Step<S::Message>>,
+        state: &State<S>,
+    ) -> Vec<Verdict> {
+        self.verdicts_of(system, step, state, &state.facts(system), |_| true)
+    }
+
+    /// The properties that the state or the step violates, with the reasons.
+    pub fn violations(
+        &self,
+        system: &S,
+        step: Option<&Step<S::Message>>,
+        state: &State<S>,
+    ) -> Vec<(PropertyId, String)> {
+        let verdicts = self.verdicts(system, step, state).into_iter().enumerate();
+        let violated = verdicts.filter_map(|(id, verdict)| match verdict {
+            Verdict::Violated(reason) => Some((id, reason)),
+            _ => None,
+        });
+        violated.collect()
+    }
+
+    /// Why an `Eventually` property is not settled in this state, be it quiescent or not.
+    pub fn unsettled(&self, system: &S, property: PropertyId, state: &State<S>) -> Option<String> {
+        let facts = state.facts(system);
+        let mut checks = self.checks.iter().filter(|check| check.property == property);
+        checks.find_map(|check| match judge(system, check, state, &facts) {
+            Verdict::Violated(reason) => Some(reason),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn verdicts_of(
+        &self,
+        system: &S,
+        step: Option<&Step<S::Message>>,
+        state: &State<S>,
+        facts: &[S::Fact],
+        wanted: impl Fn(&Check<S::Check>) -> bool,
+    ) -> Vec<Verdict> {
+        let mut verdicts = vec![Verdict::Nothing; self.properties.len()];
+        for (id, verdict) in step.into_iter().flat_map(Step::verdicts) {
+            self.merge(&mut verdicts, *id, verdict.clone());
+        }
+        let quiescent = system.is_quiescent(facts);
+        for check in self.checks.iter().filter(|check| wanted(check)) {
+            if quiescent || !self.properties[check.property].kind.waits_for_quiescence() {
+                self.merge(&mut verdicts, check.property, judge(system, check, state, facts));
+            }
+        }
+        verdicts
+    }
+
+    /// Keeps the first violation, or else any `Holds`.
+    fn merge(&self, verdicts: &mut [Verdict], id: PropertyId, new: Verdict) {
+        match (&verdicts[id], &new) {
+            (Verdict::Violated(_), _) | (_, Verdict::Nothing) => {}
+            (_, Verdict::Violated(_)) if self.properties[id].kind == Kind::Sometimes => {}
+            _ => verdicts[id] = new,
+        }
+    }
+}
+
+fn judge<S: System>(
+    system: &S,
+    check: &Check<S::Check>,
+    state: &State<S>,
+    facts: &[S::Fact],
+) -> Verdict {
+    if check.gated && !system.applies(&check.check, facts) {
+        return Verdict::Nothing;
+    }
+    let view = |&cell| system.view(&check.check, cell, state.content(cell));
+    let views: Vec<_> = check.views.iter().map(view).collect();
+    let seen = Seen {
+        cells: check.cells.iter().map(|&cell| (cell, state.content(cell))).collect(),
+        views: check.views.iter().copied().zip(&views).collect(),
+    };
+    system.judge(&check.check, &seen)
+}

@@ -1,0 +1,96 @@
+//! What to search for, and when to give up.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use crate::property::{Property, PropertyId, PropertySet, of_kind};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Engine {
+    /// Our level-order search over interned states.
+    #[default]
+    LevelOrder,
+    /// Stateright's `spawn_bfs` over the same interned states.
+    Stateright,
+    /// Stateright's `spawn_bfs` with no interning, memo or reduction: the yardstick.
+    Plain,
+}
+
+/// How far a search has come.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress {
+    pub states: u64,
+    pub depth: usize,
+    /// Resident bytes of the process, where the platform tells.
+    pub memory: Option<u64>,
+    pub elapsed: Duration,
+}
+
+pub type ProgressCallback = Arc<dyn Fn(Progress) + Send + Sync>;
+
+#[derive(Clone)]
+pub struct Options {
+    pub engine: Engine,
+    pub threads: usize,
+    /// Symmetry and partial-order reduction.
+    pub reduce: bool,
+    /// After a safe search, also look for fair runs that never settle.
+    pub liveness: bool,
+    /// The properties to judge. With `None`, all.
+    pub properties: Option<Vec<PropertyId>>,
+    pub max_states: Option<u64>,
+    /// The greatest depth to judge.
+    pub max_depth: Option<usize>,
+    /// Resident bytes of the whole process. Never more than most of what is free at the start.
+    pub max_memory: Option<u64>,
+    pub timeout: Option<Duration>,
+    /// Set it, from a signal handler say, to stop the search.
+    pub interrupt: Arc<AtomicBool>,
+    /// Called about five times a second, from any of the search's threads.
+    pub progress: Option<ProgressCallback>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options {
+            engine: Engine::default(),
+            threads: std::thread::available_parallelism().map_or(1, usize::from),
+            reduce: true,
+            liveness: false,
+            properties: None,
+            max_states: None,
+            max_depth: None,
+            max_memory: None,
+            timeout: None,
+            interrupt: Arc::default(),
+            progress: None,
+        }
+    }
+}
+
+impl Options {
+    pub(crate) fn selected(&self, properties: &[Property]) -> PropertySet {
+        let all = of_kind(properties, |_| true);
+        self.properties.as_ref().map_or(all, |ids| ids.iter().fold(0, |set, id| set | 1 << id))
+    }
+}
+
+/// Which random walks a simulation takes. It ends at a violation, after `walks`, or at a limit in
+/// [`Options`]; `max_states` counts the states visited, repeats included.
+#[derive(Clone, Copy, Debug)]
+pub struct Walks {
+    pub seed: u64,
+    /// How many walks all shards take together. With `None`, there is no end to them.
+    pub walks: Option<u64>,
+    /// The most steps in one walk.
+    pub length: usize,
+    /// `(i, n)` with `i < n`: take the walks whose number leaves `i` when divided by `n`.
+    pub shard: (u64, u64),
+}
+
+impl Default for Walks {
+    fn default() -> Self {
+        Walks { seed: 0, walks: None, length: 1000, shard: (0, 1) }
+    }
+}
