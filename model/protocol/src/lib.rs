@@ -8,6 +8,7 @@ pub mod allocator;
 pub mod collections;
 pub mod flaws;
 pub mod ids;
+pub mod journal;
 pub mod master;
 pub mod messages;
 pub mod outbox;
