@@ -82,8 +82,15 @@ impl Allocator {
     ) -> Checked<Outcome> {
         check!(!self.agents.contains_key(&id), "{id} is added twice");
         self.copy_target(id, &agent.target)?;
+        // What one framework uses under one role counts as one grant, however it is listed.
+        let mut merged = agent.clone();
+        for Allocation { framework, role, resources } in used {
+            let mut held = merged.held(*framework, role);
+            held.add(resources)?;
+            merged.set_held(*framework, role, held);
+        }
         self.agents.insert(id, agent);
-        for held in used.iter().filter(|held| !held.resources.is_empty()) {
+        for held in &merged.allocations {
             let Allocation { framework, role, .. } = held;
             let is_new_role =
                 self.frameworks.get(framework).is_some_and(|it| !it.tracked.contains(role));

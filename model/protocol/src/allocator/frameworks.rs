@@ -140,8 +140,9 @@ impl Allocator {
         let framework = self.framework(id)?.clone();
         let Profile { roles, suppressed, .. } = &framework.profile;
         check!(suppressed.is_subset(roles), "{id} suppresses a role that it does not have");
+        // Joining comes first, so that a group which the framework moves within keeps its count.
+        roles.iter().try_for_each(|role| self.track(id, role))?;
         for role in roles.union(&framework.tracked) {
-            self.track(id, role)?;
             self.framework_sorter(role)?.set_active(&id, framework.takes_offers(role))?;
             self.untrack_if_left(config, id, role)?;
         }

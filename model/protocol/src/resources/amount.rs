@@ -30,7 +30,7 @@ impl Amount {
 
     pub fn from_f64(number: f64) -> Result<Self> {
         ensure!(number.is_finite(), "an amount must be a finite number, not {number}");
-        ensure!(number.is_sign_positive(), "an amount cannot be negative, as {number:?} is");
+        ensure!(number >= 0.0, "an amount cannot be negative, as {number:?} is");
         let thousandths = (number * 1000.0).round();
         if thousandths > Self::MAX.0 as f64 {
             return Err(ResourceError::Overflow);
@@ -70,6 +70,7 @@ impl FromStr for Amount {
     type Err = ResourceError;
 
     fn from_str(text: &str) -> Result<Self> {
+        ensure!(!text.starts_with('-'), "an amount cannot be negative");
         Self::from_f64(text.parse().map_err(|_| invalid("the amount is not a number"))?)
     }
 }

@@ -59,8 +59,23 @@ impl Reader {
     }
 
     fn resources(&mut self, list: &Json) -> Result<Resources> {
+        Resources::sum(self.entries(list)?)
+    }
+
+    /// For entries that Mesos takes one by one, so that a port named twice is missing the second
+    /// time. A sum would forget that.
+    fn disjoint(&mut self, list: &Json) -> Result<Resources> {
+        let entries = self.entries(list)?;
+        let listed: u128 = entries.iter().map(|entry| entry.value().size()).sum();
+        let resources = Resources::sum(entries)?;
+        let distinct: u128 = resources.iter().map(|entry| entry.value().size()).sum();
+        ensure!(listed == distinct, "an item of {resources} is listed twice");
+        Ok(resources)
+    }
+
+    fn entries(&mut self, list: &Json) -> Result<Vec<Resource>> {
         let entries = match list {
-            Json::Null => return Ok(Resources::new()),
+            Json::Null => return Ok(Vec::new()),
             Json::Array(entries) => entries,
             _ => return Err(invalid("resources must be a list")),
         };
@@ -68,7 +83,7 @@ impl Reader {
         let read = entries.iter().zip(1..).map(|(entry, number)| {
             self.resource(entry).map_err(|error| invalid(format!("resource {number}: {error}")))
         });
-        Resources::sum(read.collect::<Result<Vec<_>>>()?)
+        read.collect()
     }
 }
 

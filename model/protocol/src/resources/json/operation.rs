@@ -22,7 +22,7 @@ pub fn read_operation(json: &Json) -> Result<Allocated<Operation>> {
             resources: reader.resources(field("resources")?)?,
             source: Some(reader.resources(&body["source"])?).filter(|source| !source.is_empty()),
         },
-        "UNRESERVE" => Operation::Unreserve { resources: reader.resources(field("resources")?)? },
+        "UNRESERVE" => Operation::Unreserve { resources: reader.disjoint(field("resources")?)? },
         "CREATE" => Operation::Create { volumes: reader.resources(field("volumes")?)? },
         "DESTROY" => Operation::Destroy { volumes: reader.resources(field("volumes")?)? },
         "GROW_VOLUME" => Operation::GrowVolume {
