@@ -93,3 +93,11 @@ impl Kind {
         matches!(self, Kind::AtQuiescence | Kind::Eventually)
     }
 }
+
+pub(crate) fn members(mut set: PropertySet) -> impl Iterator<Item = PropertyId> {
+    std::iter::from_fn(move || {
+        let least = (set != 0).then(|| set.trailing_zeros() as PropertyId);
+        set &= set.wrapping_sub(1);
+        least
+    })
+}

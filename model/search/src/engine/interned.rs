@@ -1,0 +1,94 @@
+//! A system as a Stateright model of interned states.
+
+use std::sync::{Arc, Mutex};
+
+use stateright::Model;
+
+use crate::graph::{Edge, Expander, Graph, Judgement, Origin, Tally, ValueId};
+use crate::options::Options;
+use crate::plain::{Judged, stateright_properties};
+use crate::property::{PropertyId, PropertySet, Verdict};
+use crate::system::System;
+
+pub struct Interned {
+    pub(crate) graph: Arc<Graph>,
+    symmetric: bool,
+    /// Stateright has no place for what belongs to a thread, so threads borrow from here.
+    idle: Mutex<Vec<Expander>>,
+}
+
+/// A state of [`Interned`]. The numbers in it mean nothing outside one model.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Row {
+    pub(crate) values: Box<[ValueId]>,
+    /// By the step that led here.
+    pub(crate) violated: PropertySet,
+}
+
+impl Interned {
+    pub fn new<S: System>(system: Arc<S>, options: &Options) -> Self {
+        let selected = options.selected(&system.properties());
+        Interned::of(Graph::new(system, selected, options.reduce), false)
+    }
+
+    pub(crate) fn of(graph: Arc<Graph>, symmetric: bool) -> Self {
+        Interned { graph, symmetric, idle: Mutex::default() }
+    }
+
+    fn with_expander<T>(&self, work: impl FnOnce(&mut Expander) -> T) -> T {
+        let idle = self.idle.lock().unwrap().pop();
+        let mut expander = idle.unwrap_or_else(|| Expander::new(&self.graph, self.symmetric));
+        let result = work(&mut expander);
+        self.idle.lock().unwrap().push(expander);
+        result
+    }
+
+    pub(crate) fn judge(&self, row: &Row) -> Judgement {
+        let judge = |expander: &mut Expander| expander.at(&row.values, Origin::UNKNOWN).judge();
+        let Judgement { held, violated } = self.with_expander(judge);
+        Judgement { held, violated: violated | row.violated }
+    }
+
+    pub(crate) fn tally(&self) -> Tally {
+        let mut total = Tally::default();
+        self.idle.lock().unwrap().iter().for_each(|expander| total.add(expander.tally()));
+        total
+    }
+}
+
+impl Judged for Interned {
+    /// Reasons are not kept with interned states.
+    fn verdict(&self, property: PropertyId, row: &Row) -> Verdict {
+        let Judgement { held, violated } = self.judge(row);
+        match (violated >> property & 1, held >> property & 1) {
+            (1, _) => Verdict::Violated(String::new()),
+            (_, 1) => Verdict::Holds,
+            _ => Verdict::Nothing,
+        }
+    }
+}
+
+impl Model for Interned {
+    type State = Row;
+    /// An action is the row that it leads to.
+    type Action = Row;
+
+    fn init_states(&self) -> Vec<Row> {
+        vec![Row { values: self.with_expander(Expander::initial).0.into(), violated: 0 }]
+    }
+
+    fn actions(&self, row: &Row, actions: &mut Vec<Row>) {
+        let mut add = |edge: Edge, next: &[ValueId]| {
+            actions.push(Row { values: next.into(), violated: edge.violated });
+        };
+        self.with_expander(|expander| expander.at(&row.values, Origin::UNKNOWN).expand(&mut add));
+    }
+
+    fn next_state(&self, _: &Row, action: Row) -> Option<Row> {
+        Some(action)
+    }
+
+    fn properties(&self) -> Vec<stateright::Property<Self>> {
+        stateright_properties(&self.graph.properties)
+    }
+}

@@ -1,0 +1,262 @@
+//! A system's state graph over numbers.
+//!
+//! Each distinct value of a cell gets a number, so a state is a short row of `u32`. Steps, pushes
+//! and checks are remembered by the numbers they read. Only [`source`] knows the system's types,
+//! so all else is compiled once, and a change of protocol rebuilds little.
+
+mod expander;
+mod interner;
+mod memo;
+mod source;
+mod symmetry;
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+pub(crate) use expander::{Edge, Expander, Origin};
+
+use self::interner::{Interner, to_id};
+use self::memo::{Memo, pair};
+use self::source::{Source, Typed};
+use self::symmetry::Group;
+use crate::property::{Kind, Property, PropertySet, Verdict, of_kind};
+use crate::system::{Outcome, System};
+
+/// A cell's position in a state: nodes, then channels.
+type Slot = usize;
+/// A value in one particular slot.
+pub(crate) type ValueId = u32;
+type MessageId = u32;
+
+/// A set of slots. Past 64 they share bits, which only makes sets overlap more often.
+pub(crate) type Slots = u64;
+
+fn bit(slot: Slot) -> Slots {
+    1 << (slot % 64)
+}
+
+pub(crate) struct Graph {
+    source: Box<dyn Source>,
+    values: Arc<Values>,
+    pub initial: Vec<ValueId>,
+    pub properties: Vec<Property>,
+    /// The selected properties that can be violated.
+    binding: PropertySet,
+    nodes: usize,
+    checks: Vec<CheckPlan>,
+    group: Group,
+    /// As the system gives them, and closed under its symmetries.
+    steps: [Memo; 2],
+    variants: boxcar::Vec<Box<[Variant]>>,
+    marks: Interner<Marks>,
+    pushes: Memo,
+    completions: Memo,
+    views: Memo,
+    verdicts: Memo,
+    renamed_messages: Memo,
+}
+
+/// What is known of each value, apart from its type.
+struct Values {
+    all: boxcar::Vec<Known>,
+    per_slot: Vec<AtomicU64>,
+}
+
+struct Known {
+    slot: u32,
+    /// A position in the source's nodes or channels.
+    place: u32,
+    /// A position in the source's lists of facts, unless it has none.
+    facts: OnceLock<Option<u32>>,
+    /// As the system gives them, and closed under its symmetries.
+    moves: [OnceLock<Box<[Move]>>; 2],
+    /// The value under each symmetry.
+    images: OnceLock<Box<[ValueId]>>,
+}
+
+impl Values {
+    #[inline]
+    fn get(&self, id: ValueId) -> &Known {
+        &self.all[id as usize]
+    }
+}
+
+/// A choice or a head.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Move {
+    input: Input,
+    /// What the source holds once the input has left it.
+    rest: ValueId,
+    fair: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Input {
+    to: u32,
+    message: MessageId,
+    needs_facts: bool,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+struct Variant {
+    node: ValueId,
+    marks: u32,
+    /// By slot. Only the order within one channel matters.
+    pushes: Box<[(u32, MessageId)]>,
+    direct: Box<[Input]>,
+    touched: Slots,
+    violated: PropertySet,
+    bounded: bool,
+}
+
+/// What a variant adds to the tally.
+#[derive(PartialEq, Eq, Hash)]
+struct Marks {
+    outcomes: Vec<Outcome>,
+    held: PropertySet,
+}
+
+struct CheckPlan {
+    /// Its position in the system's checks.
+    index: usize,
+    property: usize,
+    cells: Vec<Slot>,
+    views: Vec<Slot>,
+    reads: Slots,
+    gated: bool,
+    quiescent: bool,
+}
+
+/// Which properties had something to judge and held, and which were violated.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Judgement {
+    pub held: PropertySet,
+    pub violated: PropertySet,
+}
+
+impl Judgement {
+    /// From one verdict for each property.
+    pub fn of(verdicts: &[Verdict]) -> Self {
+        let mut judgement = Judgement::default();
+        verdicts.iter().enumerate().for_each(|(id, verdict)| judgement.note(id, verdict));
+        judgement
+    }
+
+    pub fn note(&mut self, property: usize, verdict: &Verdict) {
+        match verdict {
+            Verdict::Nothing => {}
+            Verdict::Holds => self.held |= 1 << property,
+            Verdict::Violated(_) => self.violated |= 1 << property,
+        }
+    }
+}
+
+/// What a search has come across.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Tally {
+    pub held: PropertySet,
+    pub outcomes: BTreeSet<Outcome>,
+    pub transitions: u64,
+    pub skipped: u64,
+}
+
+impl Tally {
+    pub fn add(&mut self, other: &Tally) {
+        self.held |= other.held;
+        self.outcomes.extend(&other.outcomes);
+        self.transitions += other.transitions;
+        self.skipped += other.skipped;
+    }
+}
+
+impl Graph {
+    pub fn new<S: System>(system: Arc<S>, selected: PropertySet, symmetry: bool) -> Arc<Graph> {
+        let properties = system.properties();
+        let (source, initial) = Typed::new(system, symmetry);
+        let mut checks = source.plans(&properties);
+        checks.retain(|check| selected >> check.property & 1 == 1);
+        Arc::new(Graph {
+            values: source.values.clone(),
+            nodes: source.node_count,
+            group: Group::new(source.permutations(), initial.len()),
+            source: Box::new(Arc::new(source)),
+            initial,
+            binding: selected & of_kind(&properties, |kind| kind != Kind::Sometimes),
+            properties,
+            checks,
+            steps: Default::default(),
+            variants: boxcar::Vec::new(),
+            marks: Interner::default(),
+            pushes: Memo::default(),
+            completions: Memo::default(),
+            views: Memo::default(),
+            verdicts: Memo::default(),
+            renamed_messages: Memo::default(),
+        })
+    }
+
+    pub fn symmetries(&self) -> usize {
+        self.group.len()
+    }
+
+    /// How many values each slot has held.
+    pub fn variety(&self) -> Vec<u64> {
+        self.values.per_slot.iter().map(|count| count.load(Ordering::Relaxed)).collect()
+    }
+
+    #[inline]
+    fn moves(&self, value: ValueId, closed: bool) -> &[Move] {
+        let known = &self.values.get(value).moves[usize::from(closed)];
+        known.get().unwrap_or_else(|| {
+            let moves = if closed { self.closed_moves(value) } else { self.source.moves(value) };
+            known.get_or_init(|| moves.into())
+        })
+    }
+
+    #[inline]
+    fn step(&self, node: ValueId, input: MessageId, closed: bool) -> &[Variant] {
+        let compute = || {
+            let variants =
+                if closed { self.closed_step(node, input) } else { self.plain_step(node, input) };
+            to_id(self.variants.push(variants.into()))
+        };
+        &self.variants[self.steps[usize::from(closed)].get_or(pair(node, input), compute) as usize]
+    }
+
+    #[cold]
+    fn plain_step(&self, node: ValueId, input: MessageId) -> Vec<Variant> {
+        let variants = self.source.step(node, input).into_iter().map(|raw| {
+            let mut judgement = Judgement::default();
+            raw.verdicts.iter().for_each(|(id, verdict)| judgement.note(*id, verdict));
+            let mut outcomes = raw.outcomes;
+            outcomes.sort_unstable();
+            outcomes.dedup();
+            let (direct, pushes): (Vec<_>, Vec<_>) =
+                raw.sends.into_iter().partition(|send| (send.to as usize) < self.nodes);
+            self.tidy(Variant {
+                node: raw.node,
+                marks: self.marks.intern(Marks { outcomes, held: judgement.held }),
+                pushes: pushes.iter().map(|send| (send.to, send.message)).collect(),
+                direct: direct.into(),
+                touched: 0,
+                violated: judgement.violated & self.binding,
+                bounded: raw.bounded,
+            })
+        });
+        variants.collect()
+    }
+
+    /// Puts a variant's pushes in order, and works out what it touches.
+    fn tidy(&self, mut variant: Variant) -> Variant {
+        variant.pushes.sort_by_key(|&(slot, _)| slot);
+        let node = bit(self.values.get(variant.node).slot as usize);
+        variant.touched = variant.pushes.iter().fold(node, |set, push| set | bit(push.0 as usize));
+        variant
+    }
+
+    #[inline]
+    fn push(&self, channel: ValueId, message: MessageId) -> ValueId {
+        self.pushes.get_or(pair(channel, message), || self.source.push(channel, message))
+    }
+}

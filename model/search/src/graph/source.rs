@@ -1,0 +1,285 @@
+//! The bridge between numbers and a system's own types.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use super::interner::{Index, Interner, hash_of, to_id};
+use super::{CheckPlan, Input, Known, MessageId, Move, Slot, ValueId, Values, bit};
+use crate::property::{Check, Property, PropertyId, Seen, Verdict};
+use crate::system::{Cell, ChannelId, Content, NodeId, Outcome, Symmetry, System};
+
+/// A system's methods over numbers. They are called only for what is not remembered yet.
+pub(super) trait Source: Send + Sync {
+    fn moves(&self, value: ValueId) -> Vec<Move>;
+    fn step(&self, node: ValueId, input: MessageId) -> Vec<RawVariant>;
+    fn push(&self, channel: ValueId, message: MessageId) -> ValueId;
+    fn complete(&self, input: MessageId, token: u64) -> MessageId;
+    fn view(&self, check: usize, value: ValueId) -> u32;
+    fn judge(&self, check: usize, cells: &[ValueId], views: &[u32]) -> Verdict;
+    fn rename(&self, symmetry: usize, value: ValueId) -> ValueId;
+    fn rename_message(&self, symmetry: usize, message: MessageId) -> MessageId;
+    fn new_facts(&self) -> Box<dyn Facts>;
+}
+
+/// The facts of one state at a time.
+pub(super) trait Facts: Send {
+    fn load(&mut self, state: &[ValueId]);
+    fn admit(&self, input: Input) -> Option<u64>;
+    fn within_bounds(&self) -> bool;
+    fn is_quiescent(&self) -> bool;
+    fn applies(&self, check: usize) -> bool;
+}
+
+pub(super) struct RawVariant {
+    pub node: ValueId,
+    pub sends: Vec<Input>,
+    pub outcomes: Vec<Outcome>,
+    pub verdicts: Vec<(PropertyId, Verdict)>,
+    pub bounded: bool,
+}
+
+pub(super) struct Typed<S: System> {
+    system: Arc<S>,
+    pub values: Arc<Values>,
+    pub node_count: usize,
+    index: Index,
+    // Boxed, because the list doubles its room and a node can be large.
+    nodes: boxcar::Vec<Box<S::Node>>,
+    channels: boxcar::Vec<S::Channel>,
+    facts: boxcar::Vec<Box<[S::Fact]>>,
+    messages: Interner<S::Message>,
+    views: Interner<S::View>,
+    checks: Vec<Check<S::Check>>,
+    symmetries: Vec<Symmetry<S::Renaming>>,
+}
+
+impl<S: System> Typed<S> {
+    /// Also returns the initial state.
+    pub fn new(system: Arc<S>, symmetry: bool) -> (Self, Vec<ValueId>) {
+        let (nodes, channels) = system.initial();
+        let per_slot = (0..nodes.len() + channels.len()).map(|_| AtomicU64::new(0)).collect();
+        let typed = Typed {
+            values: Arc::new(Values { all: boxcar::Vec::new(), per_slot }),
+            node_count: nodes.len(),
+            index: Index::default(),
+            nodes: boxcar::Vec::new(),
+            channels: boxcar::Vec::new(),
+            facts: boxcar::Vec::new(),
+            messages: Interner::default(),
+            views: Interner::default(),
+            checks: system.checks(),
+            symmetries: if symmetry { system.symmetries() } else { Vec::new() },
+            system,
+        };
+        let nodes = nodes.into_iter().zip(0..).map(|(node, at)| typed.node_id(NodeId(at), node));
+        let channels = (channels.into_iter().zip(0..))
+            .map(|(channel, at)| typed.channel_id(ChannelId(at), channel));
+        let initial = nodes.chain(channels).collect();
+        (typed, initial)
+    }
+
+    pub fn plans(&self, properties: &[Property]) -> Vec<CheckPlan> {
+        let slots = |cells: &[Cell]| cells.iter().map(|&cell| self.slot(cell)).collect::<Vec<_>>();
+        let plans = self.checks.iter().enumerate().map(|(index, check)| {
+            let (cells, views) = (slots(&check.cells), slots(&check.views));
+            CheckPlan {
+                index,
+                property: check.property,
+                reads: cells.iter().chain(&views).fold(0, |set, &slot| set | bit(slot)),
+                cells,
+                views,
+                gated: check.gated,
+                quiescent: properties[check.property].kind.waits_for_quiescence(),
+            }
+        });
+        plans.collect()
+    }
+
+    /// Where each symmetry moves each slot.
+    pub fn permutations(&self) -> Vec<Vec<Slot>> {
+        let slots = |symmetry: &Symmetry<S::Renaming>| {
+            let channels = symmetry.channels.iter().map(|&to| self.slot(to.into()));
+            symmetry.nodes.iter().map(|to| to.0).chain(channels).collect()
+        };
+        self.symmetries.iter().map(slots).collect()
+    }
+
+    fn slot(&self, cell: Cell) -> Slot {
+        match cell {
+            Cell::Node(id) => id.0,
+            Cell::Channel(id) => self.node_count + id.0,
+        }
+    }
+
+    fn get(&self, value: ValueId) -> Held<'_, S> {
+        let known = self.values.get(value);
+        let (slot, place) = (known.slot as usize, known.place as usize);
+        match slot.checked_sub(self.node_count) {
+            None => Held::Node(NodeId(slot), &*self.nodes[place]),
+            Some(index) => Held::Channel(ChannelId(index), &self.channels[place]),
+        }
+    }
+
+    fn content(&self, value: ValueId) -> (Cell, Content<'_, S>) {
+        match self.get(value) {
+            Held::Node(at, node) => (at.into(), Content::Node(node)),
+            Held::Channel(at, channel) => (at.into(), Content::Channel(channel)),
+        }
+    }
+
+    fn node_id(&self, at: NodeId, node: S::Node) -> ValueId {
+        let same = |id, new: &S::Node| matches!(self.get(id), Held::Node(place, old) if place == at && old == new);
+        let store = |node| self.add(at.into(), self.nodes.push(Box::new(node)));
+        self.index.number(hash_of((Cell::from(at), &node)), node, same, store)
+    }
+
+    fn channel_id(&self, at: ChannelId, channel: S::Channel) -> ValueId {
+        let same = |id, new: &S::Channel| matches!(self.get(id), Held::Channel(place, old) if place == at && old == new);
+        let store = |channel| self.add(at.into(), self.channels.push(channel));
+        self.index.number(hash_of((Cell::from(at), &channel)), channel, same, store)
+    }
+
+    fn add(&self, at: Cell, place: usize) -> usize {
+        let slot = self.slot(at);
+        self.values.per_slot[slot].fetch_add(1, Ordering::Relaxed);
+        self.values.all.push(Known {
+            slot: to_id(slot),
+            place: to_id(place),
+            facts: OnceLock::new(),
+            moves: Default::default(),
+            images: OnceLock::new(),
+        })
+    }
+
+    fn input(&self, to: Cell, message: S::Message) -> Input {
+        let needs_facts = matches!(to, Cell::Node(_)) && self.system.needs_facts(&message);
+        Input { to: to_id(self.slot(to)), message: self.messages.intern(message), needs_facts }
+    }
+
+    #[cold]
+    fn list_facts(&self, value: ValueId) -> Option<u32> {
+        let (at, content) = self.content(value);
+        let mut facts = Vec::new();
+        self.system.facts(at, content, &mut facts);
+        (!facts.is_empty()).then(|| to_id(self.facts.push(facts.into())))
+    }
+}
+
+enum Held<'a, S: System> {
+    Node(NodeId, &'a S::Node),
+    Channel(ChannelId, &'a S::Channel),
+}
+
+impl<S: System> Source for Arc<Typed<S>> {
+    fn moves(&self, value: ValueId) -> Vec<Move> {
+        match self.get(value) {
+            Held::Node(at, node) => (self.system.choices(at, node).into_iter())
+                .map(|choice| Move {
+                    input: self.input(at.into(), choice.input),
+                    rest: value,
+                    fair: choice.fair,
+                })
+                .collect(),
+            Held::Channel(at, channel) => (self.system.heads(at, channel).into_iter())
+                .map(|head| Move {
+                    input: self.input(head.to.into(), head.message),
+                    rest: self.channel_id(at, head.rest),
+                    fair: true,
+                })
+                .collect(),
+        }
+    }
+
+    fn step(&self, value: ValueId, input: MessageId) -> Vec<RawVariant> {
+        let Held::Node(at, node) = self.get(value) else { panic!("only a node takes a step") };
+        let variants = self.system.step(at, node, self.messages.get(input)).into_iter();
+        let numbered = variants.map(|variant| RawVariant {
+            node: if variant.node == *node { value } else { self.node_id(at, variant.node) },
+            sends: variant.sends.into_iter().map(|(to, sent)| self.input(to, sent)).collect(),
+            outcomes: variant.outcomes,
+            verdicts: variant.verdicts,
+            bounded: variant.bounded,
+        });
+        numbered.collect()
+    }
+
+    fn push(&self, value: ValueId, message: MessageId) -> ValueId {
+        let Held::Channel(at, channel) = self.get(value) else { panic!("only a channel queues") };
+        self.channel_id(at, self.system.push(at, channel, self.messages.get(message)))
+    }
+
+    fn complete(&self, input: MessageId, token: u64) -> MessageId {
+        self.messages.intern(self.system.complete(self.messages.get(input), token))
+    }
+
+    fn view(&self, check: usize, value: ValueId) -> u32 {
+        let (at, content) = self.content(value);
+        self.views.intern(self.system.view(&self.checks[check].check, at, content))
+    }
+
+    fn judge(&self, check: usize, cells: &[ValueId], views: &[u32]) -> Verdict {
+        let check = &self.checks[check];
+        let views = views.iter().map(|&view| self.views.get(view));
+        let seen = Seen {
+            cells: cells.iter().map(|&value| self.content(value)).collect(),
+            views: check.views.iter().copied().zip(views).collect(),
+        };
+        self.system.judge(&check.check, &seen)
+    }
+
+    fn rename(&self, symmetry: usize, value: ValueId) -> ValueId {
+        let Symmetry { nodes, channels, renaming } = &self.symmetries[symmetry];
+        match self.get(value) {
+            Held::Node(at, node) => {
+                self.node_id(nodes[at.0], self.system.rename_node(renaming, node))
+            }
+            Held::Channel(at, channel) => {
+                self.channel_id(channels[at.0], self.system.rename_channel(renaming, channel))
+            }
+        }
+    }
+
+    fn rename_message(&self, symmetry: usize, message: MessageId) -> MessageId {
+        let renaming = &self.symmetries[symmetry].renaming;
+        self.messages.intern(self.system.rename_message(renaming, self.messages.get(message)))
+    }
+
+    fn new_facts(&self) -> Box<dyn Facts> {
+        Box::new(TypedFacts { source: self.clone(), facts: Vec::new() })
+    }
+}
+
+struct TypedFacts<S: System> {
+    source: Arc<Typed<S>>,
+    facts: Vec<S::Fact>,
+}
+
+impl<S: System> Facts for TypedFacts<S> {
+    fn load(&mut self, state: &[ValueId]) {
+        let source = &*self.source;
+        self.facts.clear();
+        for &value in state {
+            let list = source.values.get(value).facts.get_or_init(|| source.list_facts(value));
+            if let Some(list) = *list {
+                self.facts.extend_from_slice(&source.facts[list as usize]);
+            }
+        }
+    }
+
+    fn admit(&self, input: Input) -> Option<u64> {
+        let message = self.source.messages.get(input.message);
+        self.source.system.admit(NodeId(input.to as usize), message, &self.facts)
+    }
+
+    fn within_bounds(&self) -> bool {
+        self.source.system.within_bounds(&self.facts)
+    }
+
+    fn is_quiescent(&self) -> bool {
+        self.source.system.is_quiescent(&self.facts)
+    }
+
+    fn applies(&self, check: usize) -> bool {
+        self.source.system.applies(&self.source.checks[check].check, &self.facts)
+    }
+}

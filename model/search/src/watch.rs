@@ -1,0 +1,123 @@
+//! The limits of one search, and its progress.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::time::{Duration, Instant};
+
+use crate::memory;
+use crate::options::{Options, Progress};
+use crate::report::Stop;
+
+const MEMORY_EVERY: Duration = Duration::from_millis(10);
+const PROGRESS_EVERY: Duration = Duration::from_millis(200);
+
+pub(crate) struct Watch {
+    pub options: Options,
+    started: Instant,
+    max_memory: Option<u64>,
+    stopped: AtomicBool,
+    stop: Mutex<Option<Stop>>,
+    /// When memory and progress are next due.
+    due: Mutex<(Duration, Duration)>,
+    /// Below this depth, the limits on states and time do not apply.
+    grace: AtomicUsize,
+    pub states: AtomicU64,
+    pub depth: AtomicUsize,
+}
+
+impl Watch {
+    pub fn new(options: &Options) -> Self {
+        Watch {
+            max_memory: [options.max_memory, memory::ceiling()].into_iter().flatten().min(),
+            options: options.clone(),
+            started: Instant::now(),
+            stopped: AtomicBool::new(false),
+            stop: Mutex::new(None),
+            due: Mutex::new((Duration::ZERO, PROGRESS_EVERY)),
+            grace: AtomicUsize::new(0),
+            states: AtomicU64::new(0),
+            depth: AtomicUsize::new(0),
+        }
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    /// Lets a new pass go to the depth of a violation already seen, so that its trace is not lost
+    /// to a limit on states or time.
+    pub fn restart_for_trace(&self, depth: usize) {
+        self.grace.store(depth.saturating_add(1), Relaxed);
+        *self.stop.lock().unwrap() = None;
+        self.stopped.store(false, Relaxed);
+    }
+
+    /// The first reason stays, except that nothing may hide a panic.
+    pub fn stop(&self, reason: Stop) {
+        let mut stop = self.stop.lock().unwrap();
+        let panicked = |stop: &Stop| matches!(stop, Stop::Panicked(_));
+        if stop.as_ref().is_none_or(|first| panicked(&reason) && !panicked(first)) {
+            *stop = Some(reason);
+        }
+        self.stopped.store(true, Relaxed);
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stopped.load(Relaxed)
+    }
+
+    pub fn reason(&self) -> Option<Stop> {
+        self.stop.lock().unwrap().clone()
+    }
+
+    /// Applies the limits, and says whether to go on. Call it only while work is left.
+    pub fn poll(&self, states: u64, depth: usize) -> bool {
+        self.states.store(states, Relaxed);
+        self.depth.store(depth, Relaxed);
+        let (options, elapsed) = (&self.options, self.elapsed());
+        let limited = depth >= self.grace.load(Relaxed);
+        if options.interrupt.load(Relaxed) {
+            self.stop(Stop::Interrupted);
+        } else if limited && options.max_states.is_some_and(|most| states > most) {
+            self.stop(Stop::MaxStates);
+        } else if limited && options.timeout.is_some_and(|most| elapsed >= most) {
+            self.stop(Stop::Timeout);
+        }
+        if let Ok(mut due) = self.due.try_lock() {
+            if elapsed >= due.0 {
+                due.0 = elapsed + MEMORY_EVERY;
+                self.may_take(0);
+            }
+            if let Some(report) = options.progress.as_ref().filter(|_| elapsed >= due.1) {
+                due.1 = elapsed + PROGRESS_EVERY;
+                report(Progress { states, depth, memory: memory::resident(), elapsed });
+            }
+        }
+        !self.is_stopped()
+    }
+
+    /// Says whether this many more bytes fit, and stops the search if not. Where the platform does
+    /// not tell the size of the process, only the bytes asked for count.
+    pub fn may_take(&self, bytes: usize) -> bool {
+        let total = || memory::resident().unwrap_or(0) + bytes as u64;
+        let fits = self.max_memory.is_none_or(|most| total() <= most);
+        if !fits {
+            self.stop(Stop::MaxMemory);
+        }
+        fits
+    }
+
+    /// Runs work that may panic. A panic stops the search, which then cannot be a proof.
+    pub fn guard<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
+        catch_unwind(AssertUnwindSafe(work)).map_err(|panic| self.panicked(&*panic)).ok()
+    }
+
+    pub fn panicked(&self, panic: &(dyn Any + Send)) {
+        let text = panic.downcast_ref::<&str>().copied();
+        let text = text.or(panic.downcast_ref::<String>().map(String::as_str));
+        self.stop(Stop::Panicked(text.unwrap_or("no message").to_owned()));
+    }
+}
