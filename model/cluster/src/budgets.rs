@@ -56,6 +56,10 @@ impl Deed {
             Teardown,
         ]
     };
+    pub const OPERATIONS: &[Deed] = {
+        use Deed::*;
+        &[Reserve, Unreserve, Create, CreateShared, Destroy, Grow, Shrink, CreateDisk, DestroyDisk]
+    };
     pub const OF_OPERATOR: &[Deed] = {
         use Deed::*;
         &[Reserve, Unreserve, Create, Destroy, SetQuota, RemoveAgent]

@@ -73,6 +73,12 @@ pub struct Bounds {
     pub requests: usize,
 }
 
+impl Default for Bounds {
+    fn default() -> Self {
+        Self { offers: 2, requests: 2 }
+    }
+}
+
 /// With these flaws on, each of these properties must fail.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finds {

@@ -1,0 +1,35 @@
+//! The faults' budgets, which all victims share.
+
+use super::{Choices, Draft, Variants, whim};
+use crate::{Actor, Body, Budgets, Cluster, Fault, Message};
+
+pub(crate) fn choices(cluster: &Cluster, left: &Budgets) -> Choices {
+    let faults = cluster.layout.actors().iter().flat_map(|&actor| faults_of(actor));
+    faults.filter(|fault| left.allow(fault.deed())).map(Message::Fault).map(whim).collect()
+}
+
+fn faults_of(actor: Actor) -> Vec<Fault> {
+    let disconnect = |first| Fault::Disconnect { client: actor, first };
+    let restart = Fault::Restart(actor);
+    match actor {
+        Actor::Master => vec![restart],
+        Actor::Agent(agent) => {
+            vec![disconnect(actor), disconnect(Actor::Master), restart, Fault::Unreachable(agent)]
+        }
+        Actor::Provider(agent, _) => {
+            vec![disconnect(actor), disconnect(Actor::Agent(agent)), restart]
+        }
+        Actor::Allocator | Actor::Operator | Actor::Faults | Actor::Framework(_) => Vec::new(),
+    }
+}
+
+pub(crate) fn step(mut draft: Draft, left: &Budgets, input: &Message) -> Variants {
+    let &Message::Fault(fault) = input else { unreachable!("the faults' node got {input:?}") };
+    if !left.allow(fault.deed()) {
+        return Vec::new();
+    }
+    let mut left = left.clone();
+    left.spend(fault.deed());
+    draft.tell(fault.victim(), input.clone());
+    vec![draft.finish(Body::Faults(left))]
+}

@@ -1,0 +1,182 @@
+//! Every call that a framework may make of its own accord.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use reckon_protocol::allocator::Profile;
+use reckon_protocol::ids::{AgentId, FrameworkId, OfferId};
+use reckon_protocol::messages::{FrameworkCall, Request};
+use reckon_protocol::resources::{Caller, Resources};
+use reckon_protocol::role::Role;
+
+use super::deed_of;
+use crate::actors::menu::{Client, Menu};
+use crate::actors::{Choices, whim};
+use crate::{Budgets, Deed, Framework, FrameworkSpec, Message, Presence, Scenario};
+
+/// The model has no clock, so the length means nothing: a filter may expire at any step, or never.
+const FILTER: Duration = Duration::from_secs(3600);
+
+pub(crate) fn choices(scenario: &Scenario, id: FrameworkId, state: &Framework) -> Choices {
+    let spec = &scenario.frameworks[id.0 as usize - 1];
+    let mut inputs = Vec::new();
+    if state.presence == Presence::Subscribed {
+        let chooser = Chooser { scenario, spec, id, state };
+        inputs.extend(chooser.calls().into_iter().map(Message::Decide));
+    }
+    inputs.extend(state.may.allow(Deed::Failover).then_some(Message::FailOver));
+    inputs.into_iter().map(whim).collect()
+}
+
+struct Chooser<'a> {
+    scenario: &'a Scenario,
+    spec: &'a FrameworkSpec,
+    id: FrameworkId,
+    state: &'a Framework,
+}
+
+/// An ACCEPT that is being put together.
+#[derive(Clone)]
+struct Plan<'a> {
+    agent: AgentId,
+    role: &'a Role,
+    requests: Vec<Request>,
+    /// What the framework expects the requests to leave.
+    rest: Resources,
+    may: Budgets,
+}
+
+impl Chooser<'_> {
+    fn calls(&self) -> Vec<FrameworkCall> {
+        let Framework { may, offers, tasks, profile, has_filtered, .. } = self.state;
+        let mut calls = Vec::new();
+        for filter in [None, Some(FILTER)].into_iter().take(1 + usize::from(may.allow(Deed::Filter)))
+        {
+            let decline = |&offer| FrameworkCall::Decline { offers: vec![offer], filter };
+            calls.extend(offers.keys().map(decline));
+            let accept = |(offers, requests)| FrameworkCall::Accept { offers, requests, filter };
+            calls.extend(self.accepts().into_iter().map(accept));
+        }
+        if may.allow(Deed::Kill) {
+            for (name, launched) in tasks.iter() {
+                calls.push(FrameworkCall::Kill { task: name.clone(), agent: Some(launched.agent) });
+            }
+        }
+        if may.allow(Deed::Suppress) {
+            let active: Vec<_> = profile.roles.difference(&profile.suppressed).cloned().collect();
+            calls.extend(subsets(&active).map(BTreeSet::from_iter).map(FrameworkCall::Suppress));
+        }
+        if *has_filtered || !profile.suppressed.is_empty() {
+            calls.push(FrameworkCall::Revive(BTreeSet::new()));
+        }
+        if may.allow(Deed::ChangeRoles) {
+            calls.extend(self.other_profiles().into_iter().map(FrameworkCall::UpdateFramework));
+        }
+        calls.extend(may.allow(Deed::Teardown).then_some(FrameworkCall::Teardown));
+        calls
+    }
+
+    fn other_profiles(&self) -> Vec<Profile> {
+        let now = &self.state.profile;
+        let all = Vec::from_iter(self.spec.roles.iter().cloned());
+        let others = subsets(&all).map(BTreeSet::from_iter).filter(|roles| *roles != now.roles);
+        let with = |roles| Profile { suppressed: &now.suppressed & &roles, roles, ..now.clone() };
+        others.map(with).collect()
+    }
+
+    /// For every set of offers from one agent to one role, every list of requests.
+    fn accepts(&self) -> Vec<(Vec<OfferId>, Vec<Request>)> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for (&id, offer) in self.state.offers.iter() {
+            groups.entry((id.agent, &offer.role)).or_default().push((id, &offer.resources));
+        }
+        let mut accepts = Vec::new();
+        for ((agent, role), group) in groups {
+            for chosen in subsets(&group) {
+                let (offers, parts): (Vec<_>, Vec<_>) = chosen.into_iter().unzip();
+                let Ok(rest) = Resources::sum(parts.into_iter().flatten().cloned()) else {
+                    continue;
+                };
+                let may = self.state.may.clone();
+                let lists = self.lists(Plan { agent, role, requests: Vec::new(), rest, may });
+                accepts.extend(lists.into_iter().map(|requests| (offers.clone(), requests)));
+            }
+        }
+        accepts
+    }
+
+    /// Each with feedback on none of its operations, and on all of them.
+    fn lists(&self, empty: Plan) -> Vec<Vec<Request>> {
+        let (mut plans, mut lists) = (vec![empty], Vec::new());
+        for _ in 0..self.scenario.bounds.requests {
+            plans = plans.iter().flat_map(|plan| self.extensions(plan)).collect();
+            for plan in &plans {
+                lists.push(plan.requests.clone());
+                lists.push(plan.requests.iter().cloned().map(with_feedback).collect());
+            }
+        }
+        lists.dedup();
+        lists
+    }
+
+    fn extensions<'a>(&self, plan: &Plan<'a>) -> Vec<Plan<'a>> {
+        let requests = plan.may.deeds().flat_map(|deed| self.requests(plan, deed));
+        requests.map(|request| plan.clone().followed_by(request)).collect()
+    }
+
+    /// Ids are numbered by the budget spent, so none is used twice.
+    fn requests(&self, plan: &Plan, deed: Deed) -> Vec<Request> {
+        let spent = |deed: &Deed| u64::from(self.spec.may.left(*deed) - plan.may.left(*deed));
+        let next = |deeds: &[Deed]| 1 + deeds.iter().map(spent).sum::<u64>();
+        let menu = Menu { available: &plan.rest, unit: &self.scenario.unit };
+        if deed == Deed::Launch {
+            let (launch, agent) = (next(&[Deed::Launch]), plan.agent);
+            let request = |resources| {
+                let task = format!("task-{launch}").as_str().into();
+                Request::Launch { task, launch, agent, resources, payload: "".into() }
+            };
+            return menu.launches().into_iter().map(request).collect();
+        }
+        let may_share = self.spec.capabilities.shared;
+        let caller = Caller { role: Some(plan.role.clone()), principal: None, may_share };
+        let volume = format!("volume-{}-{}", self.id.0, next(&[Deed::Create, Deed::CreateShared]));
+        let roles = std::slice::from_ref(plan.role);
+        let operations = menu.operations(deed, &Client { caller: &caller, roles, volume: &volume });
+        let serial = next(Deed::OPERATIONS);
+        let request = |operation| Request::Apply { serial, feedback: None, operation };
+        operations.into_iter().map(request).collect()
+    }
+}
+
+impl Plan<'_> {
+    fn followed_by(mut self, request: Request) -> Self {
+        let (consumed, converted) = match &request {
+            // Any number of tasks can use one copy of a shared volume.
+            Request::Launch { resources, .. } => (resources.unshared(), Resources::new()),
+            Request::Apply { operation, .. } => (
+                operation.consumed().unwrap_or_default(),
+                operation.conversion().unwrap_or_default().converted,
+            ),
+        };
+        self.rest = self.rest.saturating_sub(&consumed);
+        self.rest.add(&converted).expect("a conversion keeps the amounts");
+        self.may.spend(deed_of(&request));
+        self.requests.push(request);
+        self
+    }
+}
+
+fn with_feedback(mut request: Request) -> Request {
+    if let Request::Apply { serial, feedback, .. } = &mut request {
+        *feedback = Some(format!("operation-{serial}").as_str().into());
+    }
+    request
+}
+
+/// All but the empty one.
+fn subsets<T: Clone>(items: &[T]) -> impl Iterator<Item = Vec<T>> {
+    (1..1_usize << items.len()).map(|members| {
+        let chosen = items.iter().enumerate().filter(|(index, _)| members >> index & 1 == 1);
+        chosen.map(|(_, item)| item.clone()).collect()
+    })
+}

@@ -1,0 +1,169 @@
+//! A framework: what it makes of the master's events, and what its own calls change.
+
+mod calls;
+
+use reckon_protocol::allocator::{Allocation, Profile};
+use reckon_protocol::ids::FrameworkId;
+use reckon_protocol::messages::{
+    FrameworkCall, FrameworkEvent, OperationState, Question, Request, Subject, TaskState,
+};
+
+pub(crate) use calls::choices;
+
+use super::{Draft, Variants, menu};
+use crate::{Actor, Body, Deed, Framework, FrameworkSpec, Launched, Message, Presence};
+
+impl Framework {
+    pub(crate) fn new(spec: &FrameworkSpec) -> Self {
+        let (roles, capabilities) = (spec.roles.clone(), spec.capabilities);
+        let profile = Profile { roles, capabilities, ..Profile::default() };
+        Self { profile, may: spec.may.clone(), ..Self::default() }
+    }
+}
+
+pub(crate) fn step(draft: Draft, id: FrameworkId, state: &Framework, input: &Message) -> Variants {
+    let mut run = Run { draft, id, state: state.clone() };
+    match input.clone() {
+        Message::ToFramework { event, .. } => run.hear(event),
+        Message::Decide(call) => run.decide(call),
+        Message::Closed { .. } => run.subscribe(),
+        Message::FailOver => {
+            run.state.may.spend(Deed::Failover);
+            run.subscribe();
+        }
+        other => unreachable!("a framework got {other:?}"),
+    }
+    vec![run.draft.finish(Body::Framework(Box::new(run.state)))]
+}
+
+struct Run<'a> {
+    draft: Draft<'a>,
+    id: FrameworkId,
+    state: Framework,
+}
+
+impl Run<'_> {
+    fn call(&mut self, call: FrameworkCall) {
+        self.state.diary.called(&call);
+        let (framework, session) = (self.id, self.state.session);
+        self.draft.send(Actor::Master, Message::FromFramework { framework, session, call });
+    }
+
+    /// On a new connection. Offers do not outlive the old one.
+    fn subscribe(&mut self) {
+        let state = &mut self.state;
+        state.diary.disconnected();
+        (state.presence, state.offers) = Default::default();
+        self.draft.connect(Actor::Master, &mut state.session);
+        let profile = state.profile.clone();
+        self.call(FrameworkCall::Subscribe { profile, principal: None });
+    }
+
+    fn leave(&mut self) {
+        let (session, diary) = (self.state.session, self.state.diary.clone());
+        self.draft.close(Actor::Master, session);
+        self.state = Framework { presence: Presence::Left, session, diary, ..Framework::default() };
+    }
+
+    fn hear(&mut self, event: FrameworkEvent) {
+        let state = &mut self.state;
+        self.draft.variant.verdicts.extend(state.diary.heard(&event).into_verdicts());
+        match event {
+            FrameworkEvent::Subscribed => {
+                state.presence = Presence::Subscribed;
+                self.reconcile();
+            }
+            FrameworkEvent::Offer { id, role, resources } => {
+                state.offers.insert(id, Allocation { framework: self.id, role, resources });
+            }
+            FrameworkEvent::Rescind(id) => drop(state.offers.remove(&id)),
+            FrameworkEvent::TaskUpdate { agent, task, status, acknowledge } => {
+                if status.state.is_terminal() || status.state == TaskState::Unknown {
+                    state.tasks.remove(&task.name);
+                } else if let Some(launched) = state.tasks.get_mut(&task.name) {
+                    launched.heard = status.state;
+                }
+                if let Some(agent) = agent.filter(|_| acknowledge) {
+                    let (task, launch, state) = (task.name, task.launch, status.state);
+                    self.call(FrameworkCall::AcknowledgeTask { agent, task, launch, state });
+                }
+            }
+            FrameworkEvent::OperationUpdate { agent, feedback, status, acknowledge } => {
+                if !matches!(status.state, OperationState::Pending | OperationState::Unreachable) {
+                    state.operations.remove(&feedback);
+                }
+                if let Some((agent, (id, pool))) = agent.zip(acknowledge) {
+                    let serial = id.serial;
+                    self.call(FrameworkCall::AcknowledgeOperation { agent, serial, pool });
+                }
+            }
+            FrameworkEvent::AgentLost(_) => {}
+            FrameworkEvent::Error(_) => self.leave(),
+        }
+    }
+
+    fn reconcile(&mut self) {
+        let ask = |agent, subject| Question { agent: Some(agent), subject };
+        let Framework { tasks, operations, .. } = &self.state;
+        let tasks = tasks.iter().map(|(name, it)| ask(it.agent, Subject::Task(name.clone())));
+        let operations =
+            operations.iter().map(|(name, &agent)| ask(agent, Subject::Operation(name.clone())));
+        let questions: Vec<_> = tasks.chain(operations).collect();
+        if !questions.is_empty() {
+            self.call(FrameworkCall::Reconcile(questions));
+        }
+    }
+
+    fn decide(&mut self, call: FrameworkCall) {
+        self.call(call.clone());
+        let state = &mut self.state;
+        if let FrameworkCall::Accept { offers, filter, .. }
+        | FrameworkCall::Decline { offers, filter } = &call
+        {
+            offers.iter().for_each(|offer| drop(state.offers.remove(offer)));
+            if filter.is_some() {
+                state.may.spend(Deed::Filter);
+                state.has_filtered = true;
+            }
+        }
+        match call {
+            FrameworkCall::Accept { offers, requests, .. } => {
+                let agent = offers[0].agent;
+                for request in requests {
+                    state.may.spend(deed_of(&request));
+                    match request {
+                        Request::Launch { task, .. } => {
+                            state.tasks.insert(task, Launched { agent, heard: TaskState::Staging });
+                        }
+                        Request::Apply { feedback: Some(name), .. } => {
+                            state.operations.insert(name, agent);
+                        }
+                        Request::Apply { feedback: None, .. } => {}
+                    }
+                }
+            }
+            FrameworkCall::Kill { .. } => state.may.spend(Deed::Kill),
+            FrameworkCall::Suppress(roles) => {
+                state.may.spend(Deed::Suppress);
+                state.profile.suppressed.extend(roles);
+            }
+            FrameworkCall::Revive(_) => {
+                state.profile.suppressed.clear();
+                state.has_filtered = false;
+            }
+            FrameworkCall::UpdateFramework(profile) => {
+                state.may.spend(Deed::ChangeRoles);
+                state.profile = profile;
+            }
+            FrameworkCall::Teardown => self.leave(),
+            _ => {}
+        }
+    }
+}
+
+fn deed_of(request: &Request) -> Deed {
+    match request {
+        Request::Launch { .. } => Deed::Launch,
+        Request::Apply { operation, .. } => menu::deed_of(operation),
+    }
+}

@@ -1,0 +1,158 @@
+//! The master's host: its registry, its connections, its timers and its failover.
+
+use reckon_protocol::ids::FrameworkId;
+use reckon_protocol::master::{
+    Effect, Input, Master, OperatorReply, Registry, RegistryChange, Standing,
+};
+use reckon_protocol::outbox::Outbox;
+use reckon_search::Variant;
+
+use super::{Choices, Draft, Variants, due, operator, recoveries, whim};
+use crate::properties::{self, Step};
+use crate::{
+    Actor, Body, Cluster, CountedCall, Fault, LinkChange, MasterHost, Message, Node, Scenario,
+};
+
+impl MasterHost {
+    /// A master whose registry has the scenario's weights and quotas.
+    pub(crate) fn new(scenario: &Scenario) -> Self {
+        let mut registry = Registry::default();
+        for (role, spec) in &scenario.roles {
+            registry.apply(RegistryChange::Quota(role.clone(), spec.quota.clone()));
+            if let Some(weight) = spec.weight {
+                registry.apply(RegistryChange::Weight(role.clone(), weight));
+            }
+        }
+        Self {
+            master: Master::new(registry),
+            writes: Vec::new(),
+            deferred: Vec::new(),
+            operator: scenario.operator.clone(),
+            tickets: 0,
+        }
+    }
+
+    /// The frameworks whose failover timeout is running.
+    pub(crate) fn awaited_frameworks(&self) -> impl Iterator<Item = FrameworkId> {
+        let away = self.master.frameworks.iter().filter(|(_, record)| !record.connected);
+        away.map(|(&id, _)| id).filter(|id| !self.master.completed.contains(id))
+    }
+}
+
+pub(crate) fn choices(cluster: &Cluster, host: &MasterHost) -> Choices {
+    let written = host.writes.first().cloned().map(Input::RegistryWritten);
+    let deferred = host.deferred.first().map(|counted| Input::Deferred(counted.call.clone()));
+    let timeouts = host.awaited_frameworks().map(Input::RemoveFramework);
+    let work = written.into_iter().chain(deferred).chain(timeouts).map(Message::Master).map(due);
+    let ticket = host.tickets + 1;
+    let calls = operator::calls(cluster, host).into_iter();
+    work.chain(calls.map(|call| whim(Message::Master(Input::FromOperator { ticket, call }))))
+        .collect()
+}
+
+pub(crate) fn step(draft: Draft, host: &MasterHost, input: &Message) -> Variants {
+    let input = match input.clone() {
+        Message::Grant { grant, serial } => Input::Grant { grant, serial },
+        Message::FromAgent { agent, session, message } => {
+            Input::FromAgent { agent, session, message }
+        }
+        Message::FromFramework { framework, session, call } => {
+            Input::FromFramework { framework, session, call }
+        }
+        Message::Closed { peer: Actor::Agent(agent), session } => {
+            Input::AgentClosed { agent, session }
+        }
+        Message::Closed { peer: Actor::Framework(framework), session } => {
+            Input::FrameworkClosed { framework, session }
+        }
+        Message::Master(input) => input,
+        Message::Fault(Fault::Unreachable(agent)) => match host.master.registry.standing(agent) {
+            Some(Standing::Admitted) => Input::AgentTimedOut(agent),
+            _ => return Vec::new(),
+        },
+        Message::Fault(Fault::Restart(_)) => {
+            let prefixes = 0..=host.writes.len();
+            return prefixes.map(|durable| fail_over(draft.clone(), host, durable)).collect();
+        }
+        other => unreachable!("the master got {other:?}"),
+    };
+    vec![handle(draft, host.clone(), input)]
+}
+
+/// A crash between two effects needs no variant of its own: every connection may lose what was
+/// last sent on it, and the registry what was last written.
+fn fail_over(mut draft: Draft, old: &MasterHost, durable: usize) -> Variant<Node, Message> {
+    let mut registry = old.master.registry.clone();
+    old.writes[..durable].iter().for_each(|write| registry.apply(write.change.clone()));
+    if !old.writes.is_empty() {
+        draft.variant.note = format!("{durable} of {} registry writes last", old.writes.len());
+    }
+    for client in draft.cluster.layout.clients(Actor::Master) {
+        draft.hang_up(client, None);
+    }
+    for change in [LinkChange::Drop(None), LinkChange::Open(Default::default())] {
+        draft.change_outbound(Actor::Allocator, change);
+        draft.change_inbound(Actor::Allocator, change);
+    }
+    draft.tell(Actor::Allocator, Message::Restart);
+    let master = Master::new(registry);
+    let host = MasterHost { master, writes: Vec::new(), deferred: Vec::new(), ..old.clone() };
+    handle(draft, host, Input::Started)
+}
+
+fn handle(mut draft: Draft, mut host: MasterHost, input: Input) -> Variant<Node, Message> {
+    let (before, mut out) = (host.master.clone(), Outbox::default());
+    host.master.step(&draft.cluster.config, input.clone(), &mut out);
+    let step = Step { before: &before, input: &input, after: &host.master, out: &out };
+    draft.record(&out, properties::master_step(&step));
+    let mut recovers = recoveries::by_effect(&step);
+
+    match &input {
+        Input::RegistryWritten(_) => drop(host.writes.remove(0)),
+        Input::Deferred(_) => {
+            let carried = host.deferred.remove(0).recovers;
+            recovers.first_mut().into_iter().for_each(|first| first.extend(&carried));
+        }
+        // A refusal costs nothing, so it leads to no new state.
+        Input::FromOperator { .. } if host.master == before && is_refusal(&out.effects) => {}
+        Input::FromOperator { call, .. } => {
+            host.operator.spend(operator::deed_of(call));
+            host.tickets += 1;
+        }
+        _ => {}
+    }
+    // A new allocator has no agent, so no cycle could tell whether these calls had to wait.
+    let at_once = draft.cluster.scenario.inline_allocator || input == Input::Started;
+    for (effect, recovers) in out.effects.into_iter().zip(recovers) {
+        match effect {
+            Effect::ToAllocator(call) if at_once => {
+                draft.tell(Actor::Allocator, Message::Call(CountedCall { call, recovers }));
+            }
+            Effect::ToAllocator(call) => {
+                draft.send(Actor::Allocator, Message::Call(CountedCall { call, recovers }));
+            }
+            Effect::Defer(call) => host.deferred.push(CountedCall { call, recovers }),
+            Effect::WriteRegistry(write) => host.writes.push(write),
+            Effect::ToAgent { agent, session, message } => {
+                draft.send(Actor::Agent(agent), Message::ToAgent { session, message });
+            }
+            Effect::CloseAgent { agent, session } => {
+                draft.hang_up(Actor::Agent(agent), Some(session));
+            }
+            Effect::ToFramework { framework, session, event } => {
+                draft.send(Actor::Framework(framework), Message::ToFramework { session, event });
+            }
+            Effect::CloseFramework { framework, session } => {
+                draft.close(Actor::Framework(framework), session);
+            }
+            Effect::ToOperator { ticket, reply } => {
+                draft.tell(Actor::Operator, Message::Reply { ticket, reply });
+            }
+        }
+    }
+    draft.finish(Body::Master(Box::new(host)))
+}
+
+fn is_refusal(effects: &[Effect]) -> bool {
+    matches!(effects, [Effect::ToOperator { reply, .. }] if *reply != OperatorReply::Done)
+}

@@ -1,0 +1,115 @@
+//! What each kind of node may do, and how it takes an input.
+//!
+//! The hosts run the protocol's own step functions and carry out their effects. They decide
+//! nothing: where a real host would meet chance, they offer every possibility.
+
+pub(crate) mod agent;
+pub(crate) mod allocator;
+pub(crate) mod faults;
+pub(crate) mod framework;
+pub(crate) mod master;
+mod menu;
+mod operator;
+pub(crate) mod provider;
+mod recoveries;
+
+use reckon_protocol::ids::Session;
+use reckon_protocol::outbox::Outbox;
+use reckon_search::{Choice, Variant};
+
+use crate::properties::Findings;
+use crate::{Actor, Body, Cluster, Fault, LinkChange, Message, Node};
+
+pub(crate) type Variants = Vec<Variant<Node, Message>>;
+pub(crate) type Choices = Vec<Choice<Message>>;
+
+/// Work that will be done sooner or later.
+fn due(input: Message) -> Choice<Message> {
+    Choice { input, fair: true }
+}
+
+/// Something that may never happen.
+fn whim(input: Message) -> Choice<Message> {
+    Choice { input, fair: false }
+}
+
+/// A variant of one node's step, while it is put together.
+#[derive(Clone)]
+pub(crate) struct Draft<'a> {
+    cluster: &'a Cluster,
+    me: Actor,
+    variant: Variant<(), Message>,
+    aborted: bool,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(cluster: &'a Cluster, me: Actor) -> Self {
+        Self { cluster, me, variant: Variant::new(()), aborted: false }
+    }
+
+    fn finish(self, body: Body) -> Variant<Node, Message> {
+        let Variant { node: (), sends, outcomes, verdicts, bounded, note } = self.variant;
+        let node = Node { body, aborted: self.aborted };
+        Variant { node, sends, outcomes, verdicts, bounded, note }
+    }
+
+    /// Keeps what a handler's step showed.
+    fn record<E>(&mut self, out: &Outbox<E>, findings: Findings) {
+        let numbers = out.outcomes.iter().map(|outcome| self.cluster.number_of(outcome));
+        self.variant.outcomes.extend(numbers);
+        self.variant.verdicts.extend(findings.into_verdicts());
+        self.aborted |= out.failure.is_some();
+    }
+
+    /// Puts a message on the channel to `to`.
+    fn send(&mut self, to: Actor, message: Message) {
+        self.variant.sends.push((self.cluster.layout.channel(self.me, to).into(), message));
+    }
+
+    /// Has `to` take a message within this transition.
+    fn tell(&mut self, to: Actor, message: Message) {
+        self.variant.sends.push((self.cluster.layout.node(to).into(), message));
+    }
+
+    fn change_outbound(&mut self, peer: Actor, change: LinkChange) {
+        self.send(peer, Message::Link(change));
+    }
+
+    fn change_inbound(&mut self, peer: Actor, change: LinkChange) {
+        let channel = self.cluster.layout.channel(peer, self.me);
+        self.variant.sends.push((channel.into(), Message::Link(change)));
+    }
+
+    /// Gives up a connection, or all of them. The peer may still get some of what was sent.
+    fn hang_up(&mut self, peer: Actor, session: Option<Session>) {
+        self.change_inbound(peer, LinkChange::Drop(session));
+        self.change_outbound(peer, LinkChange::Break(session));
+    }
+
+    /// Closes a connection so that the peer gets all that was sent.
+    fn close(&mut self, peer: Actor, session: Session) {
+        self.change_inbound(peer, LinkChange::Drop(Some(session)));
+        self.change_outbound(peer, LinkChange::Finish(session));
+    }
+
+    /// Gives up the client's connection, and begins its next.
+    fn connect(&mut self, server: Actor, session: &mut Session) {
+        session.0 += 1;
+        self.change_inbound(server, LinkChange::Drop(None));
+        self.change_inbound(server, LinkChange::Open(*session));
+        self.change_outbound(server, LinkChange::Open(*session));
+    }
+
+    /// Breaks the client's connection so that the server notices first.
+    fn lose(&mut self, server: Actor, session: Session) {
+        self.change_outbound(server, LinkChange::Drop(Some(session)));
+        self.change_inbound(server, LinkChange::Break(Some(session)));
+        self.tell(server, Message::Closed { peer: self.me, session });
+    }
+
+    /// Ends a step after `done` of its effects, if a restart of `victim` can still be paid for.
+    fn crash(&mut self, victim: Actor, done: usize, effects: usize) {
+        self.variant.note = format!("{victim} crashes after {done} of {effects} effects");
+        self.tell(Actor::Faults, Message::Fault(Fault::Restart(victim)));
+    }
+}

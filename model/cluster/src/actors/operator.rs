@@ -1,0 +1,78 @@
+//! The operator, who reads the master's view of the agents and then calls it.
+
+use std::collections::BTreeSet;
+
+use reckon_protocol::master::{OperatorCall, Standing};
+use reckon_protocol::quota::Quota;
+use reckon_protocol::resources::{Amount, Caller, Resource};
+use reckon_protocol::role::Role;
+
+use super::menu::{self, Client, Menu};
+use crate::{Cluster, Deed, MasterHost, Scenario};
+
+pub(super) fn calls(cluster: &Cluster, host: &MasterHost) -> Vec<OperatorCall> {
+    let scenario = &cluster.scenario;
+    let of_deed = |deed| match deed {
+        Deed::RemoveAgent => {
+            let known = host.master.registry.agents.iter();
+            let present = known.filter(|&(_, &standing)| standing != Standing::Gone);
+            present.map(|(&agent, _)| OperatorCall::RemoveAgent(agent)).collect()
+        }
+        Deed::SetQuota => quota_changes(scenario, host),
+        _ => operations(scenario, host, deed),
+    };
+    host.operator.deeds().flat_map(of_deed).collect()
+}
+
+pub(super) fn deed_of(call: &OperatorCall) -> Deed {
+    match call {
+        OperatorCall::Apply { operation, .. } => menu::deed_of(operation),
+        OperatorCall::RemoveAgent(_) => Deed::RemoveAgent,
+        OperatorCall::SetQuota(..) | OperatorCall::SetWeight(..) => Deed::SetQuota,
+    }
+}
+
+/// On anything in the view, be it free, offered or in use.
+fn operations(scenario: &Scenario, host: &MasterHost, deed: Deed) -> Vec<OperatorCall> {
+    let created = scenario.operator.left(Deed::Create) - host.operator.left(Deed::Create);
+    let volume = format!("volume-0-{}", created + 1);
+    let roles = Vec::from_iter(roles(scenario));
+    let client = Client { caller: &Caller::default(), roles: &roles, volume: &volume };
+    let mut calls = Vec::new();
+    for (&agent, record) in host.master.agents.iter() {
+        let menu = Menu { available: &record.view, unit: &scenario.unit };
+        let apply = |operation| OperatorCall::Apply { agent, operation, principal: None };
+        calls.extend(menu.operations(deed, &client).into_iter().map(apply));
+    }
+    calls
+}
+
+/// For each top-level role: no quota, or a guarantee or a limit of one unit of one scalar.
+fn quota_changes(scenario: &Scenario, host: &MasterHost) -> Vec<OperatorCall> {
+    let totals = scenario.agents.iter().flat_map(|it| it.providers.iter().chain([&it.resources]));
+    let scalars = totals.flatten().filter(|resource| resource.amount().is_some());
+    let mut quotas = vec![Quota::default()];
+    for name in scalars.map(Resource::name).collect::<BTreeSet<_>>() {
+        let unit = Some(scenario.unit.get(name)).filter(|size| !size.is_zero());
+        let one = || [(name, unit.unwrap_or(Amount::ONE))].into_iter();
+        quotas.push(Quota { guarantees: one().collect(), ..Quota::default() });
+        quotas.push(Quota { limits: one().collect(), ..Quota::default() });
+    }
+    let mut calls = Vec::new();
+    for role in roles(scenario).iter().map(Role::top_level).collect::<BTreeSet<_>>() {
+        let now = host.master.registry.quotas.get(&role).cloned().unwrap_or_default();
+        let others = quotas.iter().filter(|&quota| *quota != now);
+        calls.extend(others.map(|quota| OperatorCall::SetQuota(role.clone(), quota.clone())));
+    }
+    calls
+}
+
+/// The scenario's roles other than `*`. If it has none, the operator makes one up.
+fn roles(scenario: &Scenario) -> BTreeSet<Role> {
+    let named = scenario.frameworks.iter().flat_map(|it| &it.roles).chain(scenario.roles.keys());
+    let mut roles: BTreeSet<_> = named.filter(|role| !role.is_any()).cloned().collect();
+    if roles.is_empty() {
+        roles.extend("other".parse::<Role>());
+    }
+    roles
+}

@@ -1,0 +1,73 @@
+//! The rules that read more than one cell. They run for every state, so they do not allocate.
+
+use reckon_protocol::ids::{AgentId, FrameworkId, OfferId};
+use reckon_protocol::master;
+
+use crate::facts::retried;
+use crate::{Actor, Fact, Fault, Message};
+
+pub(crate) fn needs_facts(input: &Message) -> bool {
+    retried(input).is_some()
+        || matches!(
+            input,
+            Message::Grant { .. }
+                | Message::Fault(Fault::Disconnect { .. })
+                | Message::Master(master::Input::RemoveFramework(_))
+        )
+}
+
+/// `None` forbids the input. A grant's token is the serial of its offer.
+pub(crate) fn admit(input: &Message, facts: &[Fact]) -> Option<u64> {
+    let is_allowed = match *input {
+        Message::Grant { ref grant, .. } => {
+            let (agent, framework) = (grant.agent, grant.allocation.framework);
+            let is_taken = |serial| facts.contains(&Fact::Offer(OfferId { agent, framework, serial }));
+            return (1..).find(|&serial| !is_taken(serial));
+        }
+        // Only a connection that is up can break. An agent sees its providers' ends in order.
+        Message::Fault(Fault::Disconnect { client, first }) => {
+            !facts.contains(&Fact::Down(client))
+                && !(matches!(first, Actor::Agent(_)) && facts.contains(&Fact::Leftover(client)))
+        }
+        // A framework that means to return does so within its failover timeout.
+        Message::Master(master::Input::RemoveFramework(id)) => facts.contains(&Fact::Left(id)),
+        _ => retried(input).is_none_or(|status| !facts.contains(&Fact::InFlight(status))),
+    };
+    is_allowed.then_some(0)
+}
+
+/// Whether no framework has more than `most` grants out from one agent.
+pub(crate) fn within_bounds(most: usize, facts: &[Fact]) -> bool {
+    let mut pairs = facts.iter().filter_map(|fact| match *fact {
+        Fact::Grant(agent, framework) | Fact::Offer(OfferId { agent, framework, .. }) => {
+            Some((agent, framework))
+        }
+        _ => None,
+    });
+    pairs.all(|pair| grants_out(pair, facts) <= most)
+}
+
+fn grants_out(pair: (AgentId, FrameworkId), facts: &[Fact]) -> usize {
+    let (mut unnamed, mut serials) = (0, 0_u64);
+    for fact in facts {
+        match *fact {
+            Fact::Grant(agent, framework) if (agent, framework) == pair => unnamed += 1,
+            Fact::Offer(id) if (id.agent, id.framework) == pair => serials |= 1 << id.serial,
+            _ => {}
+        }
+    }
+    unnamed + serials.count_ones() as usize
+}
+
+/// Whether nothing is left to do but, perhaps, retries.
+pub(crate) fn is_idle(facts: &[Fact]) -> bool {
+    facts.iter().all(|fact| match *fact {
+        Fact::Busy => false,
+        Fact::Awaited(framework) => !facts.contains(&Fact::Left(framework)),
+        _ => true,
+    })
+}
+
+pub(crate) fn is_retry_due(facts: &[Fact]) -> bool {
+    facts.iter().any(|fact| matches!(fact, Fact::Unacknowledged(_)))
+}
