@@ -66,7 +66,14 @@ impl Deed {
     };
     pub const FAULTS: &[Deed] = {
         use Deed::*;
-        &[Disconnect, ProviderDisconnect, AgentRestart, ProviderRestart, Unreachable, MasterFailover]
+        &[
+            Disconnect,
+            ProviderDisconnect,
+            AgentRestart,
+            ProviderRestart,
+            Unreachable,
+            MasterFailover,
+        ]
     };
 }
 

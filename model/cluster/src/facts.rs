@@ -123,13 +123,16 @@ fn carried(message: &Message) -> Option<Status> {
         On::FromAgent { message: FromAgent::TaskUpdate { task, .. }, .. }
         | On::ToAgent { message: ToAgent::AcknowledgeTask { task, .. }, .. }
         | On::ToFramework {
-            event: FrameworkEvent::TaskUpdate { task, acknowledge: true, .. }, ..
+            event: FrameworkEvent::TaskUpdate { task, acknowledge: true, .. },
+            ..
         } => Some(Status::Task(task.framework, task.launch)),
         On::FromAgent { message: FromAgent::OperationUpdate(update), .. }
         | On::FromProvider { message: FromProvider::OperationUpdate(update), .. } => {
             Some(Status::Operation(update.tag.id))
         }
-        On::ToAgent { message: ToAgent::ToOwner { message: ToOwner::Acknowledge(id), .. }, .. }
+        On::ToAgent {
+            message: ToAgent::ToOwner { message: ToOwner::Acknowledge(id), .. }, ..
+        }
         | On::ToProvider { message: ToOwner::Acknowledge(id), .. }
         | On::ToFramework {
             event: FrameworkEvent::OperationUpdate { acknowledge: Some((id, _)), .. },

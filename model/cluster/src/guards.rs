@@ -21,7 +21,8 @@ pub(crate) fn admit(input: &Message, facts: &[Fact]) -> Option<u64> {
     let is_allowed = match *input {
         Message::Grant { ref grant, .. } => {
             let (agent, framework) = (grant.agent, grant.allocation.framework);
-            let is_taken = |serial| facts.contains(&Fact::Offer(OfferId { agent, framework, serial }));
+            let is_taken =
+                |serial| facts.contains(&Fact::Offer(OfferId { agent, framework, serial }));
             return (1..).find(|&serial| !is_taken(serial));
         }
         // Only a connection that is up can break. An agent sees its providers' ends in order.

@@ -1,1 +1,55 @@
-//! The model of a reckon cluster.
+//! The model of a reckon cluster: the protocol's actors on links that break, among clients and
+//! faults that choose freely within a scenario's budgets. `docs/model.md` says what it assumes.
+
+mod actors;
+mod budgets;
+mod channel;
+mod facts;
+mod guards;
+mod judging;
+mod layout;
+mod message;
+mod node;
+pub mod properties;
+mod scenario;
+mod start;
+mod straight_run;
+mod system;
+
+pub use budgets::{Budgets, Deed};
+pub use channel::{Channel, Condition, Connection};
+pub use facts::{Fact, Status};
+pub use layout::{Actor, Layout, Route, provider_id};
+pub use message::{CountedCall, Fault, LinkChange, Message};
+pub use node::{
+    AgentHost, Body, Care, Framework, Launched, MasterHost, Node, Presence, ProviderHost,
+};
+pub use scenario::{
+    AgentSpec, Bounds, Finds, FrameworkSpec, MAX_FILE_BYTES, RoleSpec, Scenario, ScenarioError,
+};
+pub use system::Cluster;
+
+use std::sync::Arc;
+
+use reckon_search::{Options, Report, State, Transition, Walks};
+
+// A generic function is compiled in the crate that calls it. These put the searches in this one,
+// which is optimised in every profile.
+
+/// [`State::successors`] for a cluster.
+#[inline(never)]
+pub fn successors(cluster: &Cluster, state: &State<Cluster>) -> Vec<Transition<Cluster>> {
+    state.successors(cluster)
+}
+
+/// [`reckon_search::search`] for a cluster.
+#[inline(never)]
+pub fn search(cluster: Arc<Cluster>, options: &Options) -> Report<Cluster> {
+    reckon_search::search(cluster, options)
+}
+
+/// [`reckon_search::simulate`] for a cluster.
+#[inline(never)]
+pub fn simulate(cluster: Arc<Cluster>, options: &Options, walks: &Walks) -> Report<Cluster> {
+    reckon_search::simulate(cluster, options, walks)
+}

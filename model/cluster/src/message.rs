@@ -16,21 +16,51 @@ use crate::{Actor, Deed};
 pub enum Message {
     Call(CountedCall),
     /// `serial` is 0 until it is delivered.
-    Grant { grant: Grant, serial: u64 },
-    FromAgent { agent: AgentId, session: Session, message: FromAgent },
-    ToAgent { session: Session, message: ToAgent },
-    FromProvider { provider: ProviderId, session: Session, message: FromProvider },
-    ToProvider { session: Session, message: ToOwner },
-    FromFramework { framework: FrameworkId, session: Session, call: FrameworkCall },
-    ToFramework { session: Session, event: FrameworkEvent },
+    Grant {
+        grant: Grant,
+        serial: u64,
+    },
+    FromAgent {
+        agent: AgentId,
+        session: Session,
+        message: FromAgent,
+    },
+    ToAgent {
+        session: Session,
+        message: ToAgent,
+    },
+    FromProvider {
+        provider: ProviderId,
+        session: Session,
+        message: FromProvider,
+    },
+    ToProvider {
+        session: Session,
+        message: ToOwner,
+    },
+    FromFramework {
+        framework: FrameworkId,
+        session: Session,
+        call: FrameworkCall,
+    },
+    ToFramework {
+        session: Session,
+        event: FrameworkEvent,
+    },
     /// It reaches the operator in the step that sends it.
-    Reply { ticket: u64, reply: OperatorReply },
+    Reply {
+        ticket: u64,
+        reply: OperatorReply,
+    },
 
     /// Pushed on a channel to change its connections. It is never delivered.
     Link(LinkChange),
     /// The node notices that its connection with `peer` has ended, and what was left on it is
     /// lost. An agent, a provider or a framework then connects again in the same step.
-    Closed { peer: Actor, session: Session },
+    Closed {
+        peer: Actor,
+        session: Session,
+    },
 
     /// An operator's call, a timer, the end of a registry write, or a deferred call.
     Master(master::Input),

@@ -8,9 +8,7 @@ use reckon_search::Variant;
 
 use super::{Choices, Draft, Variants, due, whim};
 use crate::properties::Step;
-use crate::{
-    Actor, AgentHost, AgentSpec, Body, Care, Deed, Fault, Message, Node, provider_id,
-};
+use crate::{Actor, AgentHost, AgentSpec, Body, Care, Deed, Fault, Message, Node, provider_id};
 
 /// The exit status of a process that SIGKILL has ended.
 const KILLED: Exit = Exit::Code(137);

@@ -47,9 +47,8 @@ impl Menu<'_> {
             resources: part.with_reservation(Reservation::dynamic(role.clone())).into(),
             source: None,
         };
-        let create = |shared| Operation::Create {
-            volumes: part.with_volume(client.volume, shared).into(),
-        };
+        let create =
+            |shared| Operation::Create { volumes: part.with_volume(client.volume, shared).into() };
         let grow = |addition| Operation::GrowVolume { volume: part.clone(), addition };
         let shrink = |subtract| Operation::ShrinkVolume { volume: part.clone(), subtract };
         match deed {

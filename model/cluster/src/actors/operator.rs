@@ -28,7 +28,7 @@ pub(super) fn deed_of(call: &OperatorCall) -> Deed {
     match call {
         OperatorCall::Apply { operation, .. } => menu::deed_of(operation),
         OperatorCall::RemoveAgent(_) => Deed::RemoveAgent,
-        OperatorCall::SetQuota(..) | OperatorCall::SetWeight(..) => Deed::SetQuota,
+        OperatorCall::SetQuota { .. } | OperatorCall::SetWeight(..) => Deed::SetQuota,
     }
 }
 
@@ -62,7 +62,8 @@ fn quota_changes(scenario: &Scenario, host: &MasterHost) -> Vec<OperatorCall> {
     for role in roles(scenario).iter().map(Role::top_level).collect::<BTreeSet<_>>() {
         let now = host.master.registry.quotas.get(&role).cloned().unwrap_or_default();
         let others = quotas.iter().filter(|&quota| *quota != now);
-        calls.extend(others.map(|quota| OperatorCall::SetQuota(role.clone(), quota.clone())));
+        let set = |quota| OperatorCall::SetQuota { role: role.clone(), quota, force: true };
+        calls.extend(others.cloned().map(set));
     }
     calls
 }

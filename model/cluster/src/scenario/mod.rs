@@ -8,6 +8,7 @@ use std::fmt::Write;
 
 use reckon_protocol::allocator::{Capabilities, Weight};
 use reckon_protocol::flaws::Config;
+use reckon_protocol::ids::{AgentId, FrameworkId};
 use reckon_protocol::quota::Quota;
 use reckon_protocol::resources::{Quantities, Resources};
 use reckon_protocol::role::Role;
@@ -91,6 +92,14 @@ pub struct Finds {
 }
 
 impl Scenario {
+    pub fn agent(&self, id: AgentId) -> &AgentSpec {
+        &self.agents[id.0 as usize - 1]
+    }
+
+    pub fn framework(&self, id: FrameworkId) -> &FrameworkSpec {
+        &self.frameworks[id.0 as usize - 1]
+    }
+
     /// Identifies what is searched. Formatting, names, titles and expectations do not count.
     pub fn digest(&self) -> String {
         let digest = Sha256::digest(self.summary().join("\n"));

@@ -18,7 +18,7 @@ use crate::{Budgets, Deed, Framework, FrameworkSpec, Message, Presence, Scenario
 const FILTER: Duration = Duration::from_secs(3600);
 
 pub(crate) fn choices(scenario: &Scenario, id: FrameworkId, state: &Framework) -> Choices {
-    let spec = &scenario.frameworks[id.0 as usize - 1];
+    let spec = scenario.framework(id);
     let mut inputs = Vec::new();
     if state.presence == Presence::Subscribed {
         let chooser = Chooser { scenario, spec, id, state };
@@ -50,7 +50,8 @@ impl Chooser<'_> {
     fn calls(&self) -> Vec<FrameworkCall> {
         let Framework { may, offers, tasks, profile, has_filtered, .. } = self.state;
         let mut calls = Vec::new();
-        for filter in [None, Some(FILTER)].into_iter().take(1 + usize::from(may.allow(Deed::Filter)))
+        for filter in
+            [None, Some(FILTER)].into_iter().take(1 + usize::from(may.allow(Deed::Filter)))
         {
             let decline = |&offer| FrameworkCall::Decline { offers: vec![offer], filter };
             calls.extend(offers.keys().map(decline));
