@@ -1,0 +1,148 @@
+//! `quota-limit-respected` and `quota-headroom-kept`, and the sums behind them.
+
+use std::collections::BTreeMap;
+
+use reckon_protocol::allocator::Allocator;
+use reckon_protocol::check;
+use reckon_protocol::collections::Map;
+use reckon_protocol::outbox::Checked;
+use reckon_protocol::quota::Quota;
+use reckon_protocol::resources::{Amount, Quantities, Resource, Resources};
+use reckon_protocol::role::Role;
+
+use super::sums::sum;
+use super::{Judged, Judgement};
+
+pub(super) type Quotas = Map<Role, Quota>;
+
+/// Whether it could serve any role's guarantee.
+pub(super) fn is_common(resource: &Resource) -> bool {
+    !resource.is_reserved() && !resource.is_revocable()
+}
+
+/// A cluster's non-revocable scalars. A subrole counts for its top-level role.
+#[derive(Default)]
+pub(super) struct Usage {
+    pub reserved: BTreeMap<Role, Quantities>,
+    /// Unreserved ones only.
+    pub allocated: BTreeMap<Role, Quantities>,
+    /// Unreserved ones only.
+    pub free: Quantities,
+}
+
+impl Usage {
+    pub fn of_allocator(allocator: &Allocator) -> Checked<Self> {
+        let mut usage = Self::default();
+        for agent in allocator.agents().values() {
+            let held = agent.allocations.iter().map(|it| (&it.role, &it.resources));
+            usage.add_agent(&agent.total, &agent.target, held.collect())?;
+        }
+        Ok(usage)
+    }
+
+    pub fn add_agent(
+        &mut self,
+        total: &Resources,
+        target: &Resources,
+        held: Vec<(&Role, &Resources)>,
+    ) -> Checked {
+        for resource in target.distinct().filter(|it| !it.is_revocable()) {
+            if let Some((role, amount)) = resource.reservation_role().zip(resource.amount()) {
+                let reserved = Quantities::from_iter([(resource.name(), amount)]);
+                self.reserved.entry(role.top_level()).or_default().add(&reserved);
+            }
+        }
+        for (role, resources) in &held {
+            let common = resources.quantities_where(is_common);
+            self.allocated.entry(role.top_level()).or_default().add(&common);
+        }
+        let taken = sum(held.iter().map(|(_, resources)| *resources))?;
+        let free = total.intersection(target).saturating_sub(&taken);
+        self.free.add(&free.quantities_where(is_common));
+        Ok(())
+    }
+
+    pub fn consumed(&self, role: &Role) -> Quantities {
+        let mut consumed = Quantities::new();
+        let parts = [&self.reserved, &self.allocated].into_iter().filter_map(|it| it.get(role));
+        parts.for_each(|part| consumed.add(part));
+        consumed
+    }
+
+    pub fn shortfall(&self, quotas: &Quotas, role: &Role) -> Quantities {
+        let guarantees = quotas.get(role).map(|quota| &quota.guarantees);
+        guarantees.map(|it| it.saturating_sub(&self.consumed(role))).unwrap_or_default()
+    }
+
+    pub fn shortfalls(&self, quotas: &Quotas) -> Quantities {
+        let mut all = Quantities::new();
+        quotas.keys().for_each(|role| all.add(&self.shortfall(quotas, role)));
+        all
+    }
+
+    /// How much more the role's limit allows, if it has one.
+    pub fn room(&self, quotas: &Quotas, role: &Role, name: &str) -> Option<Amount> {
+        let limit = quotas.get(role)?.limits.get(name)?;
+        Some(limit.saturating_sub(self.consumed(role).get(name)))
+    }
+}
+
+/// One allocation cycle, under the quotas that the allocator has been given.
+pub(super) struct Change<'a> {
+    pub quotas: &'a Quotas,
+    pub before: Usage,
+    pub after: Usage,
+}
+
+impl Change<'_> {
+    fn gain(&self, role: &Role) -> Quantities {
+        self.after.consumed(role).saturating_sub(&self.before.consumed(role))
+    }
+
+    pub fn respects_limits(&self) -> Judgement {
+        let mut has_limited = false;
+        for (role, quota) in self.quotas.iter() {
+            let (gain, consumed) = (self.gain(role), self.after.consumed(role));
+            for (name, limit) in quota.limits.iter().filter(|it| !gain.get(it.0).is_zero()) {
+                has_limited = true;
+                check!(
+                    consumed.get(name) <= limit,
+                    "a cycle gives {role} {} more {name}, so it consumes {}, but its limit is {limit}",
+                    gain.get(name),
+                    consumed.get(name)
+                );
+            }
+        }
+        Ok(Judged::when(has_limited))
+    }
+
+    pub fn keeps_headroom(&self) -> Judgement {
+        let needed = self.after.shortfalls(self.quotas);
+        let mut has_judged = false;
+        for role in self.after.allocated.keys() {
+            let beyond = self.gain(role).saturating_sub(&self.before.shortfall(self.quotas, role));
+            for (name, amount) in beyond.iter() {
+                let (free, needed) = (self.after.free.get(name), needed.get(name));
+                has_judged |= self.quotas.values().any(|it| !it.guarantees.get(name).is_zero());
+                check!(
+                    free >= needed,
+                    "a cycle gives {role} {amount} {name} beyond any guarantee, which leaves {free} \
+                     free, but the unmet guarantees need {needed}"
+                );
+            }
+        }
+        Ok(Judged::when(has_judged))
+    }
+
+    pub fn meets_a_guarantee(&self) -> bool {
+        let is_met = |usage: &Usage, role| usage.shortfall(self.quotas, role).is_empty();
+        self.quotas.keys().any(|role| !is_met(&self.before, role) && is_met(&self.after, role))
+    }
+
+    pub fn reaches_a_limit(&self) -> bool {
+        self.quotas.keys().any(|role| {
+            let is_full = |name| self.after.room(self.quotas, role, name) == Some(Amount::ZERO);
+            self.gain(role).iter().any(|(name, _)| is_full(name))
+        })
+    }
+}
