@@ -101,7 +101,8 @@ mod tests {
     #[test]
     fn keeps_the_first_value_through_growth_and_races() {
         let memo = Memo::default();
-        let fill = |offset| (0..20_000).map(|n| memo.get_or(n.into(), || n + offset)).collect();
+        let fill =
+            |offset: u32| (0..20_000u32).map(|n| memo.get_or(n.into(), || n + offset)).collect();
         let (first, second): (Vec<u32>, Vec<u32>) = std::thread::scope(|scope| {
             let other = scope.spawn(|| fill(0));
             (fill(1 << 20), other.join().unwrap())

@@ -1,0 +1,29 @@
+//! The engines on small systems whose answers are known.
+
+mod limits;
+mod liveness;
+mod machine;
+mod random;
+mod simulation;
+mod star;
+mod traps;
+
+use reckon_search::{Engine, Finding, Options, Report, System, Trace};
+
+/// The engines that `check` offers, on one thread and on several, reduced and not.
+fn every_way() -> Vec<Options> {
+    let mut ways = Vec::new();
+    for engine in [Engine::LevelOrder, Engine::Stateright] {
+        for (threads, reduce) in [(1, false), (1, true), (3, false), (3, true)] {
+            ways.push(Options { engine, threads, reduce, ..Options::default() });
+        }
+    }
+    ways
+}
+
+fn trace_of<'a, S: System>(report: &'a Report<S>, property: &str) -> &'a Trace<S> {
+    match report.finding(property) {
+        Some(Finding::Violated { trace, .. }) => trace,
+        _ => panic!("{property} is not violated: {:?}", report.conclusion),
+    }
+}
