@@ -1,0 +1,91 @@
+//! `check list`
+
+use reckon_cluster::properties::Property;
+use reckon_protocol::flaws::{Flaw, Origin};
+use reckon_search::Kind;
+use serde_json::{Value, json};
+
+use crate::bundle::Bundle;
+use crate::cli::Options;
+use crate::console::{Ink, Style, say};
+use crate::status::{Result, Status};
+use crate::text::columns;
+
+struct Item {
+    name: String,
+    summary: String,
+    tags: Vec<String>,
+}
+
+pub fn command(options: &Options) -> Result<Status> {
+    options.refuse("list", &["--shard", "--junit", "--out"])?;
+    let sources = Bundle::locate(options).scenarios()?;
+    let scenarios = sources.iter().map(|source| &source.scenario).map(|scenario| {
+        let tags = [scenario.deep.then_some("deep"), scenario.liveness.then_some("liveness")];
+        Item::new(&scenario.name, &scenario.title, tags.into_iter().flatten())
+    });
+    let (witnesses, properties): (Vec<_>, _) =
+        Property::ALL.iter().partition(|it| it.kind() == Kind::Sometimes);
+    let sections: [(&str, Vec<Item>); 4] = [
+        ("scenarios", scenarios.collect()),
+        ("properties", properties.into_iter().map(property).collect()),
+        ("witnesses", witnesses.into_iter().map(property).collect()),
+        ("flaws", Flaw::ALL.iter().map(flaw).collect()),
+    ];
+    if options.json {
+        let mut report = json!({"version": 1});
+        for (name, items) in sections {
+            report[name] = items.iter().map(Item::json).collect();
+        }
+        say(&format!("{report:#}"));
+        return Ok(Status::AsExpected);
+    }
+    let ink = Ink::for_stdout();
+    let paragraph = |(name, items): (&str, Vec<Item>)| {
+        let rows: Vec<_> = items.iter().map(Item::row).collect();
+        format!(
+            "{}\n{}",
+            ink.paint(Style::Strong, name),
+            ink.plain(&columns(&rows, &[]).join("\n"))
+        )
+    };
+    say(&sections.map(paragraph).join("\n\n"));
+    Ok(Status::AsExpected)
+}
+
+fn property(property: &Property) -> Item {
+    let when = match property.kind() {
+        Kind::Always => Some("always"),
+        Kind::AtQuiescence => Some("at quiescence"),
+        Kind::Eventually => Some("eventually"),
+        Kind::Sometimes => None,
+    };
+    Item::new(property.name(), property.summary(), when)
+}
+
+fn flaw(flaw: &Flaw) -> Item {
+    let about = flaw.about();
+    let origin = match about.origin {
+        Origin::Ticket(ticket) => Some(ticket.to_owned()),
+        Origin::HalfFix(ticket) => Some(format!("half-fix of {ticket}")),
+        Origin::Rule => None,
+    };
+    let release = about.in_mesos_1_11.then(|| "in mesos-1.11".to_owned());
+    Item::new(about.name, about.summary, origin.into_iter().chain(release))
+}
+
+impl Item {
+    fn new(name: &str, summary: &str, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let tags = tags.into_iter().map(Into::into).collect();
+        Self { name: name.to_owned(), summary: summary.to_owned(), tags }
+    }
+
+    fn row(&self) -> Vec<String> {
+        let tags = (!self.tags.is_empty()).then(|| format!(" ({})", self.tags.join(", ")));
+        vec![format!("  {}", self.name), self.summary.clone() + &tags.unwrap_or_default()]
+    }
+
+    fn json(&self) -> Value {
+        json!({"name": self.name, "summary": self.summary, "tags": self.tags})
+    }
+}

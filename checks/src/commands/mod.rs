@@ -1,0 +1,33 @@
+//! One file for each command.
+
+mod bless;
+mod catalogue;
+mod list;
+mod replay;
+mod run;
+mod simulate;
+mod suite;
+
+use crate::cli::{Cli, Command};
+use crate::searcher;
+use crate::status::{Result, Status};
+
+pub fn dispatch(Cli { command, options }: &Cli) -> Result<Status> {
+    options.config()?;
+    if !matches!(command, Some(Command::Replay { .. } | Command::Explore { .. })) {
+        searcher::catch_interrupts();
+    }
+    match command {
+        None => suite::everything(options),
+        Some(Command::Safety) => suite::safety(options),
+        Some(Command::Run { scenarios }) => run::command(scenarios, options),
+        Some(Command::Bless { scenarios }) => bless::command(scenarios, options),
+        Some(Command::List) => list::command(options),
+        Some(Command::Explore { .. }) => Err(crate::status::Error::new("not built yet")),
+        Some(Command::Replay { trace }) => replay::command(trace, options),
+        Some(Command::Simulate { scenario, seed, walks, length }) => {
+            simulate::command(scenario, *seed, *walks, *length as usize, options)
+        }
+        Some(Command::Catalogue) => catalogue::command(options),
+    }
+}

@@ -1,0 +1,72 @@
+//! `check` and `check safety`
+
+use crate::bundle::{Bundle, Proofs};
+use crate::case::Case;
+use crate::cli::Options;
+use crate::publish::Publisher;
+use crate::render;
+use crate::status::{Result, Status};
+use crate::suite::{Scope, Suite};
+
+pub fn everything(options: &Options) -> Result<Status> {
+    let bundle = Bundle::locate(options);
+    let (sources, records) = (bundle.scenarios()?, bundle.proofs()?);
+    let publisher = Publisher::new(options)?;
+    let names: Vec<_> = sources.iter().map(|source| source.scenario.name.clone()).collect();
+    let suite = Suite::run(Scope::Everything, sources, &records, options)?;
+    let cases = [suite.cases(), suite.record_cases(), strays(&records, &names)].concat();
+    report(&suite, &cases, &publisher, options)?;
+    publisher.say(&render::suite::answer(&suite, &cases, publisher.ink));
+    publisher.finish(suite.json(), &cases)
+}
+
+/// Neither counts nor finds matter here, so mutation testing credits the properties alone.
+pub fn safety(options: &Options) -> Result<Status> {
+    let (bundle, publisher) = (Bundle::locate(options), Publisher::new(options)?);
+    let suite = Suite::run(Scope::Safety, bundle.scenarios()?, &bundle.readable_proofs(), options)?;
+    let cases = suite.cases();
+    report(&suite, &cases, &publisher, options)?;
+    publisher.say(&render::suite::answer(&suite, &cases, publisher.ink));
+    publisher.finish(suite.json(), &cases)
+}
+
+/// Prints the summary and the shortest violation, and saves every counterexample.
+pub fn report(
+    suite: &Suite,
+    cases: &[Case],
+    publisher: &Publisher,
+    options: &Options,
+) -> Result<()> {
+    publisher.say(&render::suite::summary(suite, cases, publisher.ink, options.verbose));
+    if let Some(run) = suite.worst() {
+        super::run::show(run, publisher);
+        publisher.say("");
+    }
+    suite.runs().flat_map(|run| run.counterexamples()).try_for_each(|it| publisher.save(&it))
+}
+
+/// Deleting a scenario must not pass as unchanged.
+fn strays(records: &Proofs, scenarios: &[String]) -> Vec<Case> {
+    let case = |name: &String| Case { group: "record", name: name.clone(), ..Case::default() };
+    let strays = records.keys().filter(|name| !scenarios.contains(name));
+    strays.map(|name| case(name).failed(render::suite::STRAY.to_owned())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A mutant that only makes a search endless is stopped, and does not count as caught.
+    #[test]
+    #[ignore = "the whole test suite of cargo-mutants; `check` covers it otherwise"]
+    fn safety_of_the_reference() {
+        let records = Bundle::locate(&Options::default()).readable_proofs();
+        let sources = Bundle::locate(&Options::default()).scenarios().unwrap();
+        let ordinary = sources.iter().filter(|source| !source.scenario.deep);
+        let largest =
+            ordinary.filter_map(|it| records.get(&it.scenario.name)).map(|it| it.states).max();
+        let options =
+            Options { max_states: largest.map(|states| states * 2), ..Options::default() };
+        assert_ne!(safety(&options).unwrap(), Status::Failed);
+    }
+}

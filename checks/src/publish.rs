@@ -1,0 +1,162 @@
+//! Hands a command's results to whoever asked: the terminal, `--json`, `--junit` and `--out`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use reckon_search::Walks;
+use sha2::{Digest, Sha256};
+
+use crate::case::{self, Case};
+use crate::cli::Options;
+use crate::console::{Ink, Style, say};
+use crate::render::{html, itf, json, junit, terminal};
+use crate::run::{Counterexample, Origin};
+use crate::status::{Error, Result, Status};
+use crate::stored::{SavedTrace, Staged};
+use crate::text::{counted, joined, shell_word};
+
+pub struct Publisher<'a> {
+    options: &'a Options,
+    pub ink: Ink,
+}
+
+impl<'a> Publisher<'a> {
+    /// A place that cannot be written to is refused now, not after a long search.
+    pub fn new(options: &'a Options) -> Result<Self> {
+        if let Some(folder) = &options.out {
+            Staged::new(&folder.join("probe"), "").map_err(|_| unwritable("--out", folder))?;
+        }
+        if let Some(file) = &options.junit
+            && (file.is_dir() || !file.exists() && Staged::new(file, "").is_err())
+        {
+            return Err(unwritable("--junit", file));
+        }
+        Ok(Self { options, ink: Ink::for_stdout() })
+    }
+
+    /// Prints text for people, unless standard output is for JSON.
+    pub fn say(&self, text: &str) {
+        if !self.options.json {
+            say(text);
+        }
+    }
+
+    /// Prints the first in full and the others in a line each, and how to see them again.
+    pub fn tell(&self, counterexamples: &[Counterexample]) {
+        let Some((first, others)) = counterexamples.split_first() else { return };
+        self.say(&terminal::story(&first.story(), self.ink, self.options.verbose));
+        for other in others {
+            for broken in &other.broken {
+                let (name, steps) = (&broken.property, counted(other.steps(), "step"));
+                let heading = format!("also violated, by another run of {steps}: {name}");
+                self.say(&self.ink.paint(Style::Bad, &heading));
+                self.say(&self.ink.plain(&format!("  {}", broken.reason)));
+            }
+        }
+        self.say(&format!("\n{}", self.ink.plain(&self.commands(first).join("\n"))));
+    }
+
+    pub fn save(&self, counterexample: &Counterexample) -> Result<()> {
+        let Some(stem) = self.stem(counterexample) else { return Ok(()) };
+        let (story, source) = (counterexample.story(), &counterexample.subject.source.text);
+        let files = [
+            ("trace.json", SavedTrace::of(&story, source).text()),
+            ("itf.json", format!("{:#}\n", itf::trace(&story))),
+            (
+                "html",
+                html::page(
+                    &story,
+                    source,
+                    &trace_commands(&file_name(counterexample, "trace.json")),
+                ),
+            ),
+        ];
+        let write = |(ending, text): &(&str, String)| {
+            Staged::new(&stem.with_extension(ending), text)?.commit()
+        };
+        files.iter().try_for_each(write)
+    }
+
+    pub fn finish(&self, runs: Vec<json::Run>, cases: &[Case]) -> Result<Status> {
+        if self.options.json {
+            say(&json::report(runs, cases));
+        }
+        if let Some(file) = &self.options.junit {
+            fs::write(file, junit::report(cases)).map_err(|error| Error::in_file(file, error))?;
+        }
+        Ok(case::status(cases))
+    }
+
+    fn stem(&self, counterexample: &Counterexample) -> Option<PathBuf> {
+        Some(self.options.out.as_ref()?.join(stem(counterexample)))
+    }
+
+    fn commands(&self, counterexample: &Counterexample) -> Vec<String> {
+        if let Some(stem) = self.stem(counterexample) {
+            let path = |ending| stem.with_extension(ending).display().to_string();
+            let mut commands = trace_commands(&path("trace.json"));
+            commands.push(format!("page:    {}", path("html")));
+            return commands;
+        }
+        let subject = counterexample.subject;
+        let mut words = [subject.source.arguments.clone(), subject.switches.clone()].concat();
+        for property in &subject.properties {
+            words.extend(["--property".to_owned(), property.name().to_owned()]);
+        }
+        let (program, words) = (program(), joined(words.iter().map(|it| shell_word(it)), " "));
+        let share = "share:   add --out DIR for a page, and a trace that `check replay` runs";
+        match &counterexample.origin {
+            Origin::Search => vec![
+                format!("replay:  {program} run {words}"),
+                format!("explore: {program} explore {words}"),
+                share.to_owned(),
+            ],
+            Origin::Replay => vec![format!("explore: {program} explore {words}")],
+            Origin::Simulation(Walks { seed, length, shard: (index, count), .. }) => {
+                let shard = (*count > 1).then(|| format!(" --shard {}/{count}", index + 1));
+                let options =
+                    format!("--seed {seed} --length {length}{}", shard.unwrap_or_default());
+                vec![format!("replay:  {program} simulate {words} {options}"), share.to_owned()]
+            }
+        }
+    }
+}
+
+fn unwritable(option: &str, path: &Path) -> Error {
+    Error(format!("{option}: cannot write to {}", path.display()))
+}
+
+fn trace_commands(trace: &str) -> Vec<String> {
+    let (program, trace) = (program(), shell_word(trace));
+    vec![
+        format!("replay:  {program} replay {trace}"),
+        format!("explore: {program} explore {trace}"),
+    ]
+}
+
+/// As the user calls it.
+pub fn program() -> &'static str {
+    let by_cargo = std::env::var("CARGO_PKG_NAME").is_ok_and(|name| name == env!("CARGO_PKG_NAME"));
+    if by_cargo { "cargo run --bin check --" } else { "check" }
+}
+
+/// The scenario, the flaws and the first broken property, in characters that any system takes.
+fn stem(Counterexample { subject, broken, .. }: &Counterexample) -> String {
+    const MOST: usize = 180;
+    let flaws = subject.switches.iter().filter(|word| !word.starts_with("--"));
+    let parts = [subject.name()].into_iter().chain(flaws.map(String::as_str));
+    let name = joined(parts.chain(broken.first().map(|it| &*it.property)), "_");
+    let is_safe = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
+    let safe: String = name.chars().map(|c| if is_safe(c) { c } else { '-' }).take(MOST).collect();
+    let safe = safe.trim_start_matches('-');
+    if safe == name.replace('.', "-") {
+        return safe.to_owned();
+    }
+    // Two names that differed only in what was replaced or cut must not share a file.
+    let digest = Sha256::digest(&name);
+    format!("{safe}_{:02x}{:02x}{:02x}", digest[0], digest[1], digest[2])
+}
+
+fn file_name(counterexample: &Counterexample, ending: &str) -> String {
+    format!("{}.{ending}", stem(counterexample))
+}

@@ -1,0 +1,171 @@
+//! The report of `--json`. Fields may be added, and none may change.
+
+use reckon_cluster::Cluster;
+use reckon_search::{Conclusion, Finding, Kind, PropertyReport};
+use serde::Serialize;
+
+use super::verdict;
+use crate::case::Case;
+use crate::narrate;
+use crate::run;
+use crate::status::Status;
+use crate::story::Story;
+
+#[derive(Serialize)]
+struct Report<'a> {
+    version: u64,
+    runs: Vec<Run>,
+    /// Every expectation that was not met.
+    problems: Vec<Problem<'a>>,
+}
+
+#[derive(Serialize)]
+struct Problem<'a> {
+    kind: &'static str,
+    name: &'a str,
+    incomplete: bool,
+    message: &'a str,
+}
+
+#[derive(Default, Serialize)]
+pub struct Run {
+    pub scenario: String,
+    pub flaws: Vec<String>,
+    pub verdict: &'static str,
+    /// Why an incomplete run ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stopped: Option<String>,
+    /// False if only the listed properties were checked.
+    pub all_properties: bool,
+    pub states: u64,
+    pub transitions: u64,
+    pub depth: usize,
+    pub seconds: f64,
+    pub bounds: Vec<String>,
+    /// Whether the liveness pass ran. If not, settling was judged at quiescence only.
+    pub liveness: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub collision_odds: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub walks: Option<u64>,
+    pub properties: Vec<Property>,
+    /// The witnesses that were reached.
+    pub witnesses: Vec<&'static str>,
+    pub outcomes: Vec<String>,
+    /// In a suite: the verdict that it should have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub record: Option<Record>,
+}
+
+/// How a proof compares with its record.
+#[derive(Serialize)]
+pub struct Record {
+    pub answer: &'static str,
+    pub gained: Vec<String>,
+    pub lost: Vec<String>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Property {
+    name: String,
+    verdict: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trace: Option<Vec<Step>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    loop_start: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct Step {
+    actor: String,
+    event: String,
+    sends: Vec<String>,
+    changes: Vec<String>,
+}
+
+pub fn report(runs: Vec<Run>, cases: &[Case]) -> String {
+    let problems =
+        cases.iter().filter(|case| case.status != Status::AsExpected).map(|case| Problem {
+            kind: case.group,
+            name: &case.name,
+            incomplete: case.status == Status::Incomplete,
+            message: &case.message,
+        });
+    let report = Report { version: 1, runs, problems: problems.collect() };
+    serde_json::to_string_pretty(&report).expect("its keys are text")
+}
+
+impl Run {
+    pub fn of(run: &run::Run) -> Self {
+        let report = &run.report;
+        let (verdict, stopped) = match &report.conclusion {
+            Conclusion::Proved => ("proved", None),
+            Conclusion::Violated => ("violated", None),
+            Conclusion::Incomplete(stop) => ("incomplete", Some(verdict::why(stop))),
+        };
+        // A witness is listed with the properties only if it was asked for by name.
+        let listed = report.properties.iter();
+        let listed = listed.filter(|it| it.property.kind != Kind::Sometimes || run.is_partial());
+        let reached = run.witnesses().filter(|it| matches!(it.finding, Finding::Holds));
+        Self {
+            verdict,
+            stopped,
+            all_properties: !run.is_partial(),
+            states: report.states,
+            transitions: report.transitions,
+            depth: report.depth,
+            seconds: report.elapsed.as_micros() as f64 / 1e6,
+            liveness: report.liveness,
+            collision_odds: (verdict == "proved").then(|| report.collision_odds()),
+            walks: run.walks.map(|_| report.walks),
+            properties: listed.map(|result| Property::of(&run.cluster, result)).collect(),
+            witnesses: reached.map(|it| it.property.name).collect(),
+            outcomes: run.outcomes().collect(),
+            ..Self::about(&run.cluster)
+        }
+    }
+
+    /// With no results yet.
+    pub fn about(cluster: &Cluster) -> Self {
+        let setting = narrate::setting(cluster);
+        let (scenario, flaws, bounds) = (setting.scenario, setting.flaws, setting.bounds);
+        Self { scenario, flaws, bounds, ..Self::default() }
+    }
+}
+
+impl Property {
+    fn of(cluster: &Cluster, result: &PropertyReport<Cluster>) -> Self {
+        let name = result.property.name;
+        match &result.finding {
+            Finding::Holds => Self::plain(name, "holds"),
+            Finding::Vacuous => Self::plain(name, "vacuous"),
+            Finding::Unknown => Self::plain(name, "unknown"),
+            Finding::Violated { reason, trace } => {
+                Self::violated(name, reason, &narrate::story(cluster, trace, Vec::new()))
+            }
+        }
+    }
+
+    pub fn plain(name: &str, verdict: &'static str) -> Self {
+        Self { name: name.to_owned(), verdict, ..Self::default() }
+    }
+
+    pub fn violated(name: &str, reason: &str, story: &Story) -> Self {
+        let steps = story.steps.iter().map(|step| Step {
+            actor: step.actor.clone(),
+            event: step.event.clone(),
+            sends: step.sent.iter().map(ToString::to_string).collect(),
+            changes: step.changes.iter().map(|change| change.told_in(step)).collect(),
+        });
+        Self {
+            reason: Some(reason.to_owned()),
+            trace: Some(steps.collect()),
+            loop_start: story.loop_start,
+            ..Self::plain(name, "violated")
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! A suite's result as a short text.
+
+use std::collections::BTreeMap;
+
+use reckon_search::Finding;
+
+use super::verdict;
+use crate::case::{self, Case};
+use crate::console::{Ink, Style};
+use crate::publish::program;
+use crate::run::Run;
+use crate::status::Status;
+use crate::suite::{Answer, Attempt, Suite, find_case};
+use crate::text::{columns, counted, grouped, listed, some_of, wrapped};
+
+/// Of many problems of one kind, this many are spelled out without `--verbose`.
+const SHOWN: usize = 8;
+
+/// The tickets, the totals and whatever went wrong.
+pub fn summary(suite: &Suite, cases: &[Case], ink: Ink, verbose: bool) -> String {
+    let everything = cases.iter().filter(|_| verbose);
+    let everything: Vec<_> = everything
+        .map(|it| vec![it.group.to_owned(), it.name.clone(), it.message.clone()])
+        .collect();
+    let paragraphs = [
+        columns(&everything, &[]).iter().map(|line| ink.plain(line)).collect(),
+        tickets(suite, ink),
+        totals(suite).iter().map(|line| ink.plain(&wrapped(line))).collect(),
+        problems(cases, ink, verbose),
+    ];
+    let paragraphs = paragraphs.iter().filter(|lines: &&Vec<String>| !lines.is_empty());
+    paragraphs.map(|lines| lines.join("\n") + "\n").collect::<Vec<_>>().join("\n")
+}
+
+/// A row for each ticket that has a scenario of its own name.
+fn tickets(suite: &Suite, ink: Ink) -> Vec<String> {
+    let mut rows =
+        vec![["ticket", "breaks", "found in", "repair proved over"].map(String::from).into()];
+    for find in &suite.finds {
+        let name = find.subject.name();
+        let is_own = matches!(&*find.subject.switches, [_, it] if it.eq_ignore_ascii_case(name));
+        if !is_own {
+            continue;
+        }
+        let first = find.counterexamples().into_iter().next();
+        let first = first.filter(|_| find_case(find).status == Status::AsExpected);
+        let (breaks, steps) = first.map_or(("-".to_owned(), "not found".to_owned()), |it| {
+            (it.broken[0].property.clone(), counted(it.steps(), "step"))
+        });
+        let proof = suite.proofs.iter().map(|it| &it.run).find(|run| run.subject.name() == name);
+        rows.push(vec![name.to_uppercase(), breaks, steps, proof.map_or("-".to_owned(), repair)]);
+    }
+    let mut lines: Vec<_> = columns(&rows, &[2, 3]).iter().map(|line| ink.plain(line)).collect();
+    lines[0] = ink.paint(Style::Strong, &lines[0]);
+    if lines.len() == 1 { Vec::new() } else { lines }
+}
+
+fn repair(run: &Run) -> String {
+    match run.status() {
+        Status::AsExpected if run.is_partial() => "partly checked".to_owned(),
+        Status::AsExpected => counted(run.report.states, "state"),
+        Status::Incomplete => "incomplete".to_owned(),
+        Status::Failed => "violated".to_owned(),
+    }
+}
+
+fn totals(suite: &Suite) -> Vec<String> {
+    let mut lines = proofs(suite);
+    if !suite.finds.is_empty() {
+        let found = suite.finds.iter().filter(|run| find_case(run).status == Status::AsExpected);
+        let (found, all) = (found.count(), suite.finds.len());
+        lines.push(format!("Found {found} of {all} planted bugs and half-fixes."));
+    }
+    if let Some(coverage) = &suite.coverage {
+        if !coverage.untried.is_empty() {
+            lines.push(format!("No find turns on: {}.", listed(&coverage.untried)));
+        }
+        if !coverage.unreached.is_empty() {
+            lines.push(format!("No scenario reaches: {}.", listed(&coverage.unreached)));
+        }
+    }
+    if suite.left_out > 0 {
+        lines.push(format!("Left out without --deep: {}.", counted(suite.left_out, "scenario")));
+    }
+    lines
+}
+
+fn proofs(suite: &Suite) -> Vec<String> {
+    let runs = suite.proofs.iter().map(|attempt| &attempt.run);
+    let proved: Vec<_> = runs.filter(|run| run.status() == Status::AsExpected).collect();
+    let Some(first) = proved.first() else { return Vec::new() };
+    let states = counted(proved.iter().map(|run| run.report.states).sum::<u64>(), "state");
+    let scenarios = format!("{} of {}", proved.len(), counted(suite.proofs.len(), "scenario"));
+    let odds = verdict::odds(proved.iter().map(|run| run.report.collision_odds()).sum());
+    if first.is_partial() {
+        let names = listed(first.report.properties.iter().map(|it| it.property.name));
+        let judged = |run: &&Run| {
+            run.report.properties.iter().any(|it| matches!(it.finding, Finding::Holds))
+        };
+        let empty = if proved.iter().any(judged) { "" } else { " It had nothing to judge." };
+        return vec![format!(
+            "Only {names} checked: no violation in {scenarios}, over {states}.{empty}"
+        )];
+    }
+    let live = proved.iter().filter(|run| run.report.liveness).count();
+    vec![
+        format!("Proved {scenarios}, each within its bounds, over {states}; {odds}."),
+        format!(
+            "Settling was checked by the liveness pass in {live}, and at quiescence only in {}.",
+            proved.len() - live
+        ),
+    ]
+}
+
+fn problems(cases: &[Case], ink: Ink, verbose: bool) -> Vec<String> {
+    let mut kinds: BTreeMap<_, Vec<&Case>> = BTreeMap::new();
+    for case in cases.iter().filter(|it| it.status != Status::AsExpected && it.group != "record") {
+        kinds.entry((case.status, case.group)).or_default().push(case);
+    }
+    let mut lines = Vec::new();
+    for ((status, _), cases) in kinds {
+        let (shown, rest) =
+            cases.split_at(if verbose { cases.len() } else { cases.len().min(SHOWN) });
+        let line = |case: &&Case| wrapped(&format!("{}: {}", case.name, case.message));
+        lines.extend(shown.iter().map(|case| ink.paint(verdict::style(status), &line(case))));
+        if !rest.is_empty() {
+            lines.push(format!("and {} more like these; --verbose shows all", rest.len()));
+        }
+    }
+    lines
+}
+
+/// What differs from the records, by outcome rather than by scenario: one edit touches many.
+pub fn differences(suite: &Suite) -> Vec<String> {
+    let mut changes: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    let (mut recounted, mut before, mut now) = (Vec::new(), 0u64, 0u64);
+    for Attempt { run, answer } in &suite.proofs {
+        let mut note = |what: String| changes.entry(what).or_default().push(run.subject.name());
+        match answer {
+            Answer::Unchanged | Answer::NotCompared => {}
+            Answer::Unrecorded => note("no record".to_owned()),
+            Answer::Changed(difference) => {
+                difference.gained.iter().for_each(|it| note(format!("gained {it}")));
+                difference.lost.iter().for_each(|it| note(format!("lost {it}")));
+                if difference.scenario {
+                    note("edited scenario".to_owned());
+                }
+                if let Some(states) = difference.states {
+                    recounted.push(run.subject.name());
+                    (before, now) = (before.saturating_add(states.0), now + states.1);
+                }
+            }
+        }
+    }
+    let states = format!("{} → {} states", grouped(before), grouped(now));
+    let states = if before == now { "other transitions".to_owned() } else { states };
+    let counts = (!recounted.is_empty()).then_some((states, recounted));
+    let row = |(what, names): (String, Vec<&str>)| vec![format!("  {what}"), some_of(&names, 2)];
+    columns(&changes.into_iter().chain(counts).map(row).collect::<Vec<_>>(), &[])
+}
+
+/// One of the three answers, or why there is none.
+pub fn answer(suite: &Suite, cases: &[Case], ink: Ink) -> String {
+    let count = |group: &str, status| {
+        cases.iter().filter(|it| it.group == group && it.status == status).count()
+    };
+    let is_finished = cases.iter().all(|case| case.status != Status::Incomplete);
+    let is_safe =
+        suite.runs().take(suite.proofs.len()).all(|run| run.status() == Status::AsExpected);
+    let lost_coverage =
+        ["proof", "find", "coverage"].iter().any(|it| count(it, Status::Failed) > 0);
+    let changed = count("record", Status::Failed);
+    let words = if suite.worst().is_some() {
+        let broken = suite.proofs.iter().filter(|it| it.run.status() == Status::Failed).count();
+        format!("broken: {} violated; the shortest trace is above", counted(broken, "scenario"))
+    } else if lost_coverage {
+        "failed: no property is violated, but the suite no longer shows what it should".to_owned()
+    } else if changed > 0 && is_safe {
+        format!("still safe, but unlike the record in {}", counted(changed, "scenario"))
+    } else if !is_finished {
+        "incomplete: not every search came to its end".to_owned()
+    } else if count("record", Status::AsExpected) > 0 {
+        "unchanged: every proof is as recorded".to_owned()
+    } else {
+        "as expected; nothing was compared with the records".to_owned()
+    };
+    let mut lines = vec![ink.paint(verdict::style(case::status(cases)), &words)];
+    if changed > 0 && suite.worst().is_none() {
+        lines.extend(differences(suite).iter().map(|line| ink.plain(line)));
+        let strays = cases.iter().filter(|it| it.group == "record" && it.message == STRAY);
+        lines.extend(strays.map(|case| ink.plain(&format!("  {}: {STRAY}", case.name))));
+        if is_safe && !lost_coverage {
+            lines.push(format!("If that is what you meant, record it: {} bless", program()));
+        }
+    }
+    lines.join("\n")
+}
+
+pub const STRAY: &str = "recorded, but its scenario is gone";

@@ -1,0 +1,111 @@
+//! What a search shows, and what it does not.
+
+use reckon_search::{Conclusion, Finding, Kind, Stop};
+
+use crate::console::Style;
+use crate::run::Run;
+use crate::status::Status;
+use crate::text::{counted, grouped, listed};
+
+pub fn style(status: Status) -> Style {
+    match status {
+        Status::AsExpected => Style::Good,
+        Status::Incomplete => Style::Warning,
+        Status::Failed => Style::Bad,
+    }
+}
+
+/// The verdict in one line.
+pub fn headline(run: &Run) -> String {
+    let report = &run.report;
+    let (states, depth) = (counted(report.states, "state"), report.depth);
+    match &report.conclusion {
+        Conclusion::Proved if run.is_partial() => {
+            let names = listed(report.properties.iter().map(|it| it.property.name));
+            format!("only {names} checked: no violation in all {states}")
+        }
+        Conclusion::Proved => {
+            format!("proved over {states} and {}", counted(report.transitions, "transition"))
+        }
+        Conclusion::Violated => {
+            format!("violated in {}: {}", counted(depth, "step"), listed(report.violated()))
+        }
+        Conclusion::Incomplete(stop @ Stop::Panicked(_)) => format!("incomplete: {}", why(stop)),
+        Conclusion::Incomplete(stop) if run.walks.is_some() => {
+            let walks = counted(report.walks, "walk");
+            format!("incomplete: no violation in {walks} through {states} ({})", why(stop))
+        }
+        Conclusion::Incomplete(stop) => {
+            format!("incomplete, clean to depth {depth}: {} after {states}", why(stop))
+        }
+    }
+}
+
+pub fn why(stop: &Stop) -> String {
+    let words = match stop {
+        Stop::MaxStates => "stopped by --max-states",
+        Stop::MaxDepth => "stopped by --max-depth",
+        Stop::MaxMemory => "stopped at the memory limit",
+        Stop::Timeout => "out of time",
+        Stop::Interrupted => "interrupted",
+        Stop::WalksDone => "all walks taken",
+        Stop::Panicked(message) => return format!("the search panicked: {message}"),
+    };
+    words.to_owned()
+}
+
+/// What a reader must know beside the headline, as labels and lines.
+pub fn small_print(run: &Run) -> Vec<(&'static str, String)> {
+    let report = &run.report;
+    let mut lines: Vec<_> = run.scenario().summary().into_iter().map(|it| ("within", it)).collect();
+    if report.conclusion == Conclusion::Proved {
+        lines.extend(findings(run));
+        lines.extend(settling(run).map(|how| ("settling", how.to_owned())));
+        let symmetries = (report.symmetries > 1)
+            .then(|| format!("; states are counted up to {} symmetries", report.symmetries));
+        let (depth, odds) = (report.depth, odds(report.collision_odds()));
+        lines.push(("search", format!("depth {depth}; {odds}{}", symmetries.unwrap_or_default())));
+    } else if !report.cells.is_empty() {
+        let cells = report.cells.iter().take(3);
+        let cells = cells.map(|(name, values)| format!("{name} has {} values", grouped(*values)));
+        lines.push(("growth", listed(cells)));
+    }
+    lines
+}
+
+fn findings(run: &Run) -> Vec<(&'static str, String)> {
+    let names = |is_witness: bool, holds: bool| {
+        let results = run.report.properties.iter();
+        let chosen = results.filter(|it| (it.property.kind == Kind::Sometimes) == is_witness);
+        let chosen = chosen.filter(|it| matches!(it.finding, Finding::Holds) == holds);
+        listed(chosen.map(|it| it.property.name))
+    };
+    let missed = if run.is_partial() { names(true, false) } else { listed(run.missed_witnesses()) };
+    let lines = [
+        ("holds", names(false, true)),
+        ("vacuous", names(false, false)),
+        ("reached", names(true, true)),
+        ("not reached", missed),
+    ];
+    let mut lines: Vec<_> = lines.into_iter().filter(|(_, names)| !names.is_empty()).collect();
+    if run.is_partial() {
+        lines.push(("not checked", "all other properties, so this is no full proof".to_owned()));
+    }
+    lines
+}
+
+/// How the properties of settling were judged, if any was.
+fn settling(run: &Run) -> Option<&'static str> {
+    run.properties().any(|it| it.property.kind == Kind::Eventually).then_some(
+        if run.report.liveness {
+            "by the liveness pass: every fair run settles"
+        } else {
+            "at quiescence only; `liveness = true` also looks for runs that never come to rest"
+        },
+    )
+}
+
+pub fn odds(of_a_collision: f64) -> String {
+    let power = of_a_collision.max(1e-19).log10().ceil();
+    format!("odds of a fingerprint collision below 1e{power}")
+}

@@ -1,0 +1,162 @@
+//! Follows a saved trace on today's code.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use reckon_cluster::Cluster;
+use reckon_cluster::properties::Property;
+use reckon_protocol::flaws::Config;
+use reckon_search::{Judge, Kind, Trace, Transition};
+
+use crate::bundle::Source;
+use crate::cli::Options;
+use crate::narrate::events;
+use crate::run::Subject;
+use crate::status::{Error, Result};
+use crate::stored::{SavedStep, SavedTrace};
+use crate::story::Broken;
+
+pub struct Replay {
+    pub saved: SavedTrace,
+    pub subject: Subject,
+    pub cluster: Arc<Cluster>,
+    /// As far as it could be followed, or up to its failure.
+    pub trace: Trace<Cluster>,
+    /// What is wrong at its end.
+    pub broken: Vec<Broken>,
+}
+
+impl Replay {
+    /// With the flaws that it was found under, unless the options name others.
+    pub fn of(path: &Path, options: &Options) -> Result<Self> {
+        let saved = SavedTrace::read(path)?;
+        let place = format!("{}: its scenario", path.display());
+        let arguments = vec![path.display().to_string()];
+        let source =
+            Source::parse(&saved.scenario, saved.source.as_bytes(), place.as_ref(), arguments)?;
+        let mut subject = Subject::new(Arc::new(source), options)?;
+        if !options.names_a_protocol() {
+            let config = Config::default().with_names(&saved.flaws);
+            subject.config = config.map_err(|error| Error::in_file(path, error))?;
+        }
+        let cluster = subject.cluster();
+        let traces = follow(&cluster, &saved.steps);
+        let was_broken =
+            |it: &Property| saved.violated.iter().any(|broken| broken.property == it.name());
+        let selected =
+            if subject.properties.is_empty() { Property::ALL } else { &subject.properties };
+        let recorded: Vec<_> = selected.iter().copied().filter(was_broken).collect();
+        // A trace found under `--property` may pass other violations on the way to its own.
+        let failure = [&*recorded, selected].into_iter().find_map(|wanted| {
+            traces.iter().find_map(|trace| {
+                first_violation(&cluster, trace, wanted)
+                    .or_else(|| endless(&cluster, trace, &saved, wanted))
+            })
+        });
+        let (trace, broken) = failure.unwrap_or_else(|| (traces[0].clone(), Vec::new()));
+        Ok(Self { saved, subject, cluster, trace, broken })
+    }
+
+    /// The saved step that could not be taken.
+    pub fn parting(&self) -> Option<&SavedStep> {
+        self.saved.steps.get(self.trace.transitions.len()).filter(|_| self.broken.is_empty())
+    }
+
+    /// What the actor of this step could do in its place.
+    pub fn alternatives(&self, step: &SavedStep) -> Vec<String> {
+        let next = reckon_cluster::successors(&self.cluster, self.trace.last_state());
+        let named = next.iter().map(|transition| name(&self.cluster, transition));
+        let mut events: Vec<_> =
+            named.filter(|it| it.actor == step.actor).map(|it| it.event).collect();
+        events.dedup();
+        events
+    }
+}
+
+fn name(cluster: &Cluster, transition: &Transition<Cluster>) -> SavedStep {
+    let event = events::of(cluster, &transition.step);
+    SavedStep { actor: event.actor.to_string(), event: event.words }
+}
+
+/// The runs that take the most of these steps. There is at least one, and more where two
+/// transitions have the same words.
+fn follow(cluster: &Cluster, steps: &[SavedStep]) -> Vec<Trace<Cluster>> {
+    let mut traces = vec![Trace::new(cluster)];
+    for step in steps {
+        let (mut seen, mut ways) = (HashSet::new(), Vec::new());
+        for (which, trace) in traces.iter().enumerate() {
+            let next =
+                reckon_cluster::successors(cluster, trace.last_state()).into_iter().enumerate();
+            let named =
+                next.filter(|(_, it)| name(cluster, it) == *step && seen.insert(it.state.clone()));
+            ways.extend(named.map(|(index, transition)| (which, index, transition)));
+        }
+        match ways.len() {
+            0 => break,
+            1 => traces = vec![traces.swap_remove(ways[0].0)],
+            _ => traces = ways.iter().map(|(which, ..)| traces[*which].clone()).collect(),
+        }
+        for (trace, (_, index, transition)) in traces.iter_mut().zip(ways) {
+            trace.indices.push(index);
+            trace.transitions.push(transition);
+        }
+    }
+    traces
+}
+
+type Failure = (Trace<Cluster>, Vec<Broken>);
+
+/// What is wrong after this many steps.
+pub fn violations(
+    cluster: &Cluster,
+    judge: &Judge<Cluster>,
+    trace: &Trace<Cluster>,
+    steps: usize,
+    wanted: &[Property],
+) -> Vec<Broken> {
+    let step = steps.checked_sub(1).map(|last| &trace.transitions[last].step);
+    let found = judge.violations(cluster, step, trace.state(steps)).into_iter();
+    let found = found.map(|(id, reason)| (Property::ALL[id], reason));
+    let found = found.filter(|(property, _)| wanted.contains(property));
+    found
+        .map(|(property, reason)| Broken { property: property.name().to_owned(), reason })
+        .collect()
+}
+
+fn first_violation(
+    cluster: &Cluster,
+    trace: &Trace<Cluster>,
+    wanted: &[Property],
+) -> Option<Failure> {
+    let judge = Judge::new(cluster);
+    let mut judged =
+        (0..=trace.indices.len()).map(|it| (it, violations(cluster, &judge, trace, it, wanted)));
+    let (steps, broken) = judged.find(|(_, broken)| !broken.is_empty())?;
+    let mut trace = trace.clone();
+    trace.transitions.truncate(steps);
+    trace.indices.truncate(steps);
+    Some((trace, broken))
+}
+
+/// Whether the saved loop is still a fair one, on which something stays unsettled.
+fn endless(
+    cluster: &Cluster,
+    trace: &Trace<Cluster>,
+    saved: &SavedTrace,
+    wanted: &[Property],
+) -> Option<Failure> {
+    let trace = Trace { loop_start: saved.loop_start, ..trace.clone() };
+    if trace.transitions.len() < saved.steps.len() || !trace.is_fair_loop(cluster) {
+        return None;
+    }
+    let judge = Judge::new(cluster);
+    let eventual = wanted.iter().filter(|property| property.kind() == Kind::Eventually);
+    let broken: Vec<_> = eventual
+        .filter_map(|property| {
+            let reason = judge.unsettled(cluster, property.id(), trace.last_state())?;
+            Some(Broken { property: property.name().to_owned(), reason })
+        })
+        .collect();
+    (!broken.is_empty()).then_some((trace, broken))
+}

@@ -1,0 +1,172 @@
+//! One search or simulation of one scenario, and what came of it.
+
+use std::sync::Arc;
+
+use reckon_cluster::properties::Property;
+use reckon_cluster::{Cluster, Finds, Scenario};
+use reckon_protocol::flaws::Config;
+use reckon_search::{Conclusion, Finding, Kind, PropertyReport, Report, Trace, Walks};
+
+use crate::bundle::Source;
+use crate::cli::Options;
+use crate::narrate;
+use crate::status::{Result, Status};
+use crate::story::{Broken, Story};
+
+/// What to search.
+#[derive(Clone)]
+pub struct Subject {
+    pub source: Arc<Source>,
+    pub config: Config,
+    /// The options that stand for `config` on a command line.
+    pub switches: Vec<String>,
+    /// With none, all.
+    pub properties: Vec<Property>,
+}
+
+pub struct Run {
+    pub subject: Subject,
+    pub cluster: Arc<Cluster>,
+    pub report: Report<Cluster>,
+    /// Present if this is a simulation.
+    pub walks: Option<Walks>,
+}
+
+/// A trace with the properties that it violates.
+pub struct Counterexample<'a> {
+    pub subject: &'a Subject,
+    pub cluster: &'a Cluster,
+    pub trace: &'a Trace<Cluster>,
+    pub broken: Vec<Broken>,
+    pub origin: Origin,
+}
+
+/// What found a counterexample, and so would find it again.
+#[derive(Clone, Copy)]
+pub enum Origin {
+    Search,
+    Simulation(Walks),
+    Replay,
+}
+
+impl Subject {
+    /// The scenario, with the flaws and the properties of the command line.
+    pub fn new(source: Arc<Source>, options: &Options) -> Result<Self> {
+        Ok(Self {
+            source,
+            config: options.config()?,
+            switches: switches(options.protocol.as_deref(), &options.flaws),
+            properties: options.properties.clone(),
+        })
+    }
+
+    /// The scenario, with the flaws and the properties of one of its finds.
+    pub fn of_find(source: Arc<Source>, find: &Finds) -> Self {
+        let is_named = |property: &Property| find.breaks.iter().any(|name| name == property.name());
+        Self {
+            config: find.config,
+            switches: switches(find.protocol.as_deref(), &find.flaws),
+            properties: Property::ALL.iter().copied().filter(is_named).collect(),
+            source,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.source.scenario.name
+    }
+
+    pub fn cluster(&self) -> Arc<Cluster> {
+        Arc::new(Cluster::new(self.source.scenario.clone(), self.config))
+    }
+
+    /// The scenario, and the flaws as they were asked for.
+    pub fn label(&self) -> String {
+        [self.name()]
+            .into_iter()
+            .chain(self.switches.iter().map(String::as_str))
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+}
+
+/// The options that choose this protocol and these flaws.
+fn switches(protocol: Option<&str>, flaws: &[String]) -> Vec<String> {
+    let flaws = flaws.iter().map(|flaw| ["--flaw", flaw]);
+    let pairs = protocol.map(|name| ["--protocol", name]).into_iter().chain(flaws);
+    pairs.flatten().map(|word| word.trim().to_owned()).collect()
+}
+
+impl Run {
+    pub fn scenario(&self) -> &Scenario {
+        &self.subject.source.scenario
+    }
+
+    pub fn status(&self) -> Status {
+        match self.report.conclusion {
+            Conclusion::Proved => Status::AsExpected,
+            Conclusion::Violated => Status::Failed,
+            Conclusion::Incomplete(_) => Status::Incomplete,
+        }
+    }
+
+    /// Whether some property was left unchecked.
+    pub fn is_partial(&self) -> bool {
+        self.report.properties.len() < Property::ALL.len()
+    }
+
+    /// What became of the checked properties, witnesses aside.
+    pub fn properties(&self) -> impl Iterator<Item = &PropertyReport<Cluster>> {
+        self.report.properties.iter().filter(|it| it.property.kind != Kind::Sometimes)
+    }
+
+    pub fn witnesses(&self) -> impl Iterator<Item = &PropertyReport<Cluster>> {
+        self.report.properties.iter().filter(|it| it.property.kind == Kind::Sometimes)
+    }
+
+    /// The witnesses that the scenario names, and that a finished search did not reach.
+    pub fn missed_witnesses(&self) -> Vec<&str> {
+        let named = self.scenario().witnesses.iter().map(String::as_str);
+        named.filter(|name| matches!(self.report.finding(name), Some(Finding::Vacuous))).collect()
+    }
+
+    /// The handler branches that were reached.
+    pub fn outcomes(&self) -> impl Iterator<Item = String> {
+        self.report.outcomes.iter().map(|&number| self.cluster.outcome(number).to_string())
+    }
+
+    /// Shortest first. Properties that fail on the same trace share one.
+    pub fn counterexamples(&self) -> Vec<Counterexample<'_>> {
+        let (subject, cluster) = (&self.subject, &*self.cluster);
+        let origin = self.walks.map_or(Origin::Search, Origin::Simulation);
+        let mut found: Vec<Counterexample> = Vec::new();
+        for PropertyReport { property, finding, .. } in &self.report.properties {
+            let Finding::Violated { reason, trace } = finding else { continue };
+            let broken = Broken { property: property.name.to_owned(), reason: reason.clone() };
+            let is_same = |known: &&mut Counterexample| {
+                known.trace.indices == trace.indices && known.trace.loop_start == trace.loop_start
+            };
+            match found.iter_mut().find(is_same) {
+                Some(known) => known.broken.push(broken),
+                None => found.push(Counterexample {
+                    subject,
+                    cluster,
+                    trace,
+                    broken: vec![broken],
+                    origin,
+                }),
+            }
+        }
+        found.sort_by_key(Counterexample::steps);
+        found
+    }
+}
+
+impl Counterexample<'_> {
+    pub fn steps(&self) -> usize {
+        self.trace.transitions.len()
+    }
+
+    pub fn story(&self) -> Story {
+        narrate::story(self.cluster, self.trace, self.broken.clone())
+    }
+}

@@ -1,0 +1,151 @@
+//! Starts searches within a command's limits, with live progress and Ctrl-C.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Instant;
+
+use reckon_search::{Conclusion, Finding, Progress, Walks};
+
+use crate::cli::{Engine, Options};
+use crate::console::Ticker;
+use crate::run::{Run, Subject};
+use crate::status::Status;
+use crate::text::{counted, megabytes};
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// The first Ctrl-C ends the searches as incomplete, and the second ends the process.
+pub fn catch_interrupts() {
+    // Without a handler the signal ends the process, which claims nothing either.
+    let _ = ctrlc::set_handler(|| {
+        if INTERRUPTED.swap(true, Relaxed) {
+            std::process::exit(Status::Incomplete.code().into());
+        }
+    });
+}
+
+pub fn is_interrupted() -> bool {
+    INTERRUPTED.load(Relaxed)
+}
+
+/// Asked as a search goes on: whether to give it up.
+pub type GiveUp = Arc<dyn Fn(&Progress) -> bool + Send + Sync>;
+
+/// How one search among several is run.
+#[derive(Clone, Default)]
+pub struct Pace {
+    /// By default, all that the command may use.
+    pub threads: Option<usize>,
+    /// Goes before the line of progress.
+    pub prefix: String,
+    pub give_up: Option<GiveUp>,
+}
+
+pub struct Searcher {
+    limits: reckon_search::Options,
+    started: Instant,
+    ticker: Arc<Ticker>,
+}
+
+impl Searcher {
+    pub fn new(options: &Options) -> Self {
+        let defaults = reckon_search::Options::default();
+        let limits = reckon_search::Options {
+            engine: match options.engine {
+                Engine::LevelOrder => reckon_search::Engine::LevelOrder,
+                Engine::Stateright => reckon_search::Engine::Stateright,
+            },
+            threads: options.threads.map_or(defaults.threads, usize::from),
+            reduce: !options.no_reduce,
+            max_states: options.max_states,
+            max_depth: options.max_depth,
+            max_memory: options.max_memory,
+            timeout: options.timeout,
+            ..defaults
+        };
+        Self { limits, started: Instant::now(), ticker: Arc::new(Ticker::start()) }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.limits.threads
+    }
+
+    /// Whether a further search would be stopped at once.
+    pub fn is_over(&self) -> bool {
+        is_interrupted() || self.limits.timeout.is_some_and(|all| self.started.elapsed() >= all)
+    }
+
+    /// Clears the line of progress, before something is printed.
+    pub fn wipe(&self) {
+        self.ticker.wipe();
+    }
+
+    pub fn search(&self, subject: &Subject, pace: &Pace) -> Run {
+        self.ticker.show(|| format!("{}{}", pace.prefix, subject.label()));
+        let cluster = subject.cluster();
+        let report = reckon_cluster::search(cluster.clone(), &self.options(subject, pace));
+        Run { subject: subject.clone(), cluster, report, walks: None }
+    }
+
+    /// A search ends at the first violation. This one goes on, with the properties that are left,
+    /// until each has its own verdict. The counts are those of the first search.
+    pub fn search_each(&self, subject: &Subject, pace: &Pace) -> Run {
+        let mut run = self.search(subject, pace);
+        let mut conclusion = run.report.conclusion.clone();
+        while conclusion == Conclusion::Violated {
+            let is_open = |name| matches!(run.report.finding(name), Some(Finding::Unknown));
+            let mut rest = subject.clone();
+            rest.properties.retain(|property| is_open(property.name()));
+            if rest.properties.is_empty() {
+                break;
+            }
+            let further = self.search(&rest, pace).report;
+            run.report.elapsed += further.elapsed;
+            run.report.properties.retain(|old| further.finding(old.property.name).is_none());
+            run.report.properties.extend(further.properties);
+            run.report.properties.sort_by_key(|result| result.id);
+            conclusion = further.conclusion;
+        }
+        run
+    }
+
+    pub fn simulate(&self, subject: &Subject, walks: Walks) -> Run {
+        let (cluster, options) = (subject.cluster(), self.options(subject, &Pace::default()));
+        let report = reckon_cluster::simulate(cluster.clone(), &options, &walks);
+        Run { subject: subject.clone(), cluster, report, walks: Some(walks) }
+    }
+
+    fn options(&self, subject: &Subject, pace: &Pace) -> reckon_search::Options {
+        let interrupt = Arc::new(AtomicBool::new(is_interrupted()));
+        let (stop, ticker, give_up) =
+            (interrupt.clone(), self.ticker.clone(), pace.give_up.clone());
+        let label = format!("{}{}", pace.prefix, subject.name());
+        let progress = move |progress: Progress| {
+            if is_interrupted() || give_up.as_ref().is_some_and(|give_up| give_up(&progress)) {
+                stop.store(true, Relaxed);
+            }
+            ticker.show(|| format!("{label}: {}", how_far(&progress)));
+        };
+        let ids: Vec<_> = subject.properties.iter().map(|property| property.id()).collect();
+        reckon_search::Options {
+            threads: pace.threads.unwrap_or(self.limits.threads),
+            liveness: subject.source.scenario.liveness,
+            properties: (!ids.is_empty()).then_some(ids),
+            timeout: self.limits.timeout.map(|all| all.saturating_sub(self.started.elapsed())),
+            interrupt,
+            progress: Some(Arc::new(progress)),
+            ..self.limits.clone()
+        }
+    }
+}
+
+impl Drop for Searcher {
+    fn drop(&mut self) {
+        self.wipe();
+    }
+}
+
+fn how_far(Progress { states, depth, memory, elapsed }: &Progress) -> String {
+    let memory = memory.map(|bytes| format!(", {}", megabytes(bytes))).unwrap_or_default();
+    format!("{}, depth {depth}, {} s{memory}", counted(*states, "state"), elapsed.as_secs())
+}

@@ -1,0 +1,97 @@
+//! The record of one finished search, and how a later search differs from it.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use reckon_search::{Conclusion, Finding};
+use serde::{Deserialize, Serialize};
+
+use crate::run::Run;
+use crate::status::{Error, Result};
+
+/// Nothing here depends on the machine or on the number of threads.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Proof {
+    pub scenario: String,
+    pub digest: String,
+    pub states: u64,
+    pub transitions: u64,
+    pub depth: usize,
+    /// The size of the symmetry group under which states were counted.
+    pub symmetries: usize,
+    /// Whether the liveness pass ran.
+    pub liveness: bool,
+    /// The properties that hold and had something to judge.
+    pub properties: BTreeSet<String>,
+    pub witnesses: BTreeSet<String>,
+    pub outcomes: BTreeSet<String>,
+}
+
+/// How a proof differs from its record.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Difference {
+    /// Whether the scenario itself has changed.
+    pub scenario: bool,
+    /// The recorded and the present number of states, if any count differs.
+    pub states: Option<(u64, u64)>,
+    pub gained: Vec<String>,
+    pub lost: Vec<String>,
+}
+
+impl Proof {
+    /// Only a finished search of every property is a proof.
+    pub fn of(run: &Run) -> Option<Self> {
+        let (report, scenario) = (&run.report, run.scenario());
+        let holding = |results: Vec<&reckon_search::PropertyReport<_>>| {
+            let held = results.into_iter().filter(|it| matches!(it.finding, Finding::Holds));
+            held.map(|it| it.property.name.to_owned()).collect()
+        };
+        (report.conclusion == Conclusion::Proved && !run.is_partial()).then(|| Self {
+            scenario: scenario.name.clone(),
+            digest: scenario.digest(),
+            states: report.states,
+            transitions: report.transitions,
+            depth: report.depth,
+            symmetries: report.symmetries,
+            liveness: report.liveness,
+            properties: holding(run.properties().collect()),
+            witnesses: holding(run.witnesses().collect()),
+            outcomes: run.outcomes().collect(),
+        })
+    }
+
+    pub fn parse(name: &str, bytes: &[u8], path: &Path) -> Result<Self> {
+        let proof: Self = super::decode("proof", bytes, path)?;
+        if proof.scenario != name {
+            let cause = format!("this is the proof of another scenario, `{}`", proof.scenario);
+            return Err(Error::in_file(path, cause));
+        }
+        Ok(proof)
+    }
+
+    pub fn text(&self) -> String {
+        super::encode("proof", self)
+    }
+
+    /// `None` if nothing differs. An unreduced search cannot repeat a reduced one's counts.
+    pub fn since(&self, recorded: &Proof, reduced: bool) -> Option<Difference> {
+        let counts = |proof: &Proof| (proof.states, proof.transitions, proof.depth);
+        let comparable = reduced || recorded.symmetries == 1;
+        let (now, before) = (self.reached(), recorded.reached());
+        let difference = Difference {
+            scenario: self.digest != recorded.digest,
+            states: (comparable && counts(self) != counts(recorded))
+                .then_some((recorded.states, self.states)),
+            gained: now.difference(&before).cloned().collect(),
+            lost: before.difference(&now).cloned().collect(),
+        };
+        (difference != Difference::default()).then_some(difference)
+    }
+
+    fn reached(&self) -> BTreeSet<String> {
+        let properties = self.properties.iter().map(|name| format!("property {name}"));
+        let witnesses = self.witnesses.iter().map(|name| format!("witness {name}"));
+        let liveness = self.liveness.then(|| "the liveness pass".to_owned());
+        self.outcomes.iter().cloned().chain(properties).chain(witnesses).chain(liveness).collect()
+    }
+}

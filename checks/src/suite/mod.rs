@@ -1,0 +1,229 @@
+//! The regression suite: what it searches, and what it expects.
+
+mod coverage;
+mod schedule;
+
+use std::sync::Arc;
+
+use reckon_search::{Conclusion, Finding};
+
+pub use coverage::Coverage;
+use schedule::{Job, Order};
+
+use crate::bundle::{Proofs, Source};
+use crate::case::Case;
+use crate::cli::Options;
+use crate::render::{json, verdict};
+use crate::run::{Run, Subject};
+use crate::searcher::Searcher;
+use crate::status::{Result, Status};
+use crate::stored::{Difference, Proof};
+use crate::text::{counted, grouped, listed};
+
+/// Which searches to run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Everything,
+    /// The proofs of some scenarios, which need not cover anything together.
+    SomeProofs,
+    /// Every proof, up to the first failure.
+    Safety,
+    Finds,
+}
+
+pub struct Suite {
+    pub proofs: Vec<Attempt>,
+    /// Each of a find's properties should be violated.
+    pub finds: Vec<Run>,
+    /// Present if the whole suite ran to its end.
+    pub coverage: Option<Coverage>,
+    /// How many deep scenarios were left out.
+    pub left_out: usize,
+}
+
+/// An attempt at a proof.
+pub struct Attempt {
+    pub run: Run,
+    pub answer: Answer,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Answer {
+    Unchanged,
+    Changed(Difference),
+    Unrecorded,
+    /// It is violated, incomplete or of some properties only, or records do not count.
+    NotCompared,
+}
+
+impl Suite {
+    pub fn run(
+        scope: Scope,
+        mut sources: Vec<Arc<Source>>,
+        records: &Proofs,
+        options: &Options,
+    ) -> Result<Self> {
+        let all = sources.len();
+        sources.retain(|source| options.deep || !source.scenario.deep);
+        let jobs = options.share(jobs(scope, &sources, records, options)?);
+        let order =
+            if scope == Scope::Safety { Order::SmallestUntilFailure } else { Order::LargestFirst };
+        let left_out = all - sources.len();
+        let mut suite = Self { proofs: Vec::new(), finds: Vec::new(), coverage: None, left_out };
+        for (job, run) in schedule::run(&Searcher::new(options), &jobs, order) {
+            if job.is_find {
+                suite.finds.push(run);
+                continue;
+            }
+            let proof = Proof::of(&run).filter(|_| scope != Scope::Safety);
+            let answer = match (proof, records.get(run.subject.name())) {
+                (None, _) => Answer::NotCompared,
+                (Some(_), None) => Answer::Unrecorded,
+                (Some(proof), Some(record)) => proof
+                    .since(record, !options.no_reduce)
+                    .map_or(Answer::Unchanged, Answer::Changed),
+            };
+            suite.proofs.push(Attempt { run, answer });
+        }
+        // A user's own suite need not exercise the whole protocol.
+        let is_whole = options.shard.is_none_or(|shard| shard.count == 1)
+            && options.properties.is_empty()
+            && !options.names_a_protocol()
+            && options.suite.is_none()
+            && matches!(scope, Scope::Everything | Scope::Safety);
+        let is_proved = |it: &Attempt| it.run.report.conclusion == Conclusion::Proved;
+        if is_whole && suite.proofs.len() == sources.len() && suite.proofs.iter().all(is_proved) {
+            let proofs: Vec<_> = suite.proofs.iter().map(|attempt| &attempt.run).collect();
+            let finds = (scope == Scope::Everything).then_some(&*suite.finds);
+            suite.coverage = Some(Coverage::of(&proofs, finds));
+        }
+        Ok(suite)
+    }
+
+    /// What is expected whatever the records say.
+    pub fn cases(&self) -> Vec<Case> {
+        let proofs = self.proofs.iter().map(|attempt| proof_case(&attempt.run));
+        let coverage = self.coverage.iter().flat_map(Coverage::cases);
+        proofs.chain(self.finds.iter().map(find_case)).chain(coverage).collect()
+    }
+
+    /// That each proof is as recorded.
+    pub fn record_cases(&self) -> Vec<Case> {
+        let case = |Attempt { run, answer }: &Attempt| {
+            let case = Case { group: "record", name: run.subject.label(), ..Case::default() };
+            match answer {
+                Answer::NotCompared => None,
+                Answer::Unchanged => Some(Case { message: "unchanged".to_owned(), ..case }),
+                Answer::Unrecorded => Some(case.failed("safe, but not recorded".to_owned())),
+                Answer::Changed(how) => Some(case.failed(format!("still safe; {}", told(how)))),
+            }
+        };
+        self.proofs.iter().filter_map(case).collect()
+    }
+
+    /// The violated proof with the shortest trace.
+    pub fn worst(&self) -> Option<&Run> {
+        let runs = self.proofs.iter().map(|attempt| &attempt.run);
+        runs.filter(|run| run.status() == Status::Failed).min_by_key(|run| run.report.depth)
+    }
+
+    pub fn runs(&self) -> impl Iterator<Item = &Run> {
+        self.proofs.iter().map(|attempt| &attempt.run).chain(&self.finds)
+    }
+
+    pub fn json(&self) -> Vec<json::Run> {
+        let proofs = self.proofs.iter().map(|Attempt { run, answer }| json::Run {
+            expected: Some("proved"),
+            record: answer.json(),
+            ..json::Run::of(run)
+        });
+        let find = |run| json::Run { expected: Some("violated"), ..json::Run::of(run) };
+        proofs.chain(self.finds.iter().map(find)).collect()
+    }
+}
+
+impl Answer {
+    fn json(&self) -> Option<json::Record> {
+        let (answer, Difference { gained, lost, .. }) = match self {
+            Answer::NotCompared => return None,
+            Answer::Unchanged => ("unchanged", Difference::default()),
+            Answer::Unrecorded => ("unrecorded", Difference::default()),
+            Answer::Changed(difference) => ("changed", difference.clone()),
+        };
+        Some(json::Record { answer, gained, lost })
+    }
+}
+
+fn jobs(
+    scope: Scope,
+    sources: &[Arc<Source>],
+    records: &Proofs,
+    options: &Options,
+) -> Result<Vec<Job>> {
+    let (mut proofs, mut finds) = (Vec::new(), Vec::new());
+    for source in sources {
+        let recorded = records.get(&source.scenario.name).map(|proof| proof.states);
+        if scope != Scope::Finds {
+            let subject = Subject::new(source.clone(), options)?;
+            proofs.push(Job { subject, is_find: false, recorded });
+        }
+        // A find says what its flaws do to the reference, and nothing of other protocols.
+        if matches!(scope, Scope::Everything | Scope::Finds)
+            && options.config()? == Default::default()
+        {
+            for find in &source.scenario.finds {
+                let mut subject = Subject::of_find(source.clone(), find);
+                let wanted = &options.properties;
+                subject.properties.retain(|it| wanted.is_empty() || wanted.contains(it));
+                if !subject.properties.is_empty() {
+                    finds.push(Job { subject, is_find: true, recorded });
+                }
+            }
+        }
+    }
+    proofs.append(&mut finds);
+    Ok(proofs)
+}
+
+fn proof_case(run: &Run) -> Case {
+    let case = Case::of("proof", run);
+    match run.missed_witnesses() {
+        missed if missed.is_empty() || case.status == Status::Failed => case,
+        missed => case.failed(format!("safe, but no longer reaches {}", listed(missed))),
+    }
+}
+
+pub fn find_case(run: &Run) -> Case {
+    let names = |wanted: fn(&Finding<_>) -> bool| {
+        let results = run.report.properties.iter().filter(|it| wanted(&it.finding));
+        listed(results.map(|it| it.property.name))
+    };
+    let unbroken = names(|finding| matches!(finding, Finding::Holds | Finding::Vacuous));
+    let open = names(|finding| matches!(finding, Finding::Unknown));
+    let (status, message) = if !unbroken.is_empty() {
+        (Status::Failed, format!("no longer found: nothing violates {unbroken}"))
+    } else if open.is_empty() {
+        (Status::AsExpected, format!("found in {}", counted(run.report.depth, "step")))
+    } else if run.status() == Status::Incomplete {
+        (Status::Incomplete, verdict::headline(run))
+    } else {
+        (Status::Incomplete, format!("incomplete: stopped before it broke {open}"))
+    };
+    let (name, elapsed) = (run.subject.label(), run.report.elapsed);
+    Case { group: "find", name, status, message, detail: String::new(), elapsed }
+}
+
+/// A difference in words.
+pub fn told(Difference { scenario, states, gained, lost }: &Difference) -> String {
+    let states = states.map(|(before, now)| match before == now {
+        true => "other transitions".to_owned(),
+        false => format!("{} → {} states", grouped(before), grouped(now)),
+    });
+    let parts = [
+        scenario.then(|| "the scenario was edited".to_owned()),
+        states,
+        (!gained.is_empty()).then(|| format!("gained {}", listed(gained))),
+        (!lost.is_empty()).then(|| format!("lost {}", listed(lost))),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+}
