@@ -55,6 +55,16 @@ impl Channel {
         let mut next = self.clone();
         if let Message::Link(change) = message {
             next.change(*change);
+        } else if let &Message::Dropped(agent, framework) = message {
+            let mut queued = next.connections.iter_mut().flat_map(|it| &mut it.queue);
+            let removal = queued.find_map(|message| match message {
+                Message::Call(call) if call.removes(agent, framework) => Some(call),
+                _ => None,
+            });
+            if let Some(call) = removal {
+                call.releases.push((agent, framework));
+                call.releases.sort();
+            }
         } else if let Some(last) = next.connections.last_mut()
             && last.condition == Condition::Open
             && last.session == message.session()

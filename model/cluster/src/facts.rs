@@ -107,6 +107,7 @@ fn of_message(message: &Message, facts: &mut Vec<Fact>) {
 }
 
 fn of_call(counted: &CountedCall, facts: &mut Vec<Fact>) {
+    facts.extend(counted.releases.iter().map(|&(agent, framework)| Fact::Grant(agent, framework)));
     let Call::Recover { agent, allocation: Allocation { framework, .. }, .. } = counted.call else {
         return;
     };

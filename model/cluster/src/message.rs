@@ -55,6 +55,9 @@ pub enum Message {
 
     /// Pushed on a channel to change its connections. It is never delivered.
     Link(LinkChange),
+    /// Pushed towards the allocator when the master drops a grant of a shared volume. It is never
+    /// delivered: it joins the removal that will release the grant, if that is still queued.
+    Dropped(AgentId, FrameworkId),
     /// The node notices that its connection with `peer` has ended, and what was left on it is
     /// lost. An agent, a provider or a framework then connects again in the same step.
     Closed {
@@ -93,6 +96,19 @@ pub struct CountedCall {
     /// The grants that it recovers, each by its offer's serial if anything else may still mention
     /// that offer.
     pub recovers: Vec<Option<u64>>,
+    /// For a removal, the dropped grants that it releases. Were they not counted, the allocator
+    /// could grant a shared volume without end before it reads the removal.
+    pub releases: Vec<(AgentId, FrameworkId)>,
+}
+
+impl CountedCall {
+    pub(crate) fn new(call: Call, recovers: Vec<Option<u64>>) -> Self {
+        Self { call, recovers, releases: Vec::new() }
+    }
+
+    pub(crate) fn removes(&self, agent: AgentId, framework: FrameworkId) -> bool {
+        self.call == Call::RemoveAgent { agent } || self.call == Call::RemoveFramework { framework }
+    }
 }
 
 /// No session means every connection of the channel.

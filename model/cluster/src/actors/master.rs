@@ -113,6 +113,11 @@ fn handle(mut draft: Draft, mut host: MasterHost, input: Input) -> Variant<Node,
             let carried = host.deferred.remove(0).recovers;
             recovers.first_mut().into_iter().for_each(|first| first.extend(&carried));
         }
+        Input::Grant { grant, .. }
+            if out.effects.is_empty() && !grant.allocation.resources.shared().is_empty() =>
+        {
+            draft.send(Actor::Allocator, Message::Dropped(grant.agent, grant.allocation.framework));
+        }
         // A refusal costs nothing, so it leads to no new state.
         Input::FromOperator { .. } if host.master == before && is_refusal(&out.effects) => {}
         Input::FromOperator { call, .. } => {
@@ -126,12 +131,12 @@ fn handle(mut draft: Draft, mut host: MasterHost, input: Input) -> Variant<Node,
     for (effect, recovers) in out.effects.into_iter().zip(recovers) {
         match effect {
             Effect::ToAllocator(call) if at_once => {
-                draft.tell(Actor::Allocator, Message::Call(CountedCall { call, recovers }));
+                draft.tell(Actor::Allocator, Message::Call(CountedCall::new(call, recovers)));
             }
             Effect::ToAllocator(call) => {
-                draft.send(Actor::Allocator, Message::Call(CountedCall { call, recovers }));
+                draft.send(Actor::Allocator, Message::Call(CountedCall::new(call, recovers)));
             }
-            Effect::Defer(call) => host.deferred.push(CountedCall { call, recovers }),
+            Effect::Defer(call) => host.deferred.push(CountedCall::new(call, recovers)),
             Effect::WriteRegistry(write) => host.writes.push(write),
             Effect::ToAgent { agent, session, message } => {
                 draft.send(Actor::Agent(agent), Message::ToAgent { session, message });
