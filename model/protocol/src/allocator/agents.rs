@@ -55,6 +55,7 @@ impl Agent {
             (Ok(at), false) => self.allocations[at].resources = resources,
             (Err(_), true) => {}
             (Err(at), false) => {
+                self.allocations.reserve_exact(1);
                 self.allocations
                     .insert(at, Allocation { framework, role: role.clone(), resources });
             }

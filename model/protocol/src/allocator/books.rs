@@ -100,13 +100,16 @@ impl Allocator {
     }
 
     pub(super) fn charge(&mut self, config: &Config, id: AgentId, new: &Allocation) -> Checked {
-        let Allocation { framework, role, resources } = new;
-        self.edit_held(id, *framework, role, |held| held.add(resources))?;
-        self.quota_sorter.charge(role, resources);
-        if self.frameworks.contains_key(framework) {
+        self.charge_record(id, new)?;
+        self.quota_sorter.charge(&new.role, &new.resources);
+        if self.frameworks.contains_key(&new.framework) {
             self.charge_sorters(config, id, new)?;
         }
         Ok(())
+    }
+
+    pub(super) fn charge_record(&mut self, id: AgentId, new: &Allocation) -> Checked {
+        self.edit_held(id, new.framework, &new.role, |held| held.add(&new.resources))
     }
 
     pub(super) fn charge_sorters(

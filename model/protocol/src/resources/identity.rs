@@ -1,7 +1,7 @@
 //! The parts that tell one resource from another.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -75,7 +75,17 @@ pub enum Pool {
 }
 
 impl Identity {
-    pub fn named(name: &str) -> Self {
+    /// Unreserved, and the agent's own. All agents share the usual ones, which keeps them in the
+    /// processor's cache through a cycle and lets most comparisons end at the pointer.
+    pub fn named(name: &str) -> Arc<Self> {
+        static USUAL: LazyLock<[Arc<Identity>; 5]> = LazyLock::new(|| {
+            ["cpus", "disk", "gpus", "mem", "ports"].map(|name| Arc::new(Identity::plain(name)))
+        });
+        let usual = USUAL.iter().find(|usual| *usual.name == *name);
+        usual.cloned().unwrap_or_else(|| Arc::new(Self::plain(name)))
+    }
+
+    fn plain(name: &str) -> Self {
         Self {
             name: name.into(),
             reservations: Vec::new(),

@@ -55,7 +55,8 @@ fn invalid(reason: impl Into<String>) -> ResourceError {
 /// Returns [`ResourceError::Invalid`] with the formatted reason unless the condition holds.
 macro_rules! ensure {
     ($condition:expr, $($reason:tt)+) => {
-        if !$condition {
+        let holds: bool = $condition;
+        if !holds {
             return Err($crate::resources::invalid(format!($($reason)+)));
         }
     };

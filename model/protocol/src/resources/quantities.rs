@@ -162,8 +162,12 @@ impl<'a> FromIterator<(&'a str, Amount)> for Quantities {
     fn from_iter<I: IntoIterator<Item = (&'a str, Amount)>>(amounts: I) -> Self {
         let mut sums = Self::new();
         for (name, amount) in amounts {
-            let sum = sums.get(name).thousandths().saturating_add(amount.thousandths());
-            sums.set(name, Amount::from_thousandths(sum));
+            if let Some(slot) = common_slot(name) {
+                sums.common[slot] = sums.common[slot].saturating_add(amount.thousandths());
+            } else {
+                let sum = sums.get(name).thousandths().saturating_add(amount.thousandths());
+                sums.set(name, Amount::from_thousandths(sum));
+            }
         }
         sums
     }

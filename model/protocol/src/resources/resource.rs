@@ -24,7 +24,7 @@ pub struct Resource {
 impl Resource {
     /// An unreserved resource of the agent's own.
     pub fn new(name: &str, value: Value) -> Self {
-        Self { identity: Arc::new(Identity::named(name)), value, details: None }
+        Self { identity: Identity::named(name), value, details: None }
     }
 
     pub fn scalar(name: &str, amount: Amount) -> Self {

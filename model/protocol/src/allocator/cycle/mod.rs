@@ -1,7 +1,7 @@
 //! One allocation cycle: Mesos's `__generateOffers`.
 //!
 //! Each of the two stages takes the agents in the order given. For each agent it walks the roles
-//! in DRF order, and within a role its frameworks. A grant is charged at once.
+//! in DRF order, and within a role its frameworks. The sorters are charged grant by grant.
 
 mod budget;
 mod choices;
@@ -71,12 +71,24 @@ impl Allocator {
         if !(config.has(Flaw::HeadroomBlocksReservations) && cycle.budget.lacks_surplus()) {
             cycle.run_stage(Stage::Everyone, &mut sites)?;
         }
+        let alternatives = cycle.choices.into_alternatives();
+        self.hand_out(sites, out)?;
+        Ok(alternatives)
+    }
+
+    /// Writes the grants into the agents' records, which the stages do not read, and sends them.
+    fn hand_out(&mut self, sites: Vec<Site>, out: &mut Out) -> Checked {
+        let mut by_id: Vec<_> = sites.iter().map(|site| (site.agent, &site.granted)).collect();
+        by_id.sort_unstable_by_key(|(agent, _)| *agent);
+        for (agent, granted) in by_id {
+            granted.iter().try_for_each(|allocation| self.charge_record(agent, allocation))?;
+        }
         for Site { agent, epoch, granted, .. } in sites {
             for allocation in granted {
-                cycle.out.push(Effect::Grant(Grant { agent, epoch, allocation }));
+                out.push(Effect::Grant(Grant { agent, epoch, allocation }));
             }
         }
-        Ok(cycle.choices.into_alternatives())
+        Ok(())
     }
 
     pub(super) fn shuffled_agents(&self, seed: u64) -> Vec<AgentId> {
@@ -85,26 +97,32 @@ impl Allocator {
         agents
     }
 
+    /// The agents with something to grant, in the order given.
     fn sites(&self, config: &Config, agents: &[AgentId]) -> Checked<Vec<Site>> {
-        let mut sorted = agents.to_vec();
-        sorted.sort_unstable();
-        check!(sorted.is_sorted_by(|a, b| a < b), "a cycle names an agent twice");
-        let known = agents.iter().filter_map(|id| Some((*id, self.agents.get(id)?)));
-        let mut sites = Vec::with_capacity(agents.len());
-        for (id, agent) in known.filter(|(_, agent)| agent.active && !self.paused) {
-            let free = self.free(config, agent)?;
-            if !free.is_empty() {
-                let has_gpus = agent.target.iter().any(|entry| entry.name() == "gpus");
-                sites.push(Site {
-                    agent: id,
-                    epoch: agent.epoch,
-                    needs_gpu_capability: has_gpus && self.options.reserves_gpu_agents,
-                    free,
-                    granted: Vec::new(),
-                });
-            }
+        // Looking them up in the order of their ids misses the processor's cache far less often.
+        let mut by_id: Vec<_> = agents.iter().copied().zip(0..).collect();
+        by_id.sort_unstable();
+        check!(by_id.is_sorted_by(|a, b| a.0 < b.0), "a cycle names an agent twice");
+        let mut sites: Vec<_> = agents.iter().map(|_| None).collect();
+        for (id, position) in by_id {
+            sites[position] = self.site(config, id)?;
         }
-        Ok(sites)
+        Ok(sites.into_iter().flatten().collect())
+    }
+
+    fn site(&self, config: &Config, id: AgentId) -> Checked<Option<Site>> {
+        let Some(agent) = self.agents.get(&id).filter(|agent| agent.active && !self.paused) else {
+            return Ok(None);
+        };
+        let free = self.free(config, agent)?;
+        let has_gpus = agent.target.iter().any(|entry| entry.name() == "gpus");
+        Ok((!free.is_empty()).then(|| Site {
+            agent: id,
+            epoch: agent.epoch,
+            needs_gpu_capability: has_gpus && self.options.reserves_gpu_agents,
+            free,
+            granted: Vec::new(),
+        }))
     }
 }
 
@@ -132,7 +150,10 @@ impl Site {
             |old: &&mut Allocation| old.framework == new.framework && old.role == new.role;
         match self.granted.iter_mut().find(is_same) {
             Some(old) => old.resources.add(&new.resources)?,
-            None => self.granted.push(new),
+            None => {
+                self.granted.reserve_exact(1);
+                self.granted.push(new);
+            }
         }
         Ok(())
     }

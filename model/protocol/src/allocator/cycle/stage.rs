@@ -213,7 +213,8 @@ impl Visitor for FrameworkTurns<'_, '_> {
         };
         self.cycle.budget.spend(self.quota, &resources, &guaranteed);
         let allocation = Allocation { framework, role: self.role.clone(), resources };
-        self.cycle.allocator.charge(self.cycle.config, self.site.agent, &allocation)?;
+        self.cycle.allocator.quota_sorter.charge(self.role, &allocation.resources);
+        self.cycle.allocator.charge_sorters(self.cycle.config, self.site.agent, &allocation)?;
         self.site.record(allocation)?;
         self.served.push(place);
         self.cycle.note(match self.stage {
