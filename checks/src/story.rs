@@ -194,7 +194,7 @@ impl Change {
         match (&self.before, &self.after) {
             (Some(before), Some(after)) => format!("{owner}{field}: {before} → {after}"),
             (None, Some(after)) => format!("+ {owner}{field}: {after}"),
-            (_, None) => format!("- {owner}{field}"),
+            (before, None) => format!("- {owner}{field}: {}", before.as_deref().unwrap_or("")),
         }
     }
 }

@@ -128,7 +128,8 @@ impl Disputes {
             }
             add(Field::Total(Some(id)), OVERDRAWN, "does not contain what is allocated");
             let excess = allocated.once().saturating_sub(&agent.total);
-            for held in agent.allocations.iter().filter(|it| it.resources.overlaps(&excess)) {
+            let is_excess = |it: &&Allocation| !it.resources.intersection(&excess).is_empty();
+            for held in agent.allocations.iter().filter(is_excess) {
                 add(field_of(id, held), OVERDRAWN, "more than the total has");
             }
         }

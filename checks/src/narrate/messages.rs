@@ -230,7 +230,6 @@ pub fn profile(Profile { roles, suppressed, capabilities, .. }: &Profile) -> Str
     let capabilities = [
         (capabilities.shared, "SHARED_RESOURCES"),
         (capabilities.revocable, "REVOCABLE_RESOURCES"),
-        (capabilities.gpus, "GPU_RESOURCES"),
     ];
     let capabilities = capabilities.into_iter().filter(|(has, _)| *has).map(|(_, name)| name);
     let suppressed = suppressed.iter().map(|role| format!("{role} suppressed"));

@@ -94,6 +94,10 @@ impl Budgets {
         self.0.is_empty()
     }
 
+    pub fn sum(&self) -> usize {
+        self.0.values().map(|&times| times as usize).sum()
+    }
+
     /// The deeds that may still be done.
     pub fn deeds(&self) -> impl Iterator<Item = Deed> + '_ {
         self.0.keys().copied()

@@ -30,6 +30,10 @@ pub(crate) fn step(mut draft: Draft, left: &Budgets, input: &Message) -> Variant
     }
     let mut left = left.clone();
     left.spend(fault.deed());
+    let scenario = &draft.cluster.scenario;
+    if scenario.bounds.faults == Some(scenario.faults.sum() - left.sum()) {
+        left = Budgets::default();
+    }
     draft.tell(fault.victim(), input.clone());
     vec![draft.finish(Body::Faults(left))]
 }

@@ -72,11 +72,13 @@ pub struct Bounds {
     pub offers: usize,
     /// Most launches and operations in one ACCEPT.
     pub requests: usize,
+    /// Most faults of all kinds together.
+    pub faults: Option<usize>,
 }
 
 impl Default for Bounds {
     fn default() -> Self {
-        Self { offers: 2, requests: 2 }
+        Self { offers: 2, requests: 2, faults: None }
     }
 }
 
@@ -117,13 +119,14 @@ impl Scenario {
             let weight = weight.map_or(1.0, |weight| weight.0 as f64 / 1000.0);
             lines.push(format!("role {role}: weight {weight}, {quota}"));
         }
-        let Bounds { offers, requests } = self.bounds;
+        let Bounds { offers, requests, faults } = self.bounds;
+        let faults = faults.map(|most| format!(", faults {most}")).unwrap_or_default();
         let optional = [
             (!self.operator.is_empty()).then(|| format!("operator: may {}", self.operator)),
             (!self.faults.is_empty()).then(|| format!("faults: {}", self.faults)),
             (!self.unit.is_empty()).then(|| format!("unit: {}", self.unit)),
             self.inline_allocator.then(|| "allocator: inline".to_owned()),
-            Some(format!("bounds: offers {offers}, requests {requests}")),
+            Some(format!("bounds: offers {offers}, requests {requests}{faults}")),
         ];
         lines.extend(optional.into_iter().flatten());
         lines

@@ -229,13 +229,14 @@ fn weight(item: Item) -> Result<Weight> {
 }
 
 fn bounds(item: Item) -> Result<Bounds> {
-    let table = item.table(&["offers", "requests"])?;
+    let table = item.table(&["offers", "requests", "faults"])?;
     let offers = table.optional("offers", |item| item.count(1..=MAX_OFFERS))?;
     let requests = table.optional("requests", |item| item.count(1..=MAX_REQUESTS))?;
     let usual = Bounds::default();
     Ok(Bounds {
         offers: offers.unwrap_or(usual.offers),
         requests: requests.unwrap_or(usual.requests),
+        faults: table.optional("faults", |item| item.count(1..=MAX_BUDGET))?,
     })
 }
 
