@@ -65,6 +65,11 @@ pub enum Command {
         #[arg(value_parser = clap::value_parser!(u32).range(1..=100_000))]
         length: u32,
     },
+    /// Replay the journals under a work directory of `reckon`, and judge every step
+    Audit {
+        #[arg(value_name = "DIR")]
+        directory: PathBuf,
+    },
     /// Fail only on a violation or a missing witness, and stop at the first
     Safety,
     /// Find each flaw, and print a Markdown table of what breaks

@@ -5,6 +5,7 @@ mod case;
 mod cli;
 mod commands;
 mod console;
+mod explorer;
 pub mod narrate;
 mod publish;
 mod render;

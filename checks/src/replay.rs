@@ -105,7 +105,8 @@ fn follow(cluster: &Cluster, steps: &[SavedStep]) -> Vec<Trace<Cluster>> {
     traces
 }
 
-type Failure = (Trace<Cluster>, Vec<Broken>);
+/// A run, and what is wrong at its end.
+pub type Failure = (Trace<Cluster>, Vec<Broken>);
 
 /// What is wrong after this many steps.
 pub fn violations(

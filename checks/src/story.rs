@@ -187,9 +187,8 @@ impl Change {
     }
 
     /// In words, with the actor's name unless it is the one that took the step.
-    pub fn told_in(&self, step: &Step) -> String {
-        let owner =
-            if self.actor == step.actor { String::new() } else { format!("{}'s ", self.actor) };
+    pub fn told_by(&self, actor: &str) -> String {
+        let owner = if self.actor == actor { String::new() } else { format!("{}'s ", self.actor) };
         let field = &self.field;
         match (&self.before, &self.after) {
             (Some(before), Some(after)) => format!("{owner}{field}: {before} → {after}"),

@@ -1,7 +1,9 @@
 //! One file for each command.
 
+mod audit;
 mod bless;
 mod catalogue;
+mod explore;
 mod list;
 mod replay;
 mod run;
@@ -14,7 +16,10 @@ use crate::status::{Result, Status};
 
 pub fn dispatch(Cli { command, options }: &Cli) -> Result<Status> {
     options.config()?;
-    if !matches!(command, Some(Command::Replay { .. } | Command::Explore { .. })) {
+    if !matches!(
+        command,
+        Some(Command::Replay { .. } | Command::Explore { .. } | Command::Audit { .. })
+    ) {
         searcher::catch_interrupts();
     }
     match command {
@@ -23,7 +28,10 @@ pub fn dispatch(Cli { command, options }: &Cli) -> Result<Status> {
         Some(Command::Run { scenarios }) => run::command(scenarios, options),
         Some(Command::Bless { scenarios }) => bless::command(scenarios, options),
         Some(Command::List) => list::command(options),
-        Some(Command::Explore { .. }) => Err(crate::status::Error::new("not built yet")),
+        Some(Command::Explore { scenario, address }) => {
+            explore::command(scenario, *address, options)
+        }
+        Some(Command::Audit { directory }) => audit::command(directory, options),
         Some(Command::Replay { trace }) => replay::command(trace, options),
         Some(Command::Simulate { scenario, seed, walks, length }) => {
             simulate::command(scenario, *seed, *walks, *length as usize, options)

@@ -29,7 +29,8 @@ pub fn of(cluster: &Cluster, step: &Step<Message>) -> Event {
     };
     let (mut words, caption) = match (sender, phrase(&first.input)) {
         (Some(sender), Some(message)) => (format!("gets {message} from {sender}"), message.name),
-        _ => own_doing(first),
+        _ if first.input == Message::Cycle => cycle(first),
+        _ => unprompted(&first.input),
     };
     let noted = step.parts.iter().filter(|it| !it.note.is_empty() && it.input != Message::Cycle);
     noted.for_each(|part| words += &format!(" ({})", part.note));
@@ -62,12 +63,14 @@ fn told(words: impl Into<String>, caption: &str) -> Told {
     (words.into(), caption.to_owned())
 }
 
-fn own_doing(part: &Part<Message>) -> Told {
-    match &part.input {
-        Message::Closed { peer, .. } => {
-            told(format!("notices that its connection with {peer} has ended"), "connection ends")
-        }
-        Message::Cycle => cycle(part),
+pub fn closed(peer: impl std::fmt::Display) -> String {
+    format!("notices that its connection with {peer} has ended")
+}
+
+/// For an input that no other actor has sent.
+pub fn unprompted(input: &Message) -> Told {
+    match input {
+        Message::Closed { peer, .. } => told(closed(peer), "connection ends"),
         Message::Master(input) => of_master(input),
         Message::Allocator(input @ allocator::Input::Expire(_)) => {
             told(input.to_string(), "filter expires")

@@ -3,6 +3,7 @@
 mod arrows;
 mod disputes;
 pub mod events;
+pub mod journal;
 pub mod ledgers;
 pub mod messages;
 

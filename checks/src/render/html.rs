@@ -114,7 +114,7 @@ fn step_row(story: &Story, step: &Step, number: usize) -> String {
         |class: &str, text: String| format!("<div class=\"{class}\">{}</div>", escaped(text));
     let sent = step.sent.iter().map(|sent| note("quiet", format!("sends {sent}")));
     let lost = story.lost_in(number).map(|arrow| note("lost-message", format!("lost: {arrow}")));
-    let changes = step.changes.iter().map(|change| note("change", change.told_in(step)));
+    let changes = step.changes.iter().map(|change| note("change", change.told_by(&step.actor)));
     format!(
         "<tr><td>{number}</td><td>{}</td><td>{}{}</td>\
          <td>{}<details><summary>Ledgers</summary>{}</details></td></tr>\n",

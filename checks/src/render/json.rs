@@ -159,7 +159,7 @@ impl Property {
             actor: step.actor.clone(),
             event: step.event.clone(),
             sends: step.sent.iter().map(ToString::to_string).collect(),
-            changes: step.changes.iter().map(|change| change.told_in(step)).collect(),
+            changes: step.changes.iter().map(|change| change.told_by(&step.actor)).collect(),
         });
         Self {
             reason: Some(reason.to_owned()),

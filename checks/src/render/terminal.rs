@@ -46,7 +46,7 @@ fn details(step: &Step, verbose: bool) -> Vec<String> {
         lines.extend(step.sent.iter().map(|sent| format!("sends {sent}")));
         lines.extend(step.outcomes.iter().map(|outcome| format!("[{outcome}]")));
     }
-    lines.extend(step.changes.iter().map(|change| change.told_in(step)));
+    lines.extend(step.changes.iter().map(|change| change.told_by(&step.actor)));
     lines
 }
 

@@ -2,6 +2,7 @@
 //! faults that choose freely within a scenario's budgets. `docs/model.md` says what it assumes.
 
 mod actors;
+pub mod audit;
 mod budgets;
 mod channel;
 mod facts;

@@ -53,7 +53,7 @@ impl Judged {
 pub type Judgement = Checked<Judged>;
 
 /// The first violation, or else whether any part had something to judge.
-fn all(parts: impl IntoIterator<Item = Judgement>) -> Judgement {
+pub(crate) fn all(parts: impl IntoIterator<Item = Judgement>) -> Judgement {
     parts.into_iter().try_fold(Judged::Nothing, |so_far, part| {
         Ok(if part? == Judged::Holds { Judged::Holds } else { so_far })
     })

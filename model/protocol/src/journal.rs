@@ -147,6 +147,15 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Goes on from where an earlier reader of the same bytes stood.
+    pub fn resume(bytes: &'a [u8], offset: usize) -> Self {
+        Self { bytes, offset }
+    }
+
+    pub fn offset(&self) -> usize {
+        self.offset
+    }
+
     /// `None` at the end, and at a last frame that a crash cut short.
     pub fn next_frame<T: DeserializeOwned>(&mut self) -> Result<Option<T>, JournalError> {
         let offset = self.offset;

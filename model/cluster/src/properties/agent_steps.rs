@@ -2,6 +2,7 @@
 
 use reckon_protocol::agent::{Agent, Checkpoint, Effect, Exit, Input, Task};
 use reckon_protocol::check;
+use reckon_protocol::collections::Set;
 use reckon_protocol::ids::{AgentId, TaskId};
 use reckon_protocol::messages::{
     FromAgent, FromProvider, Reason, Snapshot, TaskSpec, TaskState, TaskStatus, ToAgent, ToOwner,
@@ -31,6 +32,22 @@ impl AgentHistory {
                 TaskState::Staging | TaskState::Running => history.running.insert(id.clone()),
                 state => history.ended.insert(id.clone(), state == TaskState::Finished),
             };
+        }
+        history
+    }
+
+    /// For an agent that has recovered this checkpoint. Its journal cannot show whether a task that
+    /// is stored as staging got a process, so it may have one.
+    pub fn after_crash(self, stored: &Checkpoint) -> Self {
+        let implied = Self::implied_by(stored);
+        let mut history = Self {
+            owner: OwnerHistory { applied: self.owner.applied, ..implied.owner },
+            running: Set::new(),
+            ended: self.ended,
+        };
+        for task in live_tasks(stored) {
+            history.ended.remove(&task.spec.id);
+            history.running.insert(task.spec.id.clone());
         }
         history
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use reckon_protocol::allocator::{self, Allocator, Profile, Weight};
 use reckon_protocol::check;
 use reckon_protocol::ids::{AgentId, Epoch, FrameworkId};
-use reckon_protocol::master::Master;
+use reckon_protocol::master::{AgentRecord, Master};
 use reckon_protocol::outbox::{Checked, FailedCheck};
 use reckon_protocol::quota::Quota;
 use reckon_protocol::resources::Resources;
@@ -45,6 +45,22 @@ struct AgentBook {
     held: Held,
 }
 
+impl AgentBook {
+    fn of_master(master: &Master, id: AgentId, record: &AgentRecord) -> Checked<Self> {
+        let epoch = master.contacts.get(&id).map(|it| it.epoch).unwrap_or_default();
+        let (target, held) = (record.view.clone(), held_at_master(record)?);
+        Ok(Self { active: record.connected, epoch, target, held })
+    }
+
+    fn of_allocator(agent: &allocator::Agent) -> Checked<Self> {
+        let mut held = Held::new();
+        for it in &agent.allocations {
+            held.entry((it.framework, it.role.clone())).or_default().add(&it.resources)?;
+        }
+        Ok(Self { active: agent.active, epoch: agent.epoch, target: agent.target.clone(), held })
+    }
+}
+
 fn copied<'a, V: Clone + 'a>(
     entries: impl Iterator<Item = (&'a Role, &'a V)>,
 ) -> BTreeMap<Role, V> {
@@ -53,11 +69,8 @@ fn copied<'a, V: Clone + 'a>(
 
 impl Books {
     pub fn of_master(master: &Master) -> Checked<Self> {
-        let agents = master.agents.iter().map(|(&id, record)| {
-            let epoch = master.contacts.get(&id).map(|it| it.epoch).unwrap_or_default();
-            let (target, held) = (record.view.clone(), held_at_master(record)?);
-            Ok((id, AgentBook { active: record.connected, epoch, target, held }))
-        });
+        let agents = master.agents.iter();
+        let agents = agents.map(|(&id, it)| Ok((id, AgentBook::of_master(master, id, it)?)));
         let frameworks = master.frameworks.iter();
         let frameworks =
             frameworks.filter_map(|(&id, it)| Some((id, (it.profile.clone()?, it.connected))));
@@ -71,14 +84,8 @@ impl Books {
     }
 
     pub fn of_allocator(allocator: &Allocator) -> Checked<Self> {
-        let agents = allocator.agents().iter().map(|(&id, agent)| {
-            let mut held = Held::new();
-            for it in &agent.allocations {
-                held.entry((it.framework, it.role.clone())).or_default().add(&it.resources)?;
-            }
-            let (active, epoch, target) = (agent.active, agent.epoch, agent.target.clone());
-            Ok((id, AgentBook { active, epoch, target, held }))
-        });
+        let agents = allocator.agents().iter();
+        let agents = agents.map(|(&id, it)| Ok((id, AgentBook::of_allocator(it)?)));
         let frameworks = allocator.frameworks().iter();
         Ok(Self {
             agents: agents.collect::<Checked<_>>()?,
@@ -126,7 +133,18 @@ pub fn allocator_matches_master(allocator: &Books, master: &Books) -> Judgement 
     Ok(Judged::when(!master.agents.is_empty()))
 }
 
-fn in_both<T>(id: impl std::fmt::Display, kept: Option<T>, known: Option<T>) -> Checked<(T, T)> {
+/// The same, for one agent.
+pub fn match_on(agent: AgentId, allocator: &Allocator, master: &Master) -> Judgement {
+    let (kept, known) = match (allocator.agents().get(&agent), master.agents.get(&agent)) {
+        (None, None) => return Ok(Judged::Nothing),
+        (kept, known) => in_both(agent, kept, known)?,
+    };
+    let kept = AgentBook::of_allocator(kept)?;
+    agent_matches(agent, &kept, &AgentBook::of_master(master, agent, known)?)?;
+    Ok(Judged::Holds)
+}
+
+fn in_both<A, M>(id: impl std::fmt::Display, kept: Option<A>, known: Option<M>) -> Checked<(A, M)> {
     let (has, lacks) =
         if kept.is_some() { ("allocator", "master") } else { ("master", "allocator") };
     kept.zip(known)

@@ -1,0 +1,107 @@
+//! `check audit`
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use reckon_cluster::audit::{self, Report, Rule};
+
+use crate::case::Case;
+use crate::cli::Options;
+use crate::console::{Ink, Style};
+use crate::narrate;
+use crate::publish::Publisher;
+use crate::render::{json, terminal, verdict};
+use crate::status::{Error, Result, Status};
+use crate::story::Story;
+use crate::text::{counted, hanging, listed, some_of};
+
+pub fn command(directory: &Path, options: &Options) -> Result<Status> {
+    options.refuse("audit", &["--flaw", "--protocol", "--property", "--shard", "--out"])?;
+    let (publisher, started) = (Publisher::new(options)?, Instant::now());
+    let report = audit::audit(directory).map_err(|it| Error::in_file(&it.path, it.cause))?;
+    let story = narrate::journal::story(directory, &report);
+    let (case, ink) = (case(&report, &story, started.elapsed()), publisher.ink);
+
+    publisher.say(&ink.plain(&hanging("With", &story.setting.protocol(), 4)));
+    let seconds = case.elapsed.as_secs_f64();
+    let headline = ink.paint(verdict::style(case.status), &case.message);
+    publisher.say(&format!("{headline} ({seconds:.2} s)"));
+    if let Some(failure) = &report.failure {
+        publisher.say(&ink.paint(Style::Quiet, "\nThe last steps that bear on it:"));
+        publisher.say(&terminal::story(&story, ink, options.verbose));
+        publisher.say(&ink.plain(&format!("  at {}", failure.place)));
+    } else {
+        for (label, line) in small_print(&report) {
+            publisher.say(&ink.plain(&hanging(&format!("  {label}"), &line, 13)));
+        }
+    }
+    publisher.finish(vec![json(&report, &story, &case)], &[case])
+}
+
+/// Why the journals do not tell the whole run.
+fn gaps(report: &Report) -> Vec<String> {
+    let absent = Vec::from_iter(&report.absent_agents);
+    let absent = (!absent.is_empty()).then(|| format!("no journal of {}", some_of(&absent, 4)));
+    let master = (!report.has_master).then(|| "no journal of a master".to_owned());
+    report.gaps.iter().cloned().chain(absent).chain(master).collect()
+}
+
+fn case(report: &Report, story: &Story, elapsed: Duration) -> Case {
+    let read =
+        format!("{} in {}", counted(report.events, "event"), counted(report.journals, "journal"));
+    let (status, message) = if report.failure.is_some() {
+        let names = listed(story.broken.iter().map(|broken| &broken.property));
+        (Status::Failed, format!("violated after {read}: {names}"))
+    } else if gaps(report).is_empty() {
+        (Status::AsExpected, format!("clean: no violation in {read}"))
+    } else {
+        (
+            Status::Incomplete,
+            format!("incomplete: no violation in {read}, but part of the run is missing"),
+        )
+    };
+    let detail = match status {
+        Status::Failed => terminal::story(story, Ink::default(), false),
+        _ => gaps(report).join("\n"),
+    };
+    Case { group: "audit", name: story.setting.scenario.clone(), status, message, detail, elapsed }
+}
+
+fn small_print(report: &Report) -> Vec<(&'static str, String)> {
+    let names = |judged| {
+        listed(Rule::all().filter(|it| report.judged.contains(it) == judged).map(Rule::name))
+    };
+    let mut lines: Vec<_> = gaps(report).into_iter().map(|gap| ("missing", gap)).collect();
+    lines.extend([("holds", names(true)), ("vacuous", names(false))]);
+    lines.retain(|(_, line)| !line.is_empty());
+    lines
+}
+
+/// One run is no proof, so the best verdict is "clean".
+fn json(report: &Report, story: &Story, case: &Case) -> json::Run {
+    let property = |rule: Rule| {
+        let name = rule.name();
+        match story.broken.iter().find(|broken| broken.property == name) {
+            Some(broken) => json::Property::violated(name, &broken.reason, story),
+            None if case.status != Status::AsExpected => json::Property::plain(name, "unknown"),
+            None if report.judged.contains(&rule) => json::Property::plain(name, "holds"),
+            None => json::Property::plain(name, "vacuous"),
+        }
+    };
+    json::Run {
+        scenario: story.setting.scenario.clone(),
+        flaws: story.setting.flaws.clone(),
+        verdict: match case.status {
+            Status::AsExpected => "clean",
+            Status::Failed => "violated",
+            Status::Incomplete => "incomplete",
+        },
+        stopped: (case.status == Status::Incomplete).then(|| gaps(report).join("; ")),
+        states: report.events + 1,
+        transitions: report.events,
+        depth: report.events as usize,
+        seconds: case.elapsed.as_secs_f64(),
+        properties: Rule::all().map(property).collect(),
+        ..json::Run::default()
+    }
+}

@@ -1,0 +1,141 @@
+//! The cluster as Stateright's explorer shows it: in words, with a diagram and the ledgers.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use reckon_cluster::Cluster;
+use reckon_cluster::properties::Property;
+use reckon_search::{Judged, Kind, Plain, PropertyId, Trace, Transition, Verdict, Visit};
+use stateright::{Model, Path};
+
+use crate::console::Ink;
+use crate::narrate::{self, events, ledgers};
+use crate::render::{html, terminal};
+use crate::replay::{self, Failure};
+use crate::story::Change;
+
+pub struct Reckon {
+    plain: Plain<Cluster>,
+    properties: Vec<Property>,
+    /// A run that never settles shows in no single state, so the one that was found is kept.
+    found: Option<Failure>,
+}
+
+/// A state, with the step that led to it. It prints as the ledgers.
+#[derive(Clone)]
+pub struct Scene {
+    visit: Visit<Cluster>,
+    cluster: Arc<Cluster>,
+}
+
+/// It prints as the step that leads to its scene.
+#[derive(Clone, PartialEq)]
+pub struct Move(Scene);
+
+impl Reckon {
+    /// With no properties named, all but the witnesses.
+    pub fn new(cluster: Arc<Cluster>, named: &[Property], found: Option<Failure>) -> Self {
+        let is_shown = |it: &Property| match named {
+            [] => it.kind() != Kind::Sometimes,
+            _ => named.contains(it),
+        };
+        let properties = Property::ALL.iter().copied().filter(is_shown).collect();
+        Self { plain: Plain::new(cluster), properties, found }
+    }
+
+    fn scene(&self, visit: Visit<Cluster>) -> Scene {
+        Scene { visit, cluster: self.plain.system.clone() }
+    }
+}
+
+impl Judged for Reckon {
+    fn verdict(&self, property: PropertyId, scene: &Scene) -> Verdict {
+        self.plain.verdict(property, &scene.visit)
+    }
+}
+
+impl Model for Reckon {
+    type State = Scene;
+    type Action = Move;
+
+    fn init_states(&self) -> Vec<Scene> {
+        self.plain.init_states().into_iter().map(|visit| self.scene(visit)).collect()
+    }
+
+    fn actions(&self, scene: &Scene, actions: &mut Vec<Move>) {
+        let next = reckon_cluster::successors(&scene.cluster, &scene.visit.state).into_iter();
+        actions.extend(next.map(|Transition { step, state }| {
+            Move(self.scene(Visit { step: Some(step.into()), state }))
+        }));
+    }
+
+    fn next_state(&self, _: &Scene, action: Move) -> Option<Scene> {
+        Some(action.0)
+    }
+
+    fn properties(&self) -> Vec<stateright::Property<Self>> {
+        let is_hidden = |name: &str| {
+            Property::ALL.iter().any(|it| it.name() == name && !self.properties.contains(it))
+        };
+        let mut all = reckon_search::stateright_properties(&self.plain.judge.properties);
+        all.retain(|property| !is_hidden(property.name));
+        all
+    }
+
+    fn format_step(&self, before: &Scene, Move(after): Move) -> Option<String> {
+        let [before, after] = [before, &after].map(|it| ledgers::of(&it.cluster, &it.visit.state));
+        let changes = Change::between(&before, &after);
+        let lines: Vec<_> = changes.iter().map(|change| change.told_by("")).collect();
+        Some(if lines.is_empty() { "No ledger changes.".to_owned() } else { lines.join("\n") })
+    }
+
+    fn as_svg(&self, path: Path<Scene, Move>) -> Option<String> {
+        let cluster = &*self.plain.system;
+        let mut trace = Trace::new(cluster);
+        for Scene { visit, .. } in path.into_states().into_iter().skip(1) {
+            let step = Arc::unwrap_or_clone(visit.step?);
+            trace.transitions.push(Transition { step, state: visit.state });
+        }
+        let is_this = |(found, _): &&Failure| {
+            let steps = found.transitions.iter().map(|it| &it.step);
+            steps.eq(trace.transitions.iter().map(|it| &it.step))
+        };
+        let story = match self.found.as_ref().filter(is_this) {
+            Some((found, broken)) => narrate::story(cluster, found, broken.clone()),
+            None => {
+                let (judge, steps) = (&self.plain.judge, trace.transitions.len());
+                let broken = replay::violations(cluster, judge, &trace, steps, &self.properties);
+                narrate::story(cluster, &trace, broken)
+            }
+        };
+        Some(html::panel(&story))
+    }
+}
+
+impl PartialEq for Scene {
+    fn eq(&self, other: &Self) -> bool {
+        self.visit == other.visit
+    }
+}
+
+impl Hash for Scene {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.visit.hash(hasher);
+    }
+}
+
+impl fmt::Debug for Scene {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let entries = ledgers::of(&self.cluster, &self.visit.state);
+        formatter.write_str(&terminal::ledgers(entries.iter(), Ink::default()).join("\n"))
+    }
+}
+
+impl fmt::Debug for Move {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(step) = &self.0.visit.step else { return formatter.write_str("the start") };
+        let event = events::of(&self.0.cluster, step);
+        write!(formatter, "{}: {}", event.actor, event.words)
+    }
+}
