@@ -4,8 +4,8 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use reckon_cluster::Cluster;
 use reckon_cluster::properties::Property;
+use reckon_cluster::{Cluster, Route};
 use reckon_search::{Judged, Kind, Plain, PropertyId, Trace, Transition, Verdict, Visit};
 use stateright::{Model, Path};
 
@@ -22,7 +22,7 @@ pub struct Reckon {
     found: Option<Failure>,
 }
 
-/// A state, with the step that led to it. It prints as the ledgers.
+/// A state, with the step that led to it. It prints as the ledgers and the messages in flight.
 #[derive(Clone)]
 pub struct Scene {
     visit: Visit<Cluster>,
@@ -128,7 +128,14 @@ impl Hash for Scene {
 impl fmt::Debug for Scene {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let entries = ledgers::of(&self.cluster, &self.visit.state);
-        formatter.write_str(&terminal::ledgers(entries.iter(), Ink::default()).join("\n"))
+        let mut lines = terminal::ledgers(entries.iter(), Ink::default());
+        for (route, channel) in self.cluster.layout.routes().iter().zip(&self.visit.state.channels)
+        {
+            let Route { from, to } = route;
+            let phrases = channel.messages().filter_map(events::phrase);
+            lines.extend(phrases.map(|it| format!("    in flight: {it} from {from} to {to}")));
+        }
+        formatter.write_str(&lines.join("\n"))
     }
 }
 

@@ -57,7 +57,7 @@ fn row(run: &Run) -> Row {
     let half_fix = origins().find(|origin| matches!(origin, Origin::HalfFix(_)));
     let rule = origins().find(|origin| *origin == Origin::Rule);
     let is_release = run.subject.switches.iter().any(|word| word == "mesos-1.11");
-    let (section, ticket) = match half_fix.or(rule).or(origins().next()) {
+    let (section, ticket) = match half_fix.or(rule).or(origins().next_back()) {
         _ if is_release => (3, ""),
         Some(Origin::Ticket(ticket)) => (0, ticket),
         Some(Origin::HalfFix(ticket)) => (1, ticket),

@@ -2,6 +2,9 @@
 //! identities, so they are matched by position.
 
 use reckon_cluster::{Actor, Cluster, Message, Route};
+use reckon_protocol::agent::Outcome;
+use reckon_protocol::messages::ToAgent;
+use reckon_protocol::resources::Pool;
 use reckon_search::{Cell, Trace, Transition};
 
 use super::events::phrase;
@@ -24,6 +27,7 @@ pub fn of(cluster: &Cluster, trace: &Trace<Cluster>) -> Vec<Arrow> {
         tracker.deliver(transition, number);
         tracker.send(transition, number);
         tracker.lose(transition, number);
+        tracker.strand(transition, number);
     }
     tracker.arrows
 }
@@ -71,6 +75,20 @@ impl<'a> Tracker<'a> {
                     }
                 }
             }
+        }
+    }
+
+    /// What an agent should send on to a provider that is away gets no further.
+    fn strand(&mut self, Transition { step, .. }: &Transition<Cluster>, number: usize) {
+        let (part, layout) = (&step.parts[0], &self.cluster.layout);
+        let is_lost = |&it: &_| self.cluster.outcome(it) == Outcome::LostOnAbsentProvider.into();
+        if let Message::ToAgent { message: ToAgent::ToOwner { pool, .. }, .. } = &part.input
+            && let from @ Actor::Agent(agent) = layout.actor(part.node)
+            && let Some((to, _)) =
+                layout.providers(agent).find(|(_, id)| Pool::Provider(id.clone()) == *pool)
+            && part.outcomes.iter().any(is_lost)
+        {
+            self.draw(Route { from, to }, &part.input, number, Fate::Lost(number));
         }
     }
 

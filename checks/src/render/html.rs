@@ -13,6 +13,9 @@ const EXPLORER_STYLE: &str = "
 .main-flex-left { flex: 0 0 27%; overflow-wrap: anywhere; }
 .main-flex-left a.font-code { font: 12px sans-serif; display: inline; }
 .main-flex-left .heading-with-controls label { display: none; }
+.main-flex-left ul { font-size: 11px; }
+.main-flex-left h3, .path-list li:first-child { display: none; }
+.path-list { counter-reset: list-item -1; font-size: 12px; }
 .main-flex-right { min-width: 0; margin: 0 10px; }
 .main-flex-right .hscroll { overflow: visible; }
 ";

@@ -5,7 +5,9 @@ use crate::story::{Arrow, Fate, Step, Story};
 use crate::text::{escaped, shortened};
 
 const GUTTER: f64 = 30.0;
-const LANE: f64 = 124.0;
+/// Room for the captions of the outer lanes.
+const MARGIN: f64 = 48.0;
+const LANE: f64 = 116.0;
 const HEAD: f64 = 34.0;
 const ROW: f64 = 23.0;
 /// About how wide a character of a label is.
@@ -26,7 +28,7 @@ struct Diagram<'a> {
 }
 
 pub fn diagram(story: &Story) -> String {
-    let width = GUTTER + LANE * story.lanes.len() as f64;
+    let width = GUTTER + 2.0 * MARGIN + LANE * story.lanes.len() as f64;
     let mut diagram = Diagram { story, width, lines: String::new(), labels: String::new() };
     let rows = story.steps.len() + story.in_flight(story.steps.len()).count();
     let height = y_of(rows) + ROW;
@@ -54,7 +56,7 @@ impl Diagram<'_> {
     }
 
     fn x_of(&self, actor: &str) -> f64 {
-        GUTTER + LANE * (self.lane(actor) as f64 + 0.5)
+        GUTTER + MARGIN + LANE * (self.lane(actor) as f64 + 0.5)
     }
 
     fn colour_of(&self, actor: &str) -> &'static str {
