@@ -1,18 +1,25 @@
 //! Roles: the paths, such as `eng/web`, that resources are shared among.
 
+use std::cmp::Ordering;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 pub const MAX_ROLE_BYTES: usize = 1024;
 pub const MAX_ROLE_DEPTH: usize = 32;
 
-/// A valid role path, or `*`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+/// A valid role path, or `*`. Roles sort as their texts do.
+#[derive(Clone, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Role(Arc<str>);
+pub struct Role {
+    /// The first bytes of `text`, padded with zeros. A cycle looks roles up several times for each
+    /// offer, and this settles most comparisons without following the pointer.
+    head: u64,
+    text: Arc<str>,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum RoleError {
@@ -23,9 +30,14 @@ pub enum RoleError {
 }
 
 impl Role {
+    fn unchecked(text: &str) -> Self {
+        let bytes = std::array::from_fn(|at| text.as_bytes().get(at).copied().unwrap_or(0));
+        Self { head: u64::from_be_bytes(bytes), text: text.into() }
+    }
+
     /// The default role `*`, which nothing can be reserved for.
     pub fn any() -> Self {
-        Self("*".into())
+        Self::unchecked("*")
     }
 
     pub fn is_any(&self) -> bool {
@@ -33,15 +45,15 @@ impl Role {
     }
 
     pub fn as_str(&self) -> &str {
-        &self.0
+        &self.text
     }
 
     pub fn is_top_level(&self) -> bool {
-        !self.0.bytes().any(|byte| byte == b'/')
+        !self.text.bytes().any(|byte| byte == b'/')
     }
 
     pub fn parent(&self) -> Option<Role> {
-        self.0.rsplit_once('/').map(|(parent, _)| Self(parent.into()))
+        self.text.rsplit_once('/').map(|(parent, _)| Self::unchecked(parent))
     }
 
     /// The strict ancestors, nearest first.
@@ -56,12 +68,12 @@ impl Role {
 
     /// The first component, which is the only one that can have a quota.
     pub fn top_level(&self) -> Role {
-        self.0.split_once('/').map_or_else(|| self.clone(), |(top, _)| Self(top.into()))
+        self.text.split_once('/').map_or_else(|| self.clone(), |(top, _)| Self::unchecked(top))
     }
 
     /// Whether this is `ancestor` itself or lies below it.
     pub fn is_within(&self, ancestor: &Role) -> bool {
-        let rest = self.0.strip_prefix(ancestor.as_str());
+        let rest = self.text.strip_prefix(ancestor.as_str());
         rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 
@@ -94,7 +106,7 @@ impl FromStr for Role {
             Some(reason) if text != "*" => {
                 Err(RoleError::BadComponent { role: text.to_owned(), reason })
             }
-            _ => Ok(Self(text.into())),
+            _ => Ok(Self::unchecked(text)),
         }
     }
 }
@@ -109,6 +121,40 @@ impl TryFrom<String> for Role {
 
 impl fmt::Display for Role {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
+        formatter.write_str(&self.text)
+    }
+}
+
+impl fmt::Debug for Role {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_tuple("Role").field(&self.text).finish()
+    }
+}
+
+impl Ord for Role {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.head.cmp(&other.head).then_with(|| match Arc::ptr_eq(&self.text, &other.text) {
+            true => Ordering::Equal,
+            false => self.text.cmp(&other.text),
+        })
+    }
+}
+
+impl PartialOrd for Role {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Role {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.text.hash(state);
+    }
+}
+
+impl Serialize for Role {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.text)
     }
 }

@@ -103,6 +103,7 @@ impl Allocator {
         self.charge_record(id, new)?;
         self.quota_sorter.charge(&new.role, &new.resources);
         if self.frameworks.contains_key(&new.framework) {
+            self.track(new.framework, &new.role)?;
             self.charge_sorters(config, id, new)?;
         }
         Ok(())
@@ -112,6 +113,7 @@ impl Allocator {
         self.edit_held(id, new.framework, &new.role, |held| held.add(&new.resources))
     }
 
+    /// The framework must be tracked under the role.
     pub(super) fn charge_sorters(
         &mut self,
         config: &Config,
@@ -119,7 +121,6 @@ impl Allocator {
         new: &Allocation,
     ) -> Checked {
         let Allocation { framework, role, resources } = new;
-        self.track(*framework, role)?;
         self.role_sorter.charge(config, role, id, resources)?;
         self.framework_sorter(role)?.charge(config, framework, id, resources)
     }

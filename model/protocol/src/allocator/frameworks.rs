@@ -40,6 +40,7 @@ impl Allocator {
         for &agent in &agents {
             self.unclaimed.set(id, agent, false);
             for held in self.agent(agent)?.held_by(id) {
+                self.track(id, &held.role)?;
                 self.charge_sorters(config, agent, &held)?;
             }
         }

@@ -93,7 +93,7 @@ impl<P: Path> Ranking<P> {
     }
 
     /// The path at each place.
-    pub fn paths(&self) -> impl Iterator<Item = &P> {
+    pub fn paths(&self) -> impl ExactSizeIterator<Item = &P> {
         self.nodes.iter().map(|node| &node.path)
     }
 

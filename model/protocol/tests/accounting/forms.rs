@@ -2,6 +2,7 @@
 
 use proptest::collection::vec;
 use proptest::prelude::*;
+use proptest::sample::select;
 use reckon_protocol::resources::json::{Format, read_resources, write_resources};
 use reckon_protocol::resources::{Amount, Quantities, Resources};
 
@@ -39,6 +40,16 @@ fn the_stored_form_round_trips() {
         let stored = (resources.quantities(), resources);
         let text = serde_json::to_string(&stored).unwrap();
         assert_eq!(serde_json::from_str::<(Quantities, Resources)>(&text).unwrap(), stored);
+    });
+}
+
+#[test]
+fn roles_sort_as_their_texts_do() {
+    let text =
+        || vec(select(&["a", "b", "é", "\0", "a/b", "marathon"]), 1..5).prop_map(|it| it.concat());
+    for_all(5000, (text(), text()), |(a, b)| {
+        assert_eq!((role(&a).cmp(&role(&b)), role(&a) == role(&b)), (a.cmp(&b), a == b));
+        assert_eq!(serde_json::to_value(role(&a)).unwrap(), a);
     });
 }
 

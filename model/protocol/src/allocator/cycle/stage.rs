@@ -6,7 +6,7 @@ use super::budget::QuotaIndex;
 use super::shortcut::Shortcut;
 use super::{Cycle, Site, Stage};
 use crate::allocator::quota_sorter::is_common;
-use crate::allocator::{Allocation, Allocator, Outcome};
+use crate::allocator::{Allocation, Outcome};
 use crate::flaws::Flaw;
 use crate::ids::FrameworkId;
 use crate::outbox::Checked;
@@ -117,8 +117,11 @@ impl<'c> RoleTurns<'_, 'c> {
         let served = turns.served;
         if !served.is_empty() {
             self.served.push(place);
-            let sorter = self.cycle.allocator.framework_sorters.get(role)?;
-            served.into_iter().for_each(|framework| ranking.update(sorter, framework));
+            // A role's only framework has nobody to change places with.
+            if ranking.paths().len() > 1 {
+                let sorter = self.cycle.allocator.framework_sorters.get(role)?;
+                served.into_iter().for_each(|framework| ranking.update(sorter, framework));
+            }
         }
         Some(result)
     }
@@ -154,7 +157,9 @@ struct FrameworkTurns<'a, 'c> {
 
 impl FrameworkTurns<'_, '_> {
     fn propose(&mut self, framework: FrameworkId) -> Option<Proposal> {
-        let capabilities = self.cycle.allocator.frameworks.get(&framework)?.profile.capabilities;
+        let profile = &self.cycle.allocator.frameworks.get(&framework)?.profile;
+        let (capabilities, own_sizes) =
+            (profile.capabilities, profile.min_allocatable.get(self.role).cloned());
         if self.site.needs_gpu_capability && !capabilities.gpus {
             return None;
         }
@@ -162,7 +167,8 @@ impl FrameworkTurns<'_, '_> {
             |entry: &Resource| capabilities.permit(entry) && entry.allocatable_to(self.role);
         let proposal = self.cut_to_quota(self.site.free.filter(usable))?;
         let allocator = &self.cycle.allocator;
-        if !allocator.is_large_enough(framework, self.role, &proposal.resources) {
+        let sizes = own_sizes.as_ref().unwrap_or(&allocator.options.min_allocatable);
+        if !is_large_enough(&proposal.resources, sizes) {
             return None;
         }
         if allocator.filters.block(self.site.agent, framework, self.role, &proposal.resources) {
@@ -234,11 +240,6 @@ impl Visitor for FrameworkTurns<'_, '_> {
     }
 }
 
-impl Allocator {
-    fn is_large_enough(&self, framework: FrameworkId, role: &Role, grant: &Resources) -> bool {
-        let own =
-            self.frameworks.get(&framework).and_then(|it| it.profile.min_allocatable.get(role));
-        let sizes = own.unwrap_or(&self.options.min_allocatable);
-        !grant.is_empty() && (sizes.is_empty() || sizes.iter().any(|size| grant.has_at_least(size)))
-    }
+fn is_large_enough(grant: &Resources, sizes: &[Quantities]) -> bool {
+    !grant.is_empty() && (sizes.is_empty() || sizes.iter().any(|size| grant.has_at_least(size)))
 }
