@@ -3,12 +3,16 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
-use reckon_protocol::allocator::{Effect, Grant, Input, Outcome, Ties};
+use reckon_protocol::allocator::{
+    Allocator, Call, Effect, Grant, Input, Options, Outcome, Profile, Ties,
+};
 use reckon_protocol::flaws::Config;
-use reckon_protocol::ids::AgentId;
+use reckon_protocol::ids::{AgentId, Epoch, FrameworkId};
+use reckon_protocol::quota::Quota;
 
 use crate::cluster::{scripts, step};
 use crate::for_all;
+use crate::generate::{parsed, role};
 use crate::plain_cycle::{self, Grants};
 
 const AGENTS: [AgentId; 3] = [AgentId(1), AgentId(0), AgentId(2)];
@@ -58,4 +62,31 @@ fn a_cycle_that_breaks_ties_by_counts_is_one_of_the_plain_cycles() {
             );
         }
     });
+}
+
+/// The example in `docs/allocator.md`.
+#[test]
+fn a_limit_cuts_a_grant_and_an_idle_guarantee_is_held_back() {
+    let quota = |name, guarantees: &str, limits: &str| Call::SetQuota {
+        role: role(name),
+        quota: Quota { guarantees: guarantees.parse().unwrap(), limits: limits.parse().unwrap() },
+    };
+    let framework = |number, name| Call::AddFramework {
+        framework: FrameworkId(number),
+        profile: Profile { roles: [role(name)].into(), ..Profile::default() },
+    };
+    let (total, target) = (parsed("cpus:10"), parsed("cpus:10"));
+    let mut allocator = Allocator::new(Options::mesos());
+    for call in [
+        quota("a", "cpus:4", ""),
+        quota("b", "", "cpus:5"),
+        framework(0, "b"),
+        framework(1, "c"),
+        Call::AddAgent { agent: AgentId(0), epoch: Epoch(0), total, target, used: Vec::new() },
+    ] {
+        step(&mut allocator, Input::Call(call));
+    }
+    let granted = grants(&step(&mut allocator, Input::ShuffledCycle { seed: 0 }));
+    let granted = granted.iter().map(|(_, held)| format!("{} {}", held.role, held.resources));
+    assert_eq!(Vec::from_iter(granted), ["b cpus:5", "c cpus:1"]);
 }

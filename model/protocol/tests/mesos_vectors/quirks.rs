@@ -22,6 +22,17 @@ fn scalar(name: &str, value: f64) -> Json {
 }
 
 #[test]
+fn each_kind_of_quirk_in_the_data_is_described() {
+    let files = ["resources.jsonl", "sorter.jsonl", "allocator.jsonl"];
+    let cases = files.map(|file| read_cases(&bundled(), file));
+    let page = bundled().join("../../../../../docs/allocator-differences.md");
+    let page = std::fs::read_to_string(page).unwrap();
+    for quirk in cases.iter().flatten().filter_map(|case| case["quirk"].as_str()) {
+        assert!(page.contains(&format!("| `{quirk}` |")), "{quirk} has no row");
+    }
+}
+
+#[test]
 fn malformed_text_is_refused() {
     for case in tagged("resources.jsonl", "lenient-text") {
         assert!(resources::parse(&case).is_err(), "{}", case["text"]);
@@ -135,11 +146,10 @@ fn one_cycle_offers_a_shared_volume_once() {
 
 #[test]
 fn a_limit_caps_the_roles_below_it() {
-    let framework = |name: &str| json!({"op": "add_framework", "framework": name, "roles": [name]});
     let case = json!({"steps": [
         {"op": "update_quota", "role": "a", "limits": {"cpus": 3}},
-        framework("a/x"),
-        framework("a/y"),
+        add_framework("a/x"),
+        add_framework("a/y"),
         {"op": "add_agent", "agent": "s1", "total": [scalar("cpus", 2.0)]},
         {"op": "add_agent", "agent": "s2", "total": [scalar("cpus", 2.0)]},
         {"op": "allocate", "role_totals": {"a/x": {"cpus": 2}, "a/y": {"cpus": 1}}},
@@ -157,4 +167,65 @@ fn a_limit_caps_the_roles_below_it() {
         });
         assert!(is_at_limit, "{}", case["id"]);
     }
+}
+
+// No recorded case shows the differences below.
+
+fn add_framework(name: &str) -> Json {
+    json!({"op": "add_framework", "framework": name, "roles": [name]})
+}
+
+#[test]
+fn only_activation_ends_a_frameworks_deactivation() {
+    let case = json!({"steps": [
+        add_framework("a"),
+        {"op": "add_agent", "agent": "s", "total": [scalar("cpus", 2.0)]},
+        {"op": "deactivate_framework", "framework": "a"},
+        {"op": "revive", "framework": "a", "roles": []},
+        {"op": "update_framework", "framework": "a", "roles": ["a", "b"]},
+        {"op": "allocate", "offers": []},
+        {"op": "activate_framework", "framework": "a"},
+        {"op": "allocate", "role_totals": {"a": {"cpus": 2}}},
+    ]});
+    crate::allocator::replay(&case).unwrap();
+}
+
+#[test]
+fn what_an_absent_framework_uses_counts_against_quota() {
+    let used = json!([{"framework": "absent", "role": "a", "resources": [scalar("cpus", 2.0)]}]);
+    let case = json!({"steps": [
+        {"op": "update_quota", "role": "a", "limits": {"cpus": 3}},
+        add_framework("a"),
+        {"op": "add_agent", "agent": "s", "total": [scalar("cpus", 8.0)], "used": used},
+        {"op": "allocate", "role_totals": {"a": {"cpus": 1}}},
+    ]});
+    crate::allocator::replay(&case).unwrap();
+}
+
+#[test]
+fn a_revocable_reservation_does_not_count_against_quota() {
+    let mut revocable = scalar("cpus", 2.0);
+    revocable["revocable"] = json!({});
+    revocable["reservations"] = json!([{"type": "STATIC", "role": "a"}]);
+    let case = json!({"steps": [
+        {"op": "update_quota", "role": "a", "limits": {"cpus": 3}},
+        add_framework("a"),
+        {"op": "add_agent", "agent": "s", "total": [scalar("cpus", 8.0), revocable]},
+        {"op": "allocate", "role_totals": {"a": {"cpus": 3}}},
+    ]});
+    crate::allocator::replay(&case).unwrap();
+}
+
+#[test]
+fn an_entry_of_an_operation_cannot_use_the_result_of_another() {
+    let reserved = |roles: &[&str]| {
+        let mut entry = scalar("cpus", 1.0);
+        let stack = roles.iter().map(|role| json!({"type": "DYNAMIC", "role": role}));
+        entry["reservations"] = stack.collect();
+        entry
+    };
+    let body = json!({"resources": [reserved(&["a", "a/b"]), reserved(&["a"])]});
+    let operation = json!({"type": "UNRESERVE", "unreserve": body});
+    let error = resources::apply(&json!({"a": [reserved(&["a", "a/b"])], "operation": operation}));
+    assert!(error.unwrap_err().to_string().contains("does not contain"));
 }

@@ -6,7 +6,7 @@ use std::error::Error;
 use reckon_protocol::resources::json::{read_operation, read_resource};
 use reckon_protocol::resources::{Quantities, ResourceError, Resources};
 use reckon_protocol::role::Role;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use crate::Replay;
 use crate::compare::{amounts, list, normal, role, same, text, written};
@@ -68,11 +68,30 @@ pub fn parse(case: &Json) -> Result<Resources, ResourceError> {
 }
 
 pub fn apply(case: &Json) -> Result<ByRole, ResourceError> {
-    let operation = read_operation(&case["operation"])?;
     let mut collections = by_role(&case["a"])?;
-    let part = collections.entry(operation.role).or_default();
-    *part = operation.value.applied_to(part)?;
+    for operation in split_by_role(&case["operation"]) {
+        let operation = read_operation(&operation)?;
+        let part = collections.entry(operation.role).or_default();
+        *part = operation.value.applied_to(part)?;
+    }
     Ok(collections)
+}
+
+/// Only Mesos's master keeps an operation to one allocation role; its arithmetic takes several.
+/// Entries of different roles never interact, so such a list is one operation for each role.
+fn split_by_role(operation: &Json) -> Vec<Json> {
+    let key = operation["type"].as_str().unwrap_or_default().to_ascii_lowercase();
+    let body = &operation[&key];
+    let field = if body["volumes"].is_null() { "resources" } else { "volumes" };
+    let mut lists = BTreeMap::<Option<&str>, Vec<Json>>::new();
+    for entry in list(&body[field]) {
+        lists.entry(entry["allocation_info"]["role"].as_str()).or_default().push(entry.clone());
+    }
+    if lists.len() < 2 || !list(&body["source"]).is_empty() {
+        return vec![operation.clone()];
+    }
+    let part = |entries| json!({"type": operation["type"], &key: {field: entries}});
+    lists.into_values().map(part).collect()
 }
 
 /// Both operands, for each allocation role.
@@ -103,4 +122,21 @@ fn same_outcome(ours: Result<ByRole, ResourceError>, expect: &Json) -> Result<()
             same("result", normal(&entries.collect::<Vec<_>>()), normal(list(result)))
         }
     }
+}
+
+#[test]
+fn a_case_may_name_several_allocation_roles_in_one_operation() {
+    let cpus = |role: &str| {
+        let allocation = json!({"role": role});
+        json!({"name": "cpus", "type": "SCALAR", "scalar": {"value": 1}, "allocation_info": allocation})
+    };
+    let plain = [cpus("a"), cpus("a/b")];
+    let reserved = plain.clone().map(|mut entry| {
+        entry["reservations"] = json!([{"type": "DYNAMIC", "role": "a"}]);
+        entry
+    });
+    let operation = json!({"type": "RESERVE", "reserve": {"resources": reserved}});
+    assert!(read_operation(&operation).is_err());
+    let expect = json!({"result": reserved});
+    replay(&json!({"op": "apply", "a": plain, "operation": operation, "expect": expect})).unwrap();
 }
