@@ -51,22 +51,3 @@ fn strays(records: &Proofs, scenarios: &[String]) -> Vec<Case> {
     let strays = records.keys().filter(|name| !scenarios.contains(name));
     strays.map(|name| case(name).failed(render::suite::STRAY.to_owned())).collect()
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// A mutant that only makes a search endless is stopped, and does not count as caught.
-    #[test]
-    #[ignore = "the whole test suite of cargo-mutants; `check` covers it otherwise"]
-    fn safety_of_the_reference() {
-        let records = Bundle::locate(&Options::default()).readable_proofs();
-        let sources = Bundle::locate(&Options::default()).scenarios().unwrap();
-        let ordinary = sources.iter().filter(|source| !source.scenario.deep);
-        let largest =
-            ordinary.filter_map(|it| records.get(&it.scenario.name)).map(|it| it.states).max();
-        let options =
-            Options { max_states: largest.map(|states| states * 2), ..Options::default() };
-        assert_ne!(safety(&options).unwrap(), Status::Failed);
-    }
-}

@@ -77,7 +77,7 @@ pub fn unprompted(input: &Message) -> Told {
         }
         Message::Agent(input) => of_agent(input),
         Message::Provider(input) => of_provider(input),
-        Message::Decide(call) => decision(call),
+        Message::Decide(call) | Message::Blunder(call) => decision(call),
         Message::FailOver => told("fails over to a new scheduler", "fails over"),
         Message::Fault(fault) => of_fault(*fault),
         _ => unnamed(),

@@ -29,7 +29,8 @@ deeds! {
     CreateShared "create-shared" Destroy "destroy" Grow "grow" Shrink "shrink"
     CreateDisk "create-disk" DestroyDisk "destroy-disk" Filter "filter" Suppress "suppress"
     ChangeRoles "change-roles" Failover "failover" Teardown "teardown"
-    SetQuota "set-quota" RemoveAgent "remove-agent"
+    Reconcile "reconcile" Blunder "blunder"
+    SetQuota "set-quota" SetWeight "set-weight" RemoveAgent "remove-agent"
     Disconnect "disconnect" ProviderDisconnect "provider-disconnect" AgentRestart "agent-restart"
     ProviderRestart "provider-restart" Unreachable "unreachable" MasterFailover "master-failover"
 }
@@ -54,6 +55,8 @@ impl Deed {
             ChangeRoles,
             Failover,
             Teardown,
+            Reconcile,
+            Blunder,
         ]
     };
     pub const OPERATIONS: &[Deed] = {
@@ -62,7 +65,7 @@ impl Deed {
     };
     pub const OF_OPERATOR: &[Deed] = {
         use Deed::*;
-        &[Reserve, Unreserve, Create, Destroy, SetQuota, RemoveAgent]
+        &[Reserve, Unreserve, Create, Destroy, SetQuota, SetWeight, RemoveAgent]
     };
     pub const FAULTS: &[Deed] = {
         use Deed::*;

@@ -77,6 +77,8 @@ pub enum Message {
     Provider(provider::Input),
     /// The framework decides to make this call.
     Decide(FrameworkCall),
+    /// The same, for a call that it should know to be invalid.
+    Blunder(FrameworkCall),
     /// The framework's scheduler is replaced by one that connects anew.
     FailOver,
 

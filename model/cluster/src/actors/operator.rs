@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use reckon_protocol::allocator::Weight;
 use reckon_protocol::master::{OperatorCall, Standing};
 use reckon_protocol::quota::Quota;
 use reckon_protocol::resources::{Amount, Caller, Resource};
@@ -19,6 +20,7 @@ pub(super) fn calls(cluster: &Cluster, host: &MasterHost) -> Vec<OperatorCall> {
             present.map(|(&agent, _)| OperatorCall::RemoveAgent(agent)).collect()
         }
         Deed::SetQuota => quota_changes(scenario, host),
+        Deed::SetWeight => weight_changes(scenario, host),
         _ => operations(scenario, host, deed),
     };
     host.operator.deeds().flat_map(of_deed).collect()
@@ -28,7 +30,8 @@ pub(super) fn deed_of(call: &OperatorCall) -> Deed {
     match call {
         OperatorCall::Apply { operation, .. } => menu::deed_of(operation),
         OperatorCall::RemoveAgent(_) => Deed::RemoveAgent,
-        OperatorCall::SetQuota { .. } | OperatorCall::SetWeight(..) => Deed::SetQuota,
+        OperatorCall::SetQuota { .. } => Deed::SetQuota,
+        OperatorCall::SetWeight(..) => Deed::SetWeight,
     }
 }
 
@@ -66,6 +69,15 @@ fn quota_changes(scenario: &Scenario, host: &MasterHost) -> Vec<OperatorCall> {
         calls.extend(others.cloned().map(set));
     }
     calls
+}
+
+/// For each role: from a weight of 1 to 2, or from any other back to 1.
+fn weight_changes(scenario: &Scenario, host: &MasterHost) -> Vec<OperatorCall> {
+    let change = |role: Role| match host.master.registry.weights.get(&role) {
+        None | Some(&Weight::ONE) => OperatorCall::SetWeight(role, Weight(2 * Weight::ONE.0)),
+        Some(_) => OperatorCall::SetWeight(role, Weight::ONE),
+    };
+    roles(scenario).into_iter().map(change).collect()
 }
 
 /// The scenario's roles other than `*`. If it has none, the operator makes one up.

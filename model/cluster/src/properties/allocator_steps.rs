@@ -41,6 +41,10 @@ pub fn allocator_step(step: &AllocatorStep<'_>) -> Findings {
                 [step.before, step.after].map(|it| it.filters().any(|it| it == filter));
             findings.witness(Property::FilterEnds, was_set && !is_set);
         }
+        Input::Cycle { ties, .. } => {
+            let is_chosen = ties.0.iter().any(|&choice| choice > 0);
+            findings.witness(Property::TieBroken, is_chosen && !granted.is_empty());
+        }
         Input::Call(Call::Recover { agent, .. }) => {
             let waits =
                 |it: &Allocator| it.agents().get(agent).is_some_and(|it| it.total != it.target);

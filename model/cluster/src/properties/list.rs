@@ -103,6 +103,7 @@ properties! {
         OfferRescinded "offer-rescinded" "A framework hears that an offer is rescinded";
         SharedVolumeOfferedTwice "shared-volume-offered-twice" "Two offers hold one shared volume";
         DrainEnds "drain-ends" "A target that had to wait becomes the allocator's total";
+        TieBroken "tie-broken" "A cycle serves one of two tied clients that is not the first by name";
         FilterSet "filter-set" "The allocator installs a filter";
         FilterEnds "filter-ends" "A filter expires";
         GuaranteeMet "guarantee-met" "A cycle meets a role's guarantee";

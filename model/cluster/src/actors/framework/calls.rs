@@ -9,7 +9,7 @@ use reckon_protocol::messages::{FrameworkCall, Request};
 use reckon_protocol::resources::{Caller, Resources};
 use reckon_protocol::role::Role;
 
-use super::deed_of;
+use super::{blunders, deed_of};
 use crate::actors::menu::{Client, Menu};
 use crate::actors::{Choices, whim};
 use crate::{Budgets, Deed, Framework, FrameworkSpec, Message, Presence, Scenario};
@@ -23,6 +23,9 @@ pub(crate) fn choices(scenario: &Scenario, id: FrameworkId, state: &Framework) -
     if state.presence == Presence::Subscribed {
         let chooser = Chooser { scenario, spec, id, state };
         inputs.extend(chooser.calls().into_iter().map(Message::Decide));
+        if state.may.allow(Deed::Blunder) {
+            inputs.extend(blunders::calls(scenario, spec, state).into_iter().map(Message::Blunder));
+        }
     }
     inputs.extend(state.may.allow(Deed::Failover).then_some(Message::FailOver));
     inputs.into_iter().map(whim).collect()
@@ -72,6 +75,9 @@ impl Chooser<'_> {
         }
         if may.allow(Deed::ChangeRoles) {
             calls.extend(self.other_profiles().into_iter().map(FrameworkCall::UpdateFramework));
+        }
+        if may.allow(Deed::Reconcile) {
+            calls.extend([FrameworkCall::ReconcileAllTasks, FrameworkCall::ReconcileAllOperations]);
         }
         calls.extend(may.allow(Deed::Teardown).then_some(FrameworkCall::Teardown));
         calls

@@ -1,5 +1,6 @@
 //! A framework: what it makes of the master's events, and what its own calls change.
 
+mod blunders;
 mod calls;
 
 use reckon_protocol::allocator::{Allocation, Profile};
@@ -26,6 +27,7 @@ pub(crate) fn step(draft: Draft, id: FrameworkId, state: &Framework, input: &Mes
     match input.clone() {
         Message::ToFramework { event, .. } => run.hear(event),
         Message::Decide(call) => run.decide(call),
+        Message::Blunder(call) => run.blunder(call),
         Message::Closed { .. } => run.subscribe(),
         Message::FailOver => {
             run.state.may.spend(Deed::Failover);
@@ -114,6 +116,14 @@ impl Run<'_> {
         }
     }
 
+    /// It costs one blunder and nothing else, and leaves the profile as it is.
+    fn blunder(&mut self, call: FrameworkCall) {
+        let (may, profile) = (self.state.may.clone(), self.state.profile.clone());
+        self.decide(call);
+        (self.state.may, self.state.profile) = (may, profile);
+        self.state.may.spend(Deed::Blunder);
+    }
+
     fn decide(&mut self, call: FrameworkCall) {
         self.call(call.clone());
         let state = &mut self.state;
@@ -128,15 +138,14 @@ impl Run<'_> {
         }
         match call {
             FrameworkCall::Accept { offers, requests, .. } => {
-                let agent = offers[0].agent;
                 for request in requests {
                     state.may.spend(deed_of(&request));
                     match request {
-                        Request::Launch { task, .. } => {
+                        Request::Launch { task, agent, .. } => {
                             state.tasks.insert(task, Launched { agent, heard: TaskState::Staging });
                         }
                         Request::Apply { feedback: Some(name), .. } => {
-                            state.operations.insert(name, agent);
+                            state.operations.insert(name, offers[0].agent);
                         }
                         Request::Apply { feedback: None, .. } => {}
                     }
@@ -154,6 +163,9 @@ impl Run<'_> {
             FrameworkCall::UpdateFramework(profile) => {
                 state.may.spend(Deed::ChangeRoles);
                 state.profile = profile;
+            }
+            FrameworkCall::ReconcileAllTasks | FrameworkCall::ReconcileAllOperations => {
+                state.may.spend(Deed::Reconcile);
             }
             FrameworkCall::Teardown => self.leave(),
             _ => {}

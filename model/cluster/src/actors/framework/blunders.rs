@@ -1,0 +1,64 @@
+//! Calls that no correct framework makes. The master must refuse them and keep its books.
+
+use reckon_protocol::allocator::Allocation;
+use reckon_protocol::ids::{AgentId, OfferId};
+use reckon_protocol::messages::{FrameworkCall, Request};
+use reckon_protocol::resources::{Operation, Reservation, Resources};
+use reckon_protocol::role::Role;
+
+use crate::{Deed, Framework, FrameworkSpec, Scenario};
+
+pub(super) fn calls(
+    scenario: &Scenario,
+    spec: &FrameworkSpec,
+    state: &Framework,
+) -> Vec<FrameworkCall> {
+    // Its numbers lie beyond those that the other budgets can use.
+    let spent = spec.may.left(Deed::Blunder) - state.may.left(Deed::Blunder);
+    let number = spec.may.sum() as u64 + 2 * u64::from(spent) + 1;
+    let launch = |launch: u64, agent, resources: &Resources| Request::Launch {
+        task: format!("task-{launch}").as_str().into(),
+        launch,
+        agent,
+        resources: resources.clone(),
+        payload: "".into(),
+    };
+    let reserve = |resources: &Resources, role: &Role| {
+        let reservation = Reservation::dynamic(role.clone());
+        let resources = resources.map(|it| it.with_reservation(reservation.clone())).ok()?;
+        let operation = Operation::Reserve { resources, source: None };
+        let feedback = Some(format!("operation-{number}").as_str().into());
+        Some(Request::Apply { serial: number, feedback, operation })
+    };
+    let stranger: Role = "stranger".parse().expect("it is a valid name");
+    let mut accepts: Vec<(Vec<OfferId>, Vec<Request>)> = Vec::new();
+    for (&id, Allocation { role, resources, .. }) in state.offers.iter() {
+        let (agent, double) = (id.agent, together([resources, resources]));
+        let elsewhere = AgentId(agent.0 % scenario.agents.len() as u64 + 1);
+        accepts.extend([
+            (vec![id], vec![launch(number, agent, &double)]),
+            (vec![id], vec![launch(number, agent, &Resources::new())]),
+            (
+                vec![id],
+                vec![launch(number, agent, resources), launch(number + 1, agent, resources)],
+            ),
+            (vec![id, id], vec![launch(number, agent, &double)]),
+        ]);
+        accepts.extend(
+            (elsewhere != agent).then(|| (vec![id], vec![launch(number, elsewhere, resources)])),
+        );
+        let reservations = [reserve(&double, role), reserve(resources, &stranger)];
+        accepts.extend(reservations.into_iter().flatten().map(|request| (vec![id], vec![request])));
+        let is_foreign = |it: &(&OfferId, &Allocation)| it.0.agent != agent || it.1.role != *role;
+        for (&other, offer) in state.offers.iter().filter(is_foreign) {
+            let both = together([resources, &offer.resources]);
+            accepts.push((vec![id, other], vec![launch(number, agent, &both)]));
+        }
+    }
+    let accept = |(offers, requests)| FrameworkCall::Accept { offers, requests, filter: None };
+    accepts.into_iter().map(accept).chain([FrameworkCall::Suppress([stranger].into())]).collect()
+}
+
+fn together(parts: [&Resources; 2]) -> Resources {
+    Resources::sum(parts.into_iter().flatten().cloned()).unwrap_or_default()
+}
