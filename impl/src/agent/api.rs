@@ -1,0 +1,108 @@
+//! The agent's own HTTP server: its estimate, and its tasks' output.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::{Query, State};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::IntoResponse;
+use axum::routing::{get, post};
+use reckon_protocol::resources::json::read_resources;
+use reckon_protocol::resources::{ResourceError, Resources, validate_configured};
+use rustix::fs::{Mode, OFlags};
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+use tokio::sync::oneshot;
+
+use super::sandboxes::{OUTPUTS, launches_of};
+use super::volumes::children;
+use super::{Event, Events};
+use crate::http::{
+    Refusal, Reply, bad_request, call_type, json_response, not_supported, read_json,
+};
+use crate::wire::tagged;
+
+const MOST_OUTPUT_BYTES: u64 = 1 << 20;
+
+#[derive(Deserialize)]
+struct Output {
+    framework_id: String,
+    task_id: String,
+    file: String,
+    #[serde(default)]
+    offset: u64,
+}
+
+pub fn router(work: PathBuf, events: Events) -> Router {
+    Router::new()
+        .route("/health", get(async || StatusCode::OK))
+        .route("/api/v1", post(call).with_state(events))
+        .route("/output", get(output).with_state(work))
+}
+
+pub fn read_estimate(text: &str) -> Result<Resources, ResourceError> {
+    as_estimate(&text.trim().parse()?)
+}
+
+fn as_estimate(resources: &Resources) -> Result<Resources, ResourceError> {
+    let plain = resources.map(|it| it.with_revocable(false))?;
+    validate_configured(&plain)?;
+    if plain.iter().any(|it| it.provider().is_some()) {
+        return Err(ResourceError::Invalid("a provider's resources cannot be revocable".into()));
+    }
+    Ok(plain.into_revocable())
+}
+
+async fn call(State(events): State<Events>, headers: HeaderMap, body: Body) -> Reply {
+    let json = read_json(&headers, body).await?;
+    match call_type(&json)? {
+        "GET_HEALTH" => Ok(json_response(&tagged("GET_HEALTH", json!({"healthy": true})))),
+        "UPDATE_ESTIMATE" => {
+            let estimate = match &json["update_estimate"]["resources"] {
+                Json::Null => {
+                    return Err(bad_request("the call needs `update_estimate.resources`"));
+                }
+                Json::String(text) => read_estimate(text),
+                list => read_resources(list).and_then(|it| as_estimate(&it.value)),
+            };
+            let (stored, is_stored) = oneshot::channel();
+            events.send(Event::Estimate(estimate.map_err(bad_request)?, stored)).ok();
+            let stopping =
+                |_| Refusal(StatusCode::SERVICE_UNAVAILABLE, "the agent is stopping".into());
+            is_stored.await.map_err(stopping)?;
+            Ok(StatusCode::OK.into_response())
+        }
+        _ => Err(not_supported("on an agent, a call other than GET_HEALTH and UPDATE_ESTIMATE")),
+    }
+}
+
+async fn output(State(work): State<PathBuf>, Query(wanted): Query<Output>) -> Reply {
+    if !OUTPUTS.contains(&&*wanted.file) {
+        return Err(bad_request("`file` must be stdout or stderr"));
+    }
+    let launches =
+        launches_of(&work, &wanted.framework_id, &wanted.task_id).map_err(bad_request)?;
+    let bytes = read_latest(launches, &wanted.file, wanted.offset);
+    let bytes =
+        bytes.ok_or_else(|| Refusal(StatusCode::NOT_FOUND, "there is no such output".into()))?;
+    let headers = [
+        (header::CONTENT_TYPE, "application/octet-stream"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ];
+    Ok((headers, bytes).into_response())
+}
+
+fn read_latest(launches: PathBuf, name: &str, offset: u64) -> Option<Vec<u8>> {
+    let number = |path: &Path| path.file_name()?.to_str()?.parse::<u64>().ok();
+    let latest = children(&[launches]).ok()?.into_iter().max_by_key(|path| number(path))?;
+    // The task may have put a link or a FIFO in the file's place.
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let mut file = File::from(rustix::fs::open(latest.join(name), flags, Mode::empty()).ok()?);
+    file.seek(SeekFrom::Start(offset)).ok()?;
+    let mut bytes = Vec::new();
+    file.take(MOST_OUTPUT_BYTES).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
+}

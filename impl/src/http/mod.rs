@@ -1,0 +1,163 @@
+//! HTTP as the master's and the agent's servers both need it, and a small client.
+
+pub mod client;
+mod credentials;
+pub mod framework;
+mod guard;
+pub(crate) mod stream;
+
+use std::fmt::Display;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use anyhow::Context;
+use axum::Router;
+use axum::body::Body;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use hyper_util::rt::TokioIo;
+use hyper_util::service::TowerToHyperService;
+use serde::de::DeserializeOwned;
+use serde_json::Value as Json;
+use tokio::net::TcpListener;
+
+pub(crate) use credentials::Credentials;
+pub(crate) use guard::{Principal, guarded, is_loopback_host};
+
+const MAX_BODY_BYTES: usize = 4 << 20;
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+const JSON: &str = "application/json";
+
+/// A status and its cause.
+#[derive(Debug)]
+pub(crate) struct Refusal(pub StatusCode, pub String);
+
+pub(crate) type Reply<T = Response> = Result<T, Refusal>;
+
+pub(crate) fn bad_request(cause: impl Display) -> Refusal {
+    Refusal(StatusCode::BAD_REQUEST, cause.to_string())
+}
+
+pub(crate) fn not_supported(what: impl Display) -> Refusal {
+    Refusal(StatusCode::NOT_IMPLEMENTED, format!("{what} is not supported"))
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        // The cause may quote the caller, and must not be taken for a page.
+        (self.0, [(header::X_CONTENT_TYPE_OPTIONS, "nosniff")], self.1).into_response()
+    }
+}
+
+pub(crate) fn json_response(json: &Json) -> Response {
+    ([(header::CONTENT_TYPE, JSON)], json.to_string()).into_response()
+}
+
+pub(crate) fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name).map(|value| value.to_str().unwrap_or_default())
+}
+
+/// Reads a JSON object. A web page cannot send this content type to another origin.
+pub(crate) async fn read_json(headers: &HeaderMap, body: Body) -> Reply<Json> {
+    let content_type = header_text(headers, "content-type");
+    let content_type = content_type.ok_or_else(|| bad_request("a call needs a Content-Type"))?;
+    if content_type != JSON {
+        let cause = format!("`{content_type}` is not supported: the Content-Type must be {JSON}");
+        return Err(Refusal(StatusCode::UNSUPPORTED_MEDIA_TYPE, cause));
+    }
+    let too_large = || {
+        let cause = format!("a body may have at most {MAX_BODY_BYTES} bytes");
+        Refusal(StatusCode::PAYLOAD_TOO_LARGE, cause)
+    };
+    let length = header_text(headers, "content-length").and_then(|it| it.parse::<u64>().ok());
+    if length.is_some_and(|length| length > MAX_BODY_BYTES as u64) {
+        return Err(too_large());
+    }
+    let bytes = tokio::time::timeout(BODY_TIMEOUT, axum::body::to_bytes(body, MAX_BODY_BYTES))
+        .await
+        .map_err(|_| Refusal(StatusCode::REQUEST_TIMEOUT, "the body came too slowly".into()))?
+        .map_err(|_| too_large())?;
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    // serde_json refuses nesting deeper than 127.
+    let mut json: Json = serde_json::from_slice(bytes)
+        .map_err(|error| bad_request(format!("the body is not JSON: {error}")))?;
+    if !json.is_object() {
+        return Err(bad_request("the body must be a JSON object"));
+    }
+    drop_nulls(&mut json);
+    Ok(json)
+}
+
+/// In protobuf's JSON, a null field is one that is not set.
+pub(crate) fn drop_nulls(json: &mut Json) {
+    match json {
+        Json::Object(fields) => {
+            fields.retain(|_, value| !value.is_null());
+            fields.values_mut().for_each(drop_nulls);
+        }
+        Json::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
+}
+
+pub(crate) fn call_type(call: &Json) -> Reply<&str> {
+    call["type"].as_str().ok_or_else(|| bad_request("the call needs a `type`"))
+}
+
+/// Reads `json`, which a refusal calls `name`.
+pub(crate) fn decode<T: DeserializeOwned>(name: &str, json: &Json) -> Reply<T> {
+    if json.is_null() {
+        return Err(bad_request(format!("the call needs `{name}`")));
+    }
+    serde_path_to_error::deserialize(json).map_err(|error| match error.path().iter().next() {
+        Some(_) => bad_request(format!("`{name}.{}`: {}", error.path(), error.inner())),
+        None => bad_request(format!("`{name}`: {}", error.inner())),
+    })
+}
+
+pub(crate) fn require_json_accepted(headers: &HeaderMap) -> Reply<()> {
+    let mut ranges = header_text(headers, "accept").unwrap_or(JSON).split(',');
+    let allows_json = |range: &str| {
+        let range = range.split(';').next().unwrap_or_default().trim();
+        [JSON, "application/*", "*/*"].iter().any(|known| known.eq_ignore_ascii_case(range))
+    };
+    if ranges.any(allows_json) {
+        return Ok(());
+    }
+    let cause =
+        format!("Accept must allow {JSON}; any other answer, protobuf too, is not supported");
+    Err(Refusal(StatusCode::NOT_ACCEPTABLE, cause))
+}
+
+pub(crate) async fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
+    let listen = || {
+        let socket = match address {
+            SocketAddr::V4(_) => tokio::net::TcpSocket::new_v4(),
+            SocketAddr::V6(_) => tokio::net::TcpSocket::new_v6(),
+        }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        // After a failover, every agent connects at once.
+        socket.listen(4096)
+    };
+    listen().with_context(|| format!("cannot listen on {address}; --port chooses another port"))
+}
+
+pub(crate) async fn serve(listener: TcpListener, router: Router) {
+    loop {
+        let socket = match listener.accept().await {
+            Ok((socket, _)) => socket,
+            Err(error) => {
+                tracing::warn!("cannot accept a connection: {error}");
+                tokio::time::sleep(Duration::from_millis(200)).await;
+                continue;
+            }
+        };
+        socket.set_nodelay(true).ok();
+        // Mesos writes `Mesos-Stream-Id`, and not every client ignores the case.
+        let connection = hyper::server::conn::http1::Builder::new()
+            .title_case_headers(true)
+            .serve_connection(TokioIo::new(socket), TowerToHyperService::new(router.clone()));
+        tokio::spawn(connection.with_upgrades());
+    }
+}

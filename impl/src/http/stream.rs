@@ -1,0 +1,132 @@
+//! A subscriber's stream of events, in RecordIO: a decimal length, a newline and that much JSON.
+
+use std::collections::VecDeque;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use axum::body::{Body, Bytes};
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value as Json, json};
+use tokio::sync::oneshot;
+
+pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(15);
+/// A subscriber with more than this unread, beyond what the sockets hold, is disconnected.
+const MAX_BACKLOG_BYTES: usize = 16 << 20;
+
+/// The sending end. When it is dropped, the stream ends after what has been sent.
+pub struct EventStream {
+    backlog: Shared,
+    /// Some clients hand on an event only when the next one arrives.
+    needs_nudges: bool,
+    is_heartbeat_last: bool,
+}
+
+#[derive(Default)]
+struct Backlog {
+    records: VecDeque<Bytes>,
+    bytes: usize,
+    has_ended: bool,
+    reader: Option<Waker>,
+    /// Dropped when the subscriber has left, or is too slow to be kept.
+    _alive: Option<oneshot::Sender<()>>,
+}
+
+#[derive(Clone)]
+struct Shared(Arc<Mutex<Backlog>>);
+
+struct Records(Shared);
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, Backlog> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Backlog {
+    fn wake(&mut self) {
+        self.reader.take().into_iter().for_each(Waker::wake);
+    }
+
+    fn abandon(&mut self) {
+        self.wake();
+        *self = Self { has_ended: true, ..Self::default() };
+    }
+}
+
+impl EventStream {
+    /// Also returns the response that carries the events, and what wakes once it no longer does.
+    pub fn open(needs_nudges: bool) -> (Self, Response, oneshot::Receiver<()>) {
+        let (alive, closed) = oneshot::channel();
+        let backlog = Backlog { _alive: Some(alive), ..Backlog::default() };
+        let backlog = Shared(Arc::new(Mutex::new(backlog)));
+        let body = Body::from_stream(Records(backlog.clone()));
+        let response = ([(header::CONTENT_TYPE, super::JSON)], body).into_response();
+        (Self { backlog, needs_nudges, is_heartbeat_last: true }, response, closed)
+    }
+
+    pub fn send(&mut self, event: &Json) {
+        self.is_heartbeat_last = false;
+        let text = event.to_string();
+        let mut backlog = self.backlog.lock();
+        if backlog.bytes > MAX_BACKLOG_BYTES {
+            tracing::warn!("disconnecting a subscriber with over {MAX_BACKLOG_BYTES} bytes unread");
+            backlog.abandon();
+        }
+        if !backlog.has_ended {
+            let record = Bytes::from(format!("{}\n{text}", text.len()));
+            backlog.bytes += record.len();
+            backlog.records.push_back(record);
+            backlog.wake();
+        }
+    }
+
+    pub fn heartbeat(&mut self) {
+        self.send(&json!({"type": "HEARTBEAT"}));
+        self.is_heartbeat_last = true;
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.backlog.lock().has_ended
+    }
+
+    /// To be called after the last event for now.
+    pub fn nudge(&mut self) {
+        if self.needs_nudges && !self.is_heartbeat_last {
+            self.heartbeat();
+        }
+    }
+}
+
+impl Drop for EventStream {
+    fn drop(&mut self) {
+        let mut backlog = self.backlog.lock();
+        backlog.has_ended = true;
+        backlog.wake();
+    }
+}
+
+impl futures_core::Stream for Records {
+    type Item = Result<Bytes, std::convert::Infallible>;
+
+    fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        let mut backlog = self.0.lock();
+        if let Some(record) = backlog.records.pop_front() {
+            backlog.bytes -= record.len();
+            return Poll::Ready(Some(Ok(record)));
+        }
+        if backlog.has_ended {
+            return Poll::Ready(None);
+        }
+        backlog.reader = Some(context.waker().clone());
+        Poll::Pending
+    }
+}
+
+impl Drop for Records {
+    fn drop(&mut self) {
+        self.0.lock().abandon();
+    }
+}

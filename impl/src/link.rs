@@ -1,0 +1,124 @@
+//! The connection between an agent and the master.
+//!
+//! It begins as an HTTP upgrade on the master's port. Each message is then a `u32` length and the
+//! value in postcard's encoding. An empty message says only that its sender is alive.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use reckon_protocol::ids::{AgentId, Session};
+use reckon_protocol::journal::PROTOCOL_VERSION;
+use reckon_protocol::resources::Resources;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::net::TcpStream;
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::timeout;
+
+use crate::http::client::Endpoint;
+
+pub(crate) const PATH: &str = "/internal/agent";
+pub(crate) const SESSION_HEADER: &str = "reckon-session";
+const MAX_MESSAGE_BYTES: u32 = 256 << 20;
+const PING_INTERVAL: Duration = Duration::from_secs(5);
+const SILENCE_LIMIT: Duration = Duration::from_secs(20);
+
+/// What the API's pages say of an agent, and the protocol does not need.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Hello {
+    pub id: AgentId,
+    pub hostname: String,
+    pub address: std::net::SocketAddr,
+    pub configured: Resources,
+}
+
+/// The master has answered, and trying again will not change its answer.
+#[derive(Debug)]
+pub struct Refused(String);
+
+impl std::fmt::Display for Refused {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "the master refuses this agent: {}", self.0)
+    }
+}
+
+/// The Upgrade header. Master and agent must be of the same version.
+pub(crate) fn upgrade_token() -> String {
+    format!("reckon/{}-{PROTOCOL_VERSION}", env!("CARGO_PKG_VERSION"))
+}
+
+pub async fn dial(master: Endpoint, hello: Hello) -> Result<(Session, TcpStream)> {
+    let handshake = move || {
+        let mut connection = master.connect()?;
+        let headers = [("Connection", "upgrade"), ("Upgrade", &upgrade_token())];
+        let head = connection.post(PATH, &headers, &serde_json::to_value(hello)?)?;
+        match head.status {
+            101 => {}
+            status @ 400..500 => bail!(Refused(format!("{status} {}", connection.text()?))),
+            status => bail!("it answers with status {status}"),
+        }
+        let session = head.header(SESSION_HEADER).context("it is not a reckon master")?.parse()?;
+        let socket = connection.socket().try_clone()?;
+        socket.set_nonblocking(true)?;
+        Ok((Session(session), socket))
+    };
+    let (session, socket) = tokio::task::spawn_blocking(handshake).await??;
+    Ok((session, TcpStream::from_std(socket)?))
+}
+
+/// Carries messages both ways, in order, until the connection breaks or `outgoing` ends.
+pub async fn carry<In: DeserializeOwned, Out: Serialize>(
+    socket: impl AsyncRead + AsyncWrite,
+    outgoing: UnboundedReceiver<Out>,
+    deliver: impl FnMut(In),
+) -> Result<()> {
+    let (reader, writer) = tokio::io::split(socket);
+    tokio::select! {
+        result = receive(reader, deliver) => result,
+        result = send(writer, outgoing) => result,
+    }
+}
+
+async fn receive<In: DeserializeOwned>(
+    reader: impl AsyncRead + Unpin,
+    mut deliver: impl FnMut(In),
+) -> Result<()> {
+    let mut reader = BufReader::with_capacity(2048, reader);
+    loop {
+        let read = async {
+            let length = reader.read_u32_le().await.context("the connection has closed")?;
+            ensure!(length <= MAX_MESSAGE_BYTES, "a message of {length} bytes is too long");
+            let mut bytes = Vec::new();
+            (&mut reader).take(length.into()).read_to_end(&mut bytes).await?;
+            ensure!(bytes.len() == length as usize, "the connection has closed");
+            Ok(bytes)
+        };
+        let bytes = timeout(SILENCE_LIMIT, read).await.context("the peer is silent")??;
+        if !bytes.is_empty() {
+            deliver(postcard::from_bytes(&bytes).context("a message is unreadable")?);
+        }
+    }
+}
+
+async fn send<Out: Serialize>(
+    mut writer: impl AsyncWrite + Unpin,
+    mut outgoing: UnboundedReceiver<Out>,
+) -> Result<()> {
+    loop {
+        let (mut messages, mut bytes) = (Vec::new(), Vec::new());
+        match timeout(PING_INTERVAL, outgoing.recv_many(&mut messages, 256)).await {
+            Ok(0) => return Ok(()),
+            Ok(_) => {}
+            Err(_) => bytes.extend(0_u32.to_le_bytes()),
+        }
+        for message in messages {
+            let body = postcard::to_stdvec(&message)?;
+            bytes.extend(u32::try_from(body.len())?.to_le_bytes());
+            bytes.extend(body);
+        }
+        timeout(SILENCE_LIMIT, writer.write_all(&bytes))
+            .await
+            .context("the peer does not read")??;
+    }
+}

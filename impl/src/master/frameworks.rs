@@ -1,0 +1,201 @@
+//! Frameworks' event streams, and the timer that removes an absent framework.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use reckon_protocol::ids::{AgentId, FrameworkId, Session};
+use reckon_protocol::master::Input;
+use reckon_protocol::messages::{FrameworkEvent, TaskSpec};
+use serde_json::{Value as Json, json};
+
+use super::{Host, Timer, listings};
+use crate::clock;
+use crate::http::stream::{EventStream, HEARTBEAT_INTERVAL};
+use crate::wire::framework::FrameworkInfo;
+use crate::wire::ids::id;
+use crate::wire::offer::{object, offer};
+use crate::wire::status::{TaskUpdate, operation_status};
+use crate::wire::tagged;
+use crate::wire::task::Payload;
+
+const MOST_PAST_FRAMEWORKS: usize = 50;
+/// Whatever its failover timeout, a framework has this long to find a new master.
+const LEAST_WAIT_AFTER_FAILOVER: Duration = Duration::from_secs(600);
+
+pub struct Subscriber {
+    pub info: Arc<FrameworkInfo>,
+    pub stream_id: String,
+    pub stream: EventStream,
+    /// Offers that follow one another go out as one event.
+    pub offers: Vec<Json>,
+}
+
+pub struct KnownFramework {
+    pub id: FrameworkId,
+    pub info: Arc<FrameworkInfo>,
+    /// Both are zero for one that is known only from its tasks.
+    pub registered: Duration,
+    pub reregistered: Duration,
+    pub unregistered: Option<Duration>,
+}
+
+impl Subscriber {
+    fn send_offers(&mut self) {
+        if !self.offers.is_empty() {
+            let offers = object([("offers", std::mem::take(&mut self.offers).into())]);
+            self.stream.send(&object([("type", "OFFERS".into()), ("offers", offers)]));
+        }
+    }
+}
+
+impl Host {
+    pub(super) fn to_framework(
+        &mut self,
+        framework: FrameworkId,
+        session: Session,
+        event: FrameworkEvent,
+    ) {
+        let Some(info) = self.subscribers.get(&session).map(|it| it.info.clone()) else { return };
+        if self.written_to.last() != Some(&session) {
+            self.written_to.push(session);
+        }
+        let spelled = |agent: AgentId| {
+            self.spellings.get(&agent).cloned().unwrap_or_else(|| agent.to_string())
+        };
+        let event = match event {
+            FrameworkEvent::Subscribed => return self.on_subscribed(framework, session, info),
+            FrameworkEvent::Offer { id, role, resources } => {
+                let ends = self.agents.get(&id.agent).zip(self.subscribers.get_mut(&session));
+                if let Some((agent, subscriber)) = ends {
+                    subscriber.offers.push(offer(id, &role, &resources, &agent.hello, &info));
+                }
+                return;
+            }
+            FrameworkEvent::Rescind(offer) => tagged("RESCIND", json!({"offer_id": id(offer)})),
+            FrameworkEvent::TaskUpdate { agent, task, status, acknowledge } => {
+                let update = TaskUpdate {
+                    task: &task,
+                    agent: agent.map(spelled),
+                    status: &status,
+                    time: clock::now(),
+                    is_reported: acknowledge,
+                    is_partition_aware: info.has("PARTITION_AWARE"),
+                };
+                tagged("UPDATE", object([("status", update.json())]))
+            }
+            FrameworkEvent::OperationUpdate { agent, feedback, status, acknowledge } => {
+                let origin = acknowledge.as_ref().map(|(id, pool)| (id.serial, pool));
+                let agent = agent.map(spelled);
+                let status =
+                    operation_status(Some(&feedback), agent, &status, origin, info.format());
+                tagged("UPDATE_OPERATION_STATUS", object([("status", status)]))
+            }
+            FrameworkEvent::AgentLost(agent) => tagged("FAILURE", json!({"agent_id": id(agent)})),
+            FrameworkEvent::Error(why) => tagged("ERROR", json!({"message": why})),
+        };
+        self.send_event(session, &event);
+    }
+
+    fn send_event(&mut self, session: Session, event: &Json) {
+        if let Some(subscriber) = self.subscribers.get_mut(&session) {
+            subscriber.send_offers();
+            subscriber.stream.send(event);
+        }
+    }
+
+    pub(super) fn finish_events(&mut self) {
+        for session in self.written_to.drain(..) {
+            if let Some(subscriber) = self.subscribers.get_mut(&session) {
+                subscriber.send_offers();
+                subscriber.stream.nudge();
+            }
+        }
+    }
+
+    pub(super) fn heartbeat(&mut self, session: Session) {
+        if let Some(subscriber) = self.subscribers.get_mut(&session) {
+            subscriber.stream.heartbeat();
+            self.timers.start(HEARTBEAT_INTERVAL, Timer::Heartbeat(session));
+        }
+    }
+
+    fn on_subscribed(
+        &mut self,
+        framework: FrameworkId,
+        session: Session,
+        info: Arc<FrameworkInfo>,
+    ) {
+        tracing::info!("{framework} ({:?}) has subscribed", info.name);
+        let subscribed = json!({
+            "framework_id": id(info.id_text()),
+            "heartbeat_interval_seconds": HEARTBEAT_INTERVAL.as_secs_f64(),
+            "master_info": self.master_info(),
+        });
+        self.send_event(session, &tagged("SUBSCRIBED", subscribed));
+        self.heartbeat(session);
+        let (now, earlier) = (clock::now(), self.frameworks.get(&framework));
+        let kind = if earlier.is_some() { "FRAMEWORK_UPDATED" } else { "FRAMEWORK_ADDED" };
+        let registered = earlier.map(|it| it.registered).filter(|it| !it.is_zero()).unwrap_or(now);
+        let known = KnownFramework {
+            id: framework,
+            info,
+            registered,
+            reregistered: now,
+            unregistered: None,
+        };
+        self.frameworks.insert(framework, known);
+        self.announce_framework(kind, framework);
+    }
+
+    pub(super) fn announce_framework(&mut self, kind: &str, framework: FrameworkId) {
+        let listed =
+            |host: &Host| host.frameworks.get(&framework).map(|it| host.list_framework(it));
+        self.announce(kind, |host| json!({"framework": listed(host)}));
+    }
+
+    pub(super) fn on_stream_closed(&mut self, framework: FrameworkId, session: Session) {
+        let Some(subscriber) = self.subscribers.remove(&session) else { return };
+        self.step(Input::FrameworkClosed { framework, session });
+        self.announce_framework("FRAMEWORK_UPDATED", framework);
+        self.timers.start(subscriber.info.failover(), Timer::FrameworkAway(framework, session));
+    }
+
+    /// An agent has reported this task, whose framework may not have subscribed to this master.
+    pub(super) fn recover_framework(&mut self, task: &TaskSpec) {
+        let framework = task.id.framework;
+        if self.frameworks.contains_key(&framework)
+            || self.node.master.completed.contains(&framework)
+        {
+            return;
+        }
+        let info = Arc::new(FrameworkInfo::recovered(&Payload::of(task).framework));
+        let wait = info.failover().max(LEAST_WAIT_AFTER_FAILOVER);
+        self.timers.start(wait, Timer::FrameworkAway(framework, Session::default()));
+        let [registered, reregistered] = [Duration::ZERO; 2];
+        let known =
+            KnownFramework { id: framework, info, registered, reregistered, unregistered: None };
+        self.frameworks.insert(framework, known);
+        self.announce_framework("FRAMEWORK_ADDED", framework);
+    }
+
+    pub(super) fn on_framework_away(&mut self, framework: FrameworkId, session: Session) {
+        let record = self.node.master.frameworks.get(&framework);
+        if self.frameworks.contains_key(&framework) && record.is_none_or(|it| it.session == session)
+        {
+            self.step(Input::RemoveFramework(framework));
+            self.on_torn_down(framework);
+        }
+    }
+
+    pub(super) fn on_torn_down(&mut self, framework: FrameworkId) {
+        let Some(known) = self.frameworks.remove(&framework) else { return };
+        tracing::info!("{framework} is removed");
+        let info = listings::framework_info(&known.info);
+        self.announce("FRAMEWORK_REMOVED", |_| json!({"framework_info": info}));
+        if self.past_frameworks.len() == MOST_PAST_FRAMEWORKS {
+            self.past_frameworks.pop_front();
+        }
+        self.past_frameworks
+            .push_back(KnownFramework { unregistered: Some(clock::now()), ..known });
+    }
+}

@@ -1,0 +1,223 @@
+//! `POST /api/v1`.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use axum::Extension;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::IntoResponse;
+use reckon_protocol::allocator::Weight;
+use reckon_protocol::master::{Input, OperatorCall, OperatorReply};
+use reckon_protocol::messages::OperationState;
+use reckon_protocol::quota::Quota;
+use reckon_protocol::resources::Amount;
+use reckon_protocol::resources::json::read_operation;
+use reckon_protocol::role::Role;
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+use tokio::sync::oneshot;
+
+use super::{Handle, Host, stopping};
+use crate::http::stream::{EventStream, HEARTBEAT_INTERVAL};
+use crate::http::{
+    Principal, Refusal, Reply, bad_request, call_type, decode, json_response, not_supported,
+    read_json, require_json_accepted,
+};
+use crate::wire::framework::{Scalars, read_role};
+use crate::wire::ids::Id;
+use crate::wire::status::{message, operation_state};
+use crate::wire::{Number, tagged};
+
+const MOST_WATCHERS: usize = 1000;
+/// The calls that carry an operation, with its type.
+const OPERATIONS: [(&str, &str); 6] = [
+    ("RESERVE_RESOURCES", "RESERVE"),
+    ("UNRESERVE_RESOURCES", "UNRESERVE"),
+    ("CREATE_VOLUMES", "CREATE"),
+    ("DESTROY_VOLUMES", "DESTROY"),
+    ("GROW_VOLUME", "GROW_VOLUME"),
+    ("SHRINK_VOLUME", "SHRINK_VOLUME"),
+];
+const UNSUPPORTED: [&str; 16] = [
+    "UNKNOWN",
+    "GET_FLAGS",
+    "GET_LOGGING_LEVEL",
+    "SET_LOGGING_LEVEL",
+    "LIST_FILES",
+    "READ_FILE",
+    "GET_MAINTENANCE_STATUS",
+    "GET_MAINTENANCE_SCHEDULE",
+    "UPDATE_MAINTENANCE_SCHEDULE",
+    "START_MAINTENANCE",
+    "STOP_MAINTENANCE",
+    "DRAIN_AGENT",
+    "DEACTIVATE_AGENT",
+    "REACTIVATE_AGENT",
+    "SET_QUOTA",
+    "REMOVE_QUOTA",
+];
+
+#[derive(Deserialize)]
+struct QuotaUpdate {
+    #[serde(default)]
+    force: bool,
+    #[serde(default)]
+    quota_configs: Vec<QuotaConfig>,
+}
+
+#[derive(Deserialize)]
+struct QuotaConfig {
+    role: String,
+    #[serde(default)]
+    guarantees: Scalars,
+    #[serde(default)]
+    limits: Scalars,
+}
+
+#[derive(Deserialize)]
+struct WeightUpdate {
+    #[serde(default)]
+    weight_infos: Vec<WeightInfo>,
+}
+
+#[derive(Deserialize)]
+struct WeightInfo {
+    role: String,
+    weight: Number,
+}
+
+pub async fn post(
+    State(master): State<Handle>,
+    Extension(Principal(principal)): Extension<Principal>,
+    headers: HeaderMap,
+    body: Body,
+) -> Reply {
+    let json = read_json(&headers, body).await?;
+    require_json_accepted(&headers)?;
+    let kind = call_type(&json)?.to_owned();
+    let name = &kind.to_ascii_lowercase();
+    let body = &json[name];
+    let id = |field: &str| decode::<Id>(&format!("{name}.{field}"), &body[field]);
+    if let Some((_, operation)) = OPERATIONS.iter().find(|(call, _)| *call == kind) {
+        let agent = id("agent_id")?;
+        submit(&master, read_apply(operation, &agent, body, principal)?).await?;
+        return Ok(StatusCode::ACCEPTED.into_response());
+    }
+    let calls = match &*kind {
+        "SUBSCRIBE" => return master.ask(Host::watch).await,
+        "TEARDOWN" => {
+            let framework = id("framework_id")?;
+            return master.ask(move |host| host.tear_down(&framework)).await;
+        }
+        "MARK_AGENT_GONE" => vec![OperatorCall::RemoveAgent(id("agent_id")?.agent())],
+        "UPDATE_QUOTA" => read_quotas(decode(name, body)?).map_err(bad_request)?,
+        "UPDATE_WEIGHTS" => read_weights(decode(name, body)?).map_err(bad_request)?,
+        _ if UNSUPPORTED.contains(&&*kind) => return Err(not_supported(kind)),
+        _ => {
+            let unknown = || bad_request("a call of this `type` is not supported, nor Mesos's");
+            let read =
+                move |host: &mut Host| Ok(tagged(&kind, host.list(&kind).ok_or_else(unknown)?));
+            return Ok(json_response(&master.ask(read).await?));
+        }
+    };
+    for call in calls {
+        submit(&master, call).await?;
+    }
+    Ok(StatusCode::OK.into_response())
+}
+
+fn read_apply(
+    kind: &str,
+    agent: &Id,
+    body: &Json,
+    principal: Option<Arc<str>>,
+) -> Reply<OperatorCall> {
+    let operation = read_operation(&tagged(kind, body.clone())).map_err(bad_request)?.value;
+    Ok(OperatorCall::Apply { agent: agent.agent(), operation, principal })
+}
+
+/// The protocol takes one role at a time, so all are read before any is changed.
+fn read_quotas(update: QuotaUpdate) -> Result<Vec<OperatorCall>, String> {
+    let mut seen = BTreeSet::new();
+    let read = update.quota_configs.iter().map(|config| {
+        let role = read_new_role(&config.role, &mut seen)?;
+        let quota = Quota { guarantees: config.guarantees.read()?, limits: config.limits.read()? };
+        quota.validate(&role).map_err(|error| error.to_string())?;
+        Ok(OperatorCall::SetQuota { role, quota, force: update.force })
+    });
+    read.collect()
+}
+
+fn read_weights(update: WeightUpdate) -> Result<Vec<OperatorCall>, String> {
+    let mut seen = BTreeSet::new();
+    let read = update.weight_infos.iter().map(|info| {
+        let role = read_new_role(&info.role, &mut seen)?;
+        let weight = Amount::from_f64(info.weight.0).ok().filter(|it| !it.is_zero());
+        let weight = weight.ok_or_else(|| format!("`{role}` needs a weight of 0.001 or more"))?;
+        Ok(OperatorCall::SetWeight(role, Weight(weight.thousandths())))
+    });
+    read.collect()
+}
+
+fn read_new_role(name: &str, seen: &mut BTreeSet<Role>) -> Result<Role, String> {
+    let role = read_role(name)?;
+    seen.insert(role.clone()).then_some(role).ok_or_else(|| format!("`{name}` is named twice"))
+}
+
+/// Returns once the change is durable, or is known not to be made.
+async fn submit(master: &Handle, call: OperatorCall) -> Reply<()> {
+    let unknown_agent = match call {
+        OperatorCall::RemoveAgent(_) => StatusCode::NOT_FOUND,
+        _ => StatusCode::BAD_REQUEST,
+    };
+    let (waiting, reply) = oneshot::channel();
+    master.tell(|host| {
+        let ticket = host.fresh_number();
+        host.tickets.insert(ticket, waiting);
+        host.step(Input::FromOperator { ticket, call });
+    });
+    Err(match reply.await.map_err(|_| stopping())? {
+        OperatorReply::Done => return Ok(()),
+        OperatorReply::UnknownAgent => Refusal(unknown_agent, "no agent has this id".into()),
+        OperatorReply::Invalid(why) => bad_request(why),
+        OperatorReply::Conflict(why) => Refusal(StatusCode::CONFLICT, why.to_string()),
+        OperatorReply::NotFinished(status) => {
+            let code = match status.state {
+                OperationState::Dropped | OperationState::Failed => StatusCode::CONFLICT,
+                _ => StatusCode::SERVICE_UNAVAILABLE,
+            };
+            let why = status.reason.as_ref().map(message).unwrap_or_default();
+            Refusal(code, format!("{}: {why}", operation_state(status.state)))
+        }
+    })
+}
+
+impl Host {
+    fn watch(&mut self) -> Reply {
+        self.watchers.retain(EventStream::is_open);
+        if self.watchers.len() == MOST_WATCHERS {
+            self.watchers.remove(0);
+        }
+        let (mut stream, response, _) = EventStream::open(false);
+        let interval = HEARTBEAT_INTERVAL.as_secs_f64();
+        let body =
+            json!({"get_state": self.list("GET_STATE"), "heartbeat_interval_seconds": interval});
+        stream.send(&tagged("SUBSCRIBED", body));
+        stream.heartbeat();
+        self.watchers.push(stream);
+        Ok(response)
+    }
+
+    fn tear_down(&mut self, id: &Id) -> Reply {
+        let framework = id.framework();
+        let master = &self.node.master;
+        if !master.frameworks.contains_key(&framework) || master.completed.contains(&framework) {
+            return Err(bad_request("no framework has this `framework_id`"));
+        }
+        self.step(Input::RemoveFramework(framework));
+        self.on_torn_down(framework);
+        Ok(StatusCode::OK.into_response())
+    }
+}

@@ -1,0 +1,59 @@
+//! The registry on disk, and the thread that writes it.
+
+use std::path::Path;
+use std::sync::mpsc::{self, Receiver, Sender};
+
+use anyhow::Result;
+use reckon_protocol::master::{Input, Registry, RegistryWrite};
+use serde::{Deserialize, Serialize};
+
+use super::Handle;
+use crate::clock;
+use crate::storage::Store;
+
+const KIND: &str = "master";
+/// 2020, in seconds since 1970. Counting from it keeps the numbers' top bit clear.
+const FIRST_SECOND: u64 = 1_577_836_800;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Stored {
+    pub registry: Registry,
+    /// Where the latest master began to count. The upper half rises with each start, and follows
+    /// the clock, so that even a master with a new work directory repeats no number.
+    pub first_number: u64,
+}
+
+pub fn open(work: &Path, master: Handle) -> Result<(Stored, Sender<RegistryWrite>)> {
+    let mut stored: Stored = Store::read(work, KIND)?.unwrap_or_default();
+    let second = clock::now().as_secs().saturating_sub(FIRST_SECOND);
+    stored.first_number = second.max((stored.first_number >> 32) + 1) << 32;
+    let store = Store::open(work, KIND, &stored)?;
+    let ((sender, writes), copy) = (mpsc::channel(), stored.clone());
+    std::thread::Builder::new().name("registry".into()).spawn(move || {
+        if let Err(failure) = write_all(store, copy, &writes, &master) {
+            master.tell(|host| host.guarded(|_| Err(failure)));
+        }
+    })?;
+    Ok((stored, sender))
+}
+
+/// Writes that wait together share a commit.
+fn write_all(
+    mut store: Store<Stored>,
+    mut stored: Stored,
+    writes: &Receiver<RegistryWrite>,
+    master: &Handle,
+) -> Result<()> {
+    while let Ok(first) = writes.recv() {
+        let batch = Vec::from_iter([first].into_iter().chain(writes.try_iter()));
+        batch.iter().for_each(|write| stored.registry.apply(write.change.clone()));
+        store.write(&stored)?;
+        master.tell(|host| {
+            for write in batch {
+                host.node.writes.pop_front();
+                host.step(Input::RegistryWritten(write));
+            }
+        });
+    }
+    Ok(())
+}

@@ -1,0 +1,141 @@
+//! Steps the master and the allocator, and carries out their effects.
+
+use anyhow::Result;
+use reckon_protocol::allocator::{self, Call, Filter};
+use reckon_protocol::journal::Event;
+use reckon_protocol::master::{Effect, Input};
+use reckon_protocol::messages::{FrameworkCall, ToAgent};
+use reckon_protocol::outbox::Outbox;
+
+use super::{Host, Timer};
+use crate::halt::effects_of;
+
+impl Host {
+    pub(super) fn step(&mut self, input: Input) {
+        self.guarded(|host| host.step_master(input));
+    }
+
+    fn step_master(&mut self, input: Input) -> Result<()> {
+        // Offering again at once what was refused without a filter would be a busy loop.
+        let may_be_idle = matches!(
+            input,
+            Input::FromFramework {
+                call: FrameworkCall::Accept { filter: None, .. }
+                    | FrameworkCall::Decline { filter: None, .. },
+                ..
+            }
+        );
+        self.journal.record(Event::Master(input.clone()))?;
+        let mut out = Outbox::default();
+        self.node.master.step(&self.settings.config, input, &mut out);
+        let stays_here = |effect: &Effect| matches!(effect, Effect::ToAllocator(_));
+        if out.failure.is_some() || !out.effects.iter().all(stays_here) {
+            self.journal.flush()?;
+        }
+        let effects = effects_of("master", out)?;
+        let to_agent = effects.iter().find_map(|effect| match effect {
+            Effect::ToAgent { message, .. } => Some(message),
+            _ => None,
+        });
+        let is_prompt = match to_agent {
+            // Until its first report, an agent refuses operations. The report prompts a cycle.
+            Some(ToAgent::Registered { .. }) => false,
+            Some(_) => true,
+            None => !may_be_idle,
+        };
+        for effect in effects {
+            if let (Effect::ToAllocator(call), true) = (&effect, is_prompt) {
+                self.cycles.prompt_after(call);
+            }
+            self.perform(effect);
+        }
+        Ok(())
+    }
+
+    fn perform(&mut self, effect: Effect) {
+        match effect {
+            Effect::ToAllocator(call) => {
+                if let Call::RemoveAgent { agent } = call {
+                    self.on_agent_removed(agent);
+                }
+                self.node.calls.push_back(call);
+            }
+            Effect::Defer(call) => self.node.deferred.push_back(call),
+            Effect::ToAgent { agent, session, message } => self.to_agent(agent, session, message),
+            Effect::CloseAgent { session, .. } => self.close_link(session),
+            Effect::ToFramework { framework, session, event } => {
+                self.to_framework(framework, session, event);
+            }
+            Effect::CloseFramework { session, .. } => drop(self.subscribers.remove(&session)),
+            Effect::ToOperator { ticket, reply } => {
+                self.tickets.remove(&ticket).map(|waiting| waiting.send(reply));
+            }
+            Effect::WriteRegistry(write) => {
+                self.node.writes.push_back(write.clone());
+                // A writer that has ended has sent its failure.
+                self.registry.send(write).ok();
+            }
+        }
+    }
+
+    fn step_allocator(&mut self, input: allocator::Input) {
+        self.guarded(|host| {
+            if matches!(input, allocator::Input::Call(_) | allocator::Input::Expire(_)) {
+                host.cycles.note_change();
+            }
+            host.journal.record(Event::Allocator(input.clone()))?;
+            let mut out = Outbox::default();
+            host.node.allocator.step(&host.settings.config, input, &mut out);
+            if out.failure.is_some() {
+                host.journal.flush()?;
+            }
+            for effect in effects_of("allocator", out)? {
+                match effect {
+                    allocator::Effect::Grant(grant) => {
+                        host.cycles.note_change();
+                        host.node.grants.push_back(grant);
+                    }
+                    allocator::Effect::StartTimer { filter, after } => {
+                        host.timers.start(after, Timer::Filter(filter));
+                    }
+                }
+            }
+            Ok(())
+        });
+    }
+
+    pub(super) fn expire(&mut self, filter: Filter) {
+        self.cycles.prompt_on(filter.agent);
+        self.step_allocator(allocator::Input::Expire(filter));
+    }
+
+    pub(super) fn run_queues(&mut self) {
+        self.cycle_if_due();
+        self.empty_queues();
+        if let Some(cycle) = self.cycles.take_prompt() {
+            self.step_allocator(cycle);
+            self.empty_queues();
+        }
+    }
+
+    /// As in Mesos, a tick does not wait for the calls that are queued.
+    fn empty_queues(&mut self) {
+        while self.failure.is_none() {
+            if let Some(call) = self.node.calls.pop_front() {
+                self.step_allocator(allocator::Input::Call(call));
+                self.cycle_if_due();
+            } else if let Some(grant) = self.node.grants.pop_front() {
+                let serial = self.fresh_number();
+                self.step(Input::Grant { grant, serial });
+            } else if let Some(call) = self.node.deferred.pop_front() {
+                self.step(Input::Deferred(call));
+            } else {
+                break;
+            }
+        }
+    }
+
+    fn cycle_if_due(&mut self) {
+        self.cycles.take_due().into_iter().for_each(|cycle| self.step_allocator(cycle));
+    }
+}

@@ -1,0 +1,124 @@
+//! Tasks' statuses so far, and tasks that have ended, for the operator's pages only.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use reckon_protocol::ids::{AgentId, TaskId};
+use reckon_protocol::messages::{TaskSpec, TaskState, TaskStatus};
+use reckon_protocol::resources::Resources;
+use reckon_protocol::role::Role;
+use serde_json::{Value as Json, json};
+
+use super::Host;
+use crate::clock;
+use crate::wire::ids::id;
+use crate::wire::status::{TaskUpdate, task_state};
+use crate::wire::task::Payload;
+
+const MOST_PAST_TASKS: usize = 1000;
+
+#[derive(Default)]
+pub struct TaskLog {
+    present: BTreeMap<AgentId, BTreeMap<TaskId, LoggedTask>>,
+    /// Those that the master has forgotten, oldest first.
+    past: VecDeque<LoggedTask>,
+}
+
+pub struct LoggedTask {
+    pub id: TaskId,
+    pub agent: AgentId,
+    pub name: String,
+    pub labels: Json,
+    /// The framework's id as it spells it.
+    pub framework: String,
+    pub role: Role,
+    pub resources: Resources,
+    pub statuses: Vec<(TaskStatus, Duration)>,
+}
+
+impl LoggedTask {
+    pub fn state(&self) -> TaskState {
+        self.statuses.last().map_or(TaskState::Staging, |(status, _)| status.state)
+    }
+
+    pub fn status_json(&self, (status, time): &(TaskStatus, Duration)) -> Json {
+        let is_reported =
+            !matches!(status.state, TaskState::Unreachable | TaskState::GoneByOperator);
+        let (task, agent) = (&self.id, Some(self.agent.to_string()));
+        TaskUpdate { task, agent, status, time: *time, is_reported, is_partition_aware: true }
+            .json()
+    }
+}
+
+impl TaskLog {
+    pub fn present(&self) -> impl Iterator<Item = &LoggedTask> {
+        self.present.values().flat_map(BTreeMap::values)
+    }
+
+    pub fn unreachable(&self) -> impl Iterator<Item = &LoggedTask> {
+        self.past.iter().filter(|task| task.state() == TaskState::Unreachable)
+    }
+
+    pub fn completed(&self) -> impl Iterator<Item = &LoggedTask> {
+        self.past.iter().filter(|task| task.state() != TaskState::Unreachable)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &LoggedTask> {
+        self.present().chain(&self.past)
+    }
+
+    fn retire(&mut self, task: LoggedTask) {
+        if self.past.len() == MOST_PAST_TASKS {
+            self.past.pop_front();
+        }
+        self.past.push_back(task);
+    }
+}
+
+impl Host {
+    pub(super) fn log_task(&mut self, agent: AgentId, spec: &TaskSpec) {
+        let on_agent = self.tasks.present.entry(agent).or_default();
+        if on_agent.contains_key(&spec.id) {
+            return;
+        }
+        // It may be back from being unreachable.
+        self.tasks.past.retain(|task| task.id.launch != spec.id.launch);
+        let Payload { name, labels, framework, .. } = Payload::of(spec);
+        let TaskSpec { id, role, resources, .. } = spec.clone();
+        let (framework, statuses) = (framework.id, Vec::new());
+        let task = LoggedTask { id, agent, name, labels, framework, role, resources, statuses };
+        on_agent.insert(spec.id.clone(), task);
+        let listed = |host: &Host| super::listings::task(&host.tasks.present[&agent][&spec.id]);
+        self.announce("TASK_ADDED", |host| json!({"task": listed(host)}));
+    }
+
+    pub(super) fn log_status(&mut self, agent: AgentId, task: &TaskId, status: &TaskStatus) {
+        let logged = self.tasks.present.get_mut(&agent).and_then(|tasks| tasks.get_mut(task));
+        let is_news = |it: &&mut LoggedTask| it.state().is_live() && it.state() != status.state;
+        let Some(logged) = logged.filter(is_news) else { return };
+        logged.statuses.push((status.clone(), clock::now()));
+        self.announce("TASK_UPDATED", |host| {
+            let logged = &host.tasks.present[&agent][task];
+            json!({
+                "framework_id": id(&logged.framework),
+                "status": logged.statuses.last().map(|last| logged.status_json(last)),
+                "state": task_state(status.state),
+            })
+        });
+    }
+
+    pub(super) fn retire_if_forgotten(&mut self, agent: AgentId, task: &TaskId) {
+        if self.node.master.agents.get(&agent).is_some_and(|it| !it.tasks.contains_key(task))
+            && let Some(logged) = self.tasks.present.get_mut(&agent).and_then(|it| it.remove(task))
+        {
+            self.tasks.retire(logged);
+        }
+    }
+
+    pub(super) fn retire_all_on(&mut self, agent: AgentId, status: &TaskStatus) {
+        let ids = self.tasks.present.get(&agent).into_iter().flat_map(BTreeMap::keys);
+        Vec::from_iter(ids.cloned()).iter().for_each(|task| self.log_status(agent, task, status));
+        let tasks = self.tasks.present.remove(&agent).unwrap_or_default();
+        tasks.into_values().for_each(|task| self.tasks.retire(task));
+    }
+}

@@ -1,0 +1,152 @@
+//! `TaskStatus` and `OperationStatus`.
+
+use std::time::Duration;
+
+use reckon_protocol::ids::{Name, TaskId};
+use reckon_protocol::messages::{OperationState, OperationStatus, Reason, TaskState, TaskStatus};
+use reckon_protocol::resources::Pool;
+use reckon_protocol::resources::json::{Format, write_resources};
+use serde_json::{Value as Json, json};
+
+use super::ids::{Token, id};
+
+/// The label of a failed task's status that holds its command's exit status.
+pub const EXIT_CODE_LABEL: &str = "exit_code";
+
+pub struct TaskUpdate<'a> {
+    pub task: &'a TaskId,
+    pub agent: Option<String>,
+    pub status: &'a TaskStatus,
+    pub time: Duration,
+    /// Whether it comes from the agent, which repeats it until it is acknowledged.
+    pub is_reported: bool,
+    pub is_partition_aware: bool,
+}
+
+impl TaskUpdate<'_> {
+    pub fn json(&self) -> Json {
+        let TaskStatus { state, reason } = self.status;
+        let is_lost = !self.is_partition_aware && is_lost(*state);
+        let source = match reason {
+            _ if !self.is_reported => "SOURCE_MASTER",
+            None | Some(Reason::CommandFailed { .. } | Reason::KillRequested) => "SOURCE_EXECUTOR",
+            Some(_) => "SOURCE_AGENT",
+        };
+        let code = match reason {
+            Some(Reason::AgentRemoved) if *state == TaskState::GoneByOperator && !is_lost => {
+                Some("REASON_AGENT_REMOVED_BY_OPERATOR")
+            }
+            _ => reason.as_ref().and_then(reason_code),
+        };
+        let labels = match reason {
+            Some(Reason::CommandFailed { code }) => {
+                json!({"labels": [{"key": EXIT_CODE_LABEL, "value": code.to_string()}]})
+            }
+            _ => Json::Null,
+        };
+        json!({
+            "task_id": id(&self.task.name),
+            "agent_id": self.agent.as_ref().map(id),
+            "state": if is_lost { "TASK_LOST" } else { task_state(*state) },
+            "source": source,
+            "reason": code,
+            "message": reason.as_ref().map(message),
+            "labels": labels,
+            "timestamp": self.time.as_secs_f64(),
+            "uuid": self.is_reported.then(|| Token::of_task(self.task.launch, *state).text()),
+        })
+    }
+}
+
+/// The states that only a PARTITION_AWARE framework tells apart.
+fn is_lost(state: TaskState) -> bool {
+    use TaskState::{Dropped, Gone, GoneByOperator, Unknown, Unreachable};
+    matches!(state, Dropped | Gone | GoneByOperator | Unreachable | Unknown)
+}
+
+pub fn task_state(state: TaskState) -> &'static str {
+    match state {
+        TaskState::Staging => "TASK_STAGING",
+        TaskState::Running => "TASK_RUNNING",
+        TaskState::Finished => "TASK_FINISHED",
+        TaskState::Failed => "TASK_FAILED",
+        TaskState::Killed => "TASK_KILLED",
+        TaskState::Error => "TASK_ERROR",
+        TaskState::Dropped => "TASK_DROPPED",
+        TaskState::Gone => "TASK_GONE",
+        TaskState::GoneByOperator => "TASK_GONE_BY_OPERATOR",
+        TaskState::Unreachable => "TASK_UNREACHABLE",
+        TaskState::Unknown => "TASK_UNKNOWN",
+    }
+}
+
+pub fn operation_state(state: OperationState) -> &'static str {
+    match state {
+        OperationState::Pending => "OPERATION_PENDING",
+        OperationState::Finished => "OPERATION_FINISHED",
+        OperationState::Failed => "OPERATION_FAILED",
+        OperationState::Error => "OPERATION_ERROR",
+        OperationState::Dropped => "OPERATION_DROPPED",
+        OperationState::GoneByOperator => "OPERATION_GONE_BY_OPERATOR",
+        OperationState::Unreachable => "OPERATION_UNREACHABLE",
+        OperationState::Unknown => "OPERATION_UNKNOWN",
+    }
+}
+
+/// `origin` is the serial and pool of an owner's status, which needs an acknowledgement.
+pub fn operation_status(
+    feedback: Option<&Name>,
+    agent: Option<String>,
+    status: &OperationStatus,
+    origin: Option<(u64, &Pool)>,
+    format: Format,
+) -> Json {
+    let provider = origin.and_then(|(_, pool)| match pool {
+        Pool::Provider(provider) => Some(id(provider)),
+        Pool::Default | Pool::Revocable => None,
+    });
+    let converted = &status.converted;
+    json!({
+        "operation_id": feedback.map(id),
+        "agent_id": agent.map(id),
+        "resource_provider_id": provider,
+        "state": operation_state(status.state),
+        "message": status.reason.as_ref().map(message),
+        "converted_resources":
+            (!converted.is_empty()).then(|| write_resources(converted, None, format)),
+        "uuid": origin.map(|(serial, _)| id(Token::of_operation(serial).text())),
+    })
+}
+
+fn reason_code(reason: &Reason) -> Option<&'static str> {
+    Some(match reason {
+        Reason::Reconciliation => "REASON_RECONCILIATION",
+        Reason::InvalidOffers(_) => "REASON_INVALID_OFFERS",
+        Reason::Invalid(_) => "REASON_TASK_INVALID",
+        Reason::NeverArrived => "REASON_AGENT_DISCONNECTED",
+        Reason::OldVersion | Reason::DoesNotFit => "REASON_RESOURCES_UNKNOWN",
+        Reason::Evicted => "REASON_CONTAINER_PREEMPTED",
+        Reason::AgentRestarted => "REASON_AGENT_RESTARTED",
+        Reason::AgentRemoved => "REASON_AGENT_REMOVED",
+        Reason::KillRequested | Reason::CommandFailed { .. } | Reason::ProviderFailed => {
+            return None;
+        }
+    })
+}
+
+pub fn message(reason: &Reason) -> String {
+    match reason {
+        Reason::Reconciliation => "the latest state that the master knows",
+        Reason::InvalidOffers(why) | Reason::Invalid(why) => why,
+        Reason::NeverArrived => "the connection broke before it arrived",
+        Reason::OldVersion => "the resources were reported anew while it was on its way",
+        Reason::DoesNotFit => "the agent does not have the resources free",
+        Reason::Evicted => "the resources that it ran on were withdrawn",
+        Reason::KillRequested => "it was killed on request",
+        Reason::CommandFailed { code } => return format!("the command exited with status {code}"),
+        Reason::ProviderFailed => "the resource provider could not carry it out",
+        Reason::AgentRestarted => "its agent restarted, or lost track of its process",
+        Reason::AgentRemoved => "its agent was removed",
+    }
+    .to_owned()
+}
