@@ -15,6 +15,7 @@ pub mod properties;
 mod scenario;
 mod start;
 mod straight_run;
+mod symmetry;
 mod system;
 
 pub use budgets::{Budgets, Deed};
@@ -28,6 +29,7 @@ pub use node::{
 pub use scenario::{
     AgentSpec, Bounds, Finds, FrameworkSpec, MAX_FILE_BYTES, RoleSpec, Scenario, ScenarioError,
 };
+pub use symmetry::Renaming;
 pub use system::Cluster;
 
 use std::sync::Arc;

@@ -6,13 +6,14 @@ use reckon_protocol::all_outcomes;
 use reckon_protocol::flaws::Config;
 use reckon_protocol::outbox::Outcome;
 use reckon_search::{
-    Cell, ChannelId, Check, Choice, Content, Head, NodeId, Property, Seen, System, Variant, Verdict,
+    Cell, ChannelId, Check, Choice, Content, Head, NodeId, Property, Seen, Symmetry, System, Variant, Verdict,
 };
 
 use crate::actors::{self, Draft};
 use crate::judging::{self, Question};
 use crate::properties::{self, View};
 use crate::start::start;
+use crate::symmetry::{self, Renaming};
 use crate::{Actor, Body, Channel, Fact, Layout, Message, Node, Scenario, facts, guards};
 
 /// One scenario under one protocol.
@@ -48,7 +49,7 @@ impl System for Cluster {
     type Fact = Fact;
     type Check = Question;
     type View = View;
-    type Renaming = ();
+    type Renaming = Renaming;
 
     fn initial(&self) -> (Vec<Node>, Vec<Channel>) {
         let start = start(self);
@@ -163,5 +164,21 @@ impl System for Cluster {
 
     fn judge(&self, question: &Question, seen: &Seen<'_, Self>) -> Verdict {
         judging::judge(self, question, seen)
+    }
+
+    fn symmetries(&self) -> Vec<Symmetry<Renaming>> {
+        symmetry::symmetries(self)
+    }
+
+    fn rename_node(&self, by: &Renaming, node: &Node) -> Node {
+        by.apply(node)
+    }
+
+    fn rename_channel(&self, by: &Renaming, channel: &Channel) -> Channel {
+        by.apply(channel)
+    }
+
+    fn rename_message(&self, by: &Renaming, message: &Message) -> Message {
+        by.apply(message)
     }
 }
