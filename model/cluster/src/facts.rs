@@ -9,7 +9,7 @@ use reckon_protocol::{agent, provider};
 
 use crate::{Actor, Body, Channel, CountedCall, Message, Node, Presence, Route};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Fact {
     /// The cell has work left, other than a retry.
     Busy,
@@ -34,7 +34,7 @@ pub enum Fact {
 }
 
 /// What a status is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Status {
     /// By the framework and the number of the launch.
     Task(FrameworkId, u64),

@@ -1,4 +1,4 @@
-//! The rules that read more than one cell. They run for every state, so they do not allocate.
+//! The rules that read more than one cell. None depends on the order of the facts.
 
 use reckon_protocol::ids::{AgentId, FrameworkId, OfferId};
 use reckon_protocol::master;

@@ -6,7 +6,8 @@ use reckon_protocol::all_outcomes;
 use reckon_protocol::flaws::Config;
 use reckon_protocol::outbox::Outcome;
 use reckon_search::{
-    Cell, ChannelId, Check, Choice, Content, Head, NodeId, Property, Seen, Symmetry, System, Variant, Verdict,
+    Cell, ChannelId, Check, Choice, Content, Head, NodeId, Property, Seen, Symmetry, System,
+    Variant, Verdict,
 };
 
 use crate::actors::{self, Draft};

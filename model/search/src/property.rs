@@ -94,6 +94,8 @@ impl Kind {
     }
 }
 
+/// The positions of the bits that are set.
+#[inline]
 pub(crate) fn members(mut set: PropertySet) -> impl Iterator<Item = PropertyId> {
     std::iter::from_fn(move || {
         let least = (set != 0).then(|| set.trailing_zeros() as PropertyId);

@@ -106,7 +106,7 @@ pub struct Symmetry<R> {
 ///
 /// Every method must be a pure function of its arguments, with lists in a fixed order. Most are
 /// called once for each distinct argument and remembered, so they may be slow. Those that take
-/// `facts` run for every state, and should not allocate.
+/// `facts` must not depend on the order of the facts.
 ///
 /// A transition starts with a node's choice or a channel's head. The input passes
 /// [`admit`](Self::admit) and [`complete`](Self::complete) if it
@@ -117,7 +117,7 @@ pub trait System: Sized + Send + Sync + 'static {
     /// What is pushed on a channel, and what a node takes as input.
     type Message: Value;
     /// A small thing that a cell makes known to the whole system, such as "I mention offer 2".
-    type Fact: Copy + Send + Sync + 'static;
+    type Fact: Value + Copy;
     /// One instance of a property, such as "the totals agree on agent 2".
     type Check: Send + Sync + 'static;
     /// The part of a cell that a check needs. May be `()`.
@@ -193,7 +193,7 @@ pub trait System: Sized + Send + Sync + 'static {
     fn judge(&self, check: &Self::Check, seen: &Seen<'_, Self>) -> Verdict;
 
     /// A group of symmetries without its identity. A search keeps every image of each value, so
-    /// give a subgroup if the whole has more than about 50.
+    /// give a subgroup if the whole has more than 64.
     ///
     /// `step` and `choices` need not respect them: the search closes both under the group.
     /// Channels, facts, guards, bounds and properties must treat exchanged parts alike.

@@ -49,11 +49,39 @@ impl tape::Rewrite for Renaming {
         }
     }
 
-    /// A volume is named after the framework that made it, as in `volume-2-1`.
+    /// Reasons mention ids, and a volume is named after its maker, as in `volume-2-1`.
     fn text(&self, text: &str) -> Option<String> {
-        let (maker, rest) = text.strip_prefix("volume-")?.split_once('-')?;
-        let number = maker.parse::<usize>().ok().filter(|number| number.to_string() == maker)?;
-        Some(format!("volume-{}-{rest}", self.frameworks.get(number)?))
+        let mut pieces = text.contains('-').then(|| text.split('-'))?;
+        let mut before = pieces.next()?;
+        let mut renamed = before.to_owned();
+        for piece in pieces {
+            let (agents, frameworks) = (&self.agents[..], &self.frameworks[..]);
+            let ids: &[_] = match before.rsplit(|it: char| !it.is_alphabetic()).next() {
+                Some("agent") => &[agents],
+                Some("framework" | "volume") => &[frameworks],
+                Some("offer") => &[agents, frameworks],
+                _ => &[],
+            };
+            renamed.push('-');
+            push_renamed(&mut renamed, piece, ids);
+            before = piece;
+        }
+        Some(renamed)
+    }
+}
+
+/// Appends a text that begins with numbers between dots, each renamed by its own permutation.
+fn push_renamed(all: &mut String, text: &str, permutations: &[&[u64]]) {
+    let (digits, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+    let number = digits.parse::<usize>().ok().filter(|_| !digits.starts_with('0'));
+    match number.and_then(|number| permutations.first()?.get(number)) {
+        None => all.push_str(text),
+        Some(renamed) => {
+            all.push_str(&renamed.to_string());
+            let (dot, rest) = rest.split_at(usize::from(rest.starts_with('.')));
+            all.push_str(dot);
+            push_renamed(all, rest, &permutations[1..]);
+        }
     }
 }
 
@@ -70,7 +98,8 @@ pub(crate) fn symmetries(cluster: &Cluster) -> Vec<Symmetry<Renaming>> {
         of_frameworks.iter().map(with)
     });
     let symmetry = |renaming: Renaming| {
-        let channel = |&Route { from, to }| layout.channel(renaming.actor(from), renaming.actor(to));
+        let channel =
+            |&Route { from, to }| layout.channel(renaming.actor(from), renaming.actor(to));
         Symmetry {
             nodes: layout.actors().iter().map(|&it| layout.node(renaming.actor(it))).collect(),
             channels: layout.routes().iter().map(channel).collect(),
@@ -116,14 +145,27 @@ mod tests {
     use super::*;
 
     #[test]
+    fn ids_within_texts_are_renamed() {
+        let renaming = Renaming { agents: vec![0, 2, 3, 1], frameworks: vec![0, 2, 1] };
+        let text = "offer-3.1.1 of agent-1: volume-2-1, volume-0-1, task-1, agent-9, reagent-1";
+        assert_eq!(
+            renaming.apply(&text.to_owned()),
+            "offer-1.2.1 of agent-2: volume-1-1, volume-0-1, task-1, agent-9, reagent-1"
+        );
+    }
+
+    #[test]
     fn only_equal_parts_change_places_and_the_group_stays_small() {
         for (parts, size) in [("a", 1), ("ab", 1), ("aaa", 6), ("ababa", 12), ("aaaaaabb", 48)] {
             let parts = parts.as_bytes();
             let group = BTreeSet::from_iter(permutations(parts, MOST_SYMMETRIES));
             assert_eq!(group.len(), size);
             for first in &group {
-                assert!(first[1..].iter().zip(parts).all(|(&to, it)| parts[to as usize - 1] == *it));
-                let then = |second: &Vec<u64>| first.iter().map(|&it| second[it as usize]).collect();
+                assert!(
+                    first[1..].iter().zip(parts).all(|(&to, it)| parts[to as usize - 1] == *it)
+                );
+                let then =
+                    |second: &Vec<u64>| first.iter().map(|&it| second[it as usize]).collect();
                 assert_eq!(group.iter().map(then).collect::<BTreeSet<Vec<_>>>(), group);
             }
         }

@@ -13,9 +13,9 @@ use crate::report::Stop;
 use crate::watch::Watch;
 
 /// States that a thread takes at a time.
-const CHUNK: usize = 64;
+const CHUNK: usize = 128;
 /// Successors that a thread gathers before it looks them up.
-const BATCH: usize = 128;
+const BATCH: usize = 256;
 /// A row is a state and these many words for its origin.
 const ORIGIN: usize = 3;
 

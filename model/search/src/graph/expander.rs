@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use super::checks::Agenda;
+use super::images::Images;
 use super::memo::pair;
-use super::source::Facts;
-use super::{
-    CheckPlan, Graph, Input, Judgement, MessageId, Move, Slot, Slots, Tally, ValueId, Variant, bit,
-};
+use super::shortcuts::{NONE, Shortcuts, Start, Way};
+use super::table::Key;
+use super::{Graph, Input, Judgement, Slot, Slots, Tally, ValueId, bit};
 use crate::mix::mix;
-use crate::property::{PropertySet, Verdict};
+use crate::property::PropertySet;
 use crate::state::MOST_PARTS;
 
 /// How a state was reached. It spares checks and transitions whose result is known already.
@@ -42,21 +43,23 @@ pub(crate) struct Expander {
     scratch: Scratch,
 }
 
-struct Scratch {
-    symmetric: bool,
-    /// The facts of the state at hand.
-    facts: Box<dyn Facts>,
-    /// Those of a state in the making.
-    later_facts: Box<dyn Facts>,
-    next: Vec<ValueId>,
-    image: Vec<ValueId>,
-    candidates: Vec<usize>,
-    key: Vec<u32>,
+pub(super) struct Scratch {
+    pub known: Shortcuts,
+    pub agendas: Vec<Agenda>,
+    pub tally: Tally,
+    images: Images,
     marks_seen: Vec<bool>,
-    tally: Tally,
+    /// The successor in the making.
+    next: Vec<ValueId>,
+    /// Of a transition in which nodes send to nodes: the state before each part but the first,
+    /// the inputs of those parts, and the marks of all the parts that are done.
+    before: Vec<ValueId>,
+    inputs: Vec<Input>,
+    marks: Vec<u32>,
 }
 
 /// A sum of one random number for each cell's value. No hash of the values themselves enters it.
+#[inline]
 fn fingerprint(state: &[ValueId]) -> u64 {
     state.iter().fold(0, |sum, &value| sum.wrapping_add(mix(value.into())))
 }
@@ -65,15 +68,15 @@ impl Expander {
     /// With `symmetric`, it takes closed steps and yields one state for each class.
     pub fn new(graph: &Arc<Graph>, symmetric: bool) -> Self {
         let scratch = Scratch {
-            symmetric: symmetric && graph.symmetries() > 1,
-            facts: graph.source.new_facts(),
-            later_facts: graph.source.new_facts(),
-            next: graph.initial.clone(),
-            image: graph.initial.clone(),
-            candidates: Vec::new(),
-            key: Vec::new(),
-            marks_seen: Vec::new(),
+            known: Shortcuts::new(graph, symmetric && graph.symmetries() > 1),
+            agendas: Vec::new(),
             tally: Tally::default(),
+            images: Images::default(),
+            marks_seen: Vec::new(),
+            next: graph.initial.clone(),
+            before: Vec::new(),
+            inputs: Vec::new(),
+            marks: Vec::new(),
         };
         Expander { graph: graph.clone(), scratch }
     }
@@ -84,200 +87,189 @@ impl Expander {
 
     /// The initial state and its fingerprint.
     pub fn initial(&mut self) -> (Vec<ValueId>, u64) {
-        let mut state = self.graph.initial.clone();
-        if self.scratch.symmetric {
-            self.graph.canonical(&self.graph.initial, &mut self.scratch.candidates, &mut state);
+        let mut state = &self.graph.initial[..];
+        if self.scratch.known.closed {
+            state = self.scratch.images.least(&self.graph, state).0;
         }
-        let fingerprint = fingerprint(&state);
-        (state, fingerprint)
+        (state.to_vec(), fingerprint(state))
     }
 
     /// Makes this the state at hand, for the methods of the result.
+    #[inline]
     pub fn at<'a>(&'a mut self, state: &'a [ValueId], origin: Origin) -> At<'a> {
-        self.scratch.facts.load(state);
-        At { graph: &self.graph, scratch: &mut self.scratch, state, origin, sum: 0, count: 0 }
+        let (graph, scratch) = (&*self.graph, &mut self.scratch);
+        if scratch.known.is_overgrown() {
+            scratch.known = Shortcuts::new(graph, scratch.known.closed);
+        }
+        let (facts, lone) = scratch.known.enter(graph, state);
+        At { graph, scratch, state, origin, facts, lone, sum: 0, count: 0 }
     }
 }
 
 pub(crate) struct At<'a> {
-    graph: &'a Graph,
-    scratch: &'a mut Scratch,
-    state: &'a [ValueId],
-    origin: Origin,
+    pub(super) graph: &'a Graph,
+    pub(super) scratch: &'a mut Scratch,
+    pub(super) state: &'a [ValueId],
+    pub(super) origin: Origin,
+    /// Stands for the state's facts.
+    pub(super) facts: Key,
+    /// Of the checks that read one cell.
+    pub(super) lone: Judgement,
     /// The state's fingerprint.
     sum: u64,
     /// Its successors so far.
     count: u32,
 }
 
-/// A transition in which nodes send to nodes, part of the way through.
-#[derive(Clone)]
-struct Cascade {
-    state: Vec<ValueId>,
-    /// Every input so far; those before `marks.len()` are handled.
-    inputs: Vec<Input>,
-    marks: Vec<u32>,
+/// What the parts of a transition add up to.
+#[derive(Clone, Copy)]
+struct SoFar {
     touched: Slots,
     violated: PropertySet,
     bounded: bool,
+    duty: Option<u64>,
 }
 
 impl At<'_> {
-    /// Judges the state, but for checks that read the same as in the state before it.
-    pub fn judge(&mut self) -> Judgement {
-        let mut judgement = Judgement::default();
-        let quiescent = self.scratch.facts.is_quiescent();
-        let Origin { touched, .. } = self.origin;
-        for check in &self.graph.checks {
-            let due = match check.quiescent {
-                true => quiescent,
-                false => check.gated || check.reads & touched != 0 || touched == Slots::MAX,
-            };
-            if due {
-                self.check(check, &mut judgement);
-            }
-        }
-        judgement.violated &= self.graph.binding;
-        self.scratch.tally.held |= judgement.held;
-        judgement
-    }
-
-    /// Which of these properties the state violates, be it quiescent or not.
-    pub fn unsettled(&mut self, properties: PropertySet) -> PropertySet {
-        let mut judgement = Judgement::default();
-        for check in &self.graph.checks {
-            if properties >> check.property & 1 == 1 {
-                self.check(check, &mut judgement);
-            }
-        }
-        judgement.violated
-    }
-
-    #[inline]
-    fn check(&mut self, check: &CheckPlan, judgement: &mut Judgement) {
-        let (graph, state, Scratch { facts, key, .. }) =
-            (self.graph, self.state, &mut *self.scratch);
-        if check.gated && !facts.applies(check.index) {
-            return;
-        }
-        key.clear();
-        key.extend(check.cells.iter().map(|&slot| state[slot]));
-        key.extend(check.views.iter().map(|&slot| {
-            let view = || graph.source.view(check.index, state[slot]);
-            graph.views.get_or(pair(check.index as u32, state[slot]), view)
-        }));
-        let hash = key.iter().fold(mix(check.index as u64), |hash, &id| mix(hash ^ u64::from(id)));
-        let (cells, views) = key.split_at(check.cells.len());
-        let judge = || match graph.source.judge(check.index, cells, views) {
-            Verdict::Nothing => 0,
-            Verdict::Holds => 1,
-            Verdict::Violated(_) => 2,
-        };
-        let verdict = u64::from(graph.verdicts.get_or(hash.min(u64::MAX - 1), judge));
-        judgement.held |= (verdict & 1) << check.property;
-        judgement.violated |= (verdict >> 1) << check.property;
-    }
-
     /// Yields each successor that the state's origin does not spare. Without symmetry their order
     /// is that of [`State::successors`](crate::State::successors).
     pub fn expand(&mut self, sink: &mut impl FnMut(Edge, &[ValueId])) {
         self.sum = fingerprint(self.state);
         for (source, &value) in self.state.iter().enumerate() {
-            for start in self.graph.moves(value, self.scratch.symmetric) {
-                self.take(source, start, sink);
+            for index in self.scratch.known.moves(self.graph, value, source) {
+                self.take(source, self.scratch.known.starts[index], sink);
             }
         }
         self.scratch.tally.transitions += u64::from(self.count);
     }
 
-    #[inline]
-    fn take(&mut self, source: Slot, start: &Move, sink: &mut impl FnMut(Edge, &[ValueId])) {
-        let (graph, state) = (self.graph, self.state);
-        let Some(message) = graph.admit(start.input, &*self.scratch.facts) else { return };
-        let duty = start.fair.then(|| pair(source as u32, start.input.message));
-        let to = start.input.to as usize;
-        for variant in graph.step(state[to], message, self.scratch.symmetric) {
-            let touched = variant.touched | bit(source);
+    #[inline(always)]
+    fn take(&mut self, source: Slot, start: Start, sink: &mut impl FnMut(Edge, &[ValueId])) {
+        let (graph, state, input) = (self.graph, self.state, start.input);
+        let (to, known, mut ways) = (input.to as usize, &mut self.scratch.known, start.ways);
+        if ways == NONE {
+            let message = match input.needs_facts {
+                true => known.admit(graph, input, state, self.facts),
+                false => input.message,
+            };
+            if message == NONE {
+                return;
+            }
+            ways = known.step(graph, state[to], message);
+        }
+        let duty = start.fair.then(|| pair(source as u32, input.message));
+        while let Some(&way) = self.scratch.known.ways.get(ways as usize) {
+            ways = way.next;
+            let (touched, is_whole) = (way.touched | bit(source), way.direct.range().is_empty());
             // A local transition reads no facts, so it commutes with any other on other cells.
-            let local = !start.input.needs_facts && !variant.bounded && variant.direct.is_empty();
+            let local = !input.needs_facts && !way.bounded && is_whole;
             let rank = if local { graph.group.orbit[source] as u32 } else { 0 };
             if local && rank < self.origin.rank && touched & self.origin.touched == 0 {
                 self.count += 1;
                 self.scratch.tally.skipped += 1;
                 continue;
             }
-            let next = &mut self.scratch.next;
+            let Scratch { known, next, .. } = &mut *self.scratch;
             next.copy_from_slice(state);
             next[source] = start.rest;
-            graph.apply(variant, to, next);
-            if !variant.direct.is_empty() {
-                let cascade = Cascade {
-                    state: next.clone(),
-                    inputs: [start.input].iter().chain(&variant.direct).copied().collect(),
-                    marks: vec![variant.marks],
-                    touched,
-                    violated: variant.violated,
-                    bounded: variant.bounded,
-                };
-                self.follow(&cascade, duty, sink);
-            } else if !variant.bounded || self.next_is_within_bounds() {
-                self.mark(variant.marks);
-                self.emit(Origin { touched, rank }, variant.violated, duty, sink);
+            known.apply(graph, &way, to, next);
+            if !is_whole {
+                self.cascade(&way, SoFar { touched, violated: 0, bounded: false, duty }, sink);
+            } else if !way.bounded || self.next_is_within_bounds() {
+                self.mark(way.marks);
+                self.emit(Origin { touched, rank }, way.violated, duty, sink);
             }
         }
     }
 
-    fn follow(
-        &mut self,
-        so_far: &Cascade,
-        duty: Option<u64>,
-        sink: &mut impl FnMut(Edge, &[ValueId]),
-    ) {
-        let Some(&input) = so_far.inputs.get(so_far.marks.len()) else {
-            self.scratch.next.copy_from_slice(&so_far.state);
-            if !so_far.bounded || self.next_is_within_bounds() {
-                so_far.marks.iter().for_each(|&marks| self.mark(marks));
-                self.emit(Origin { touched: so_far.touched, rank: 0 }, so_far.violated, duty, sink);
-            }
-            return;
+    /// Finishes a transition whose first part sends to nodes.
+    #[inline(never)]
+    fn cascade(&mut self, first: &Way, so_far: SoFar, sink: &mut dyn FnMut(Edge, &[ValueId])) {
+        let Scratch { before, inputs, marks, .. } = &mut *self.scratch;
+        before.clear();
+        inputs.clear();
+        marks.clear();
+        self.follow(first, so_far, sink);
+    }
+
+    /// Goes on from a part that has just been applied to `scratch.next`.
+    fn follow(&mut self, done: &Way, so_far: SoFar, mut sink: &mut dyn FnMut(Edge, &[ValueId])) {
+        let so_far = SoFar {
+            touched: so_far.touched | done.touched,
+            violated: so_far.violated | done.violated,
+            bounded: so_far.bounded || done.bounded,
+            ..so_far
         };
-        assert!(so_far.marks.len() < MOST_PARTS, "sends from node to node do not end");
-        if input.needs_facts {
-            self.scratch.later_facts.load(&so_far.state);
+        let Scratch { known, inputs, marks, .. } = &mut *self.scratch;
+        let (parts, waiting) = (marks.len(), inputs.len());
+        assert!(parts < MOST_PARTS, "sends from node to node do not end");
+        inputs.extend_from_slice(&known.direct[done.direct.range()]);
+        marks.push(done.marks);
+        if let Some(&input) = inputs.get(parts) {
+            self.hand_over(input, so_far, sink);
+        } else if !so_far.bounded || self.next_is_within_bounds() {
+            (0..=parts).for_each(|part| self.mark(self.scratch.marks[part]));
+            let origin = Origin { touched: so_far.touched, rank: 0 };
+            self.emit(origin, so_far.violated, so_far.duty, &mut sink);
         }
+        self.scratch.inputs.truncate(waiting);
+        self.scratch.marks.truncate(parts);
+    }
+
+    /// Has a node take what another has sent it, in each way that it can.
+    fn hand_over(&mut self, input: Input, so_far: SoFar, sink: &mut dyn FnMut(Edge, &[ValueId])) {
         let (graph, to) = (self.graph, input.to as usize);
-        let Some(message) = graph.admit(input, &*self.scratch.later_facts) else { return };
-        for variant in graph.step(so_far.state[to], message, self.scratch.symmetric) {
-            let mut further = so_far.clone();
-            graph.apply(variant, to, &mut further.state);
-            further.inputs.extend(&variant.direct);
-            further.marks.push(variant.marks);
-            further.touched |= variant.touched;
-            further.violated |= variant.violated;
-            further.bounded |= variant.bounded;
-            self.follow(&further, duty, sink);
+        let facts = input.needs_facts.then(|| self.next_facts());
+        let Scratch { known, next, before, .. } = &mut *self.scratch;
+        let message = facts.map_or(input.message, |facts| known.admit(graph, input, next, facts));
+        if message == NONE {
+            return;
         }
+        let (mut ways, saved) = (known.step(graph, next[to], message), before.len());
+        before.extend_from_slice(next);
+        while let Some(&way) = self.scratch.known.ways.get(ways as usize) {
+            ways = way.next;
+            let Scratch { known, next, before, .. } = &mut *self.scratch;
+            next.copy_from_slice(&before[saved..]);
+            known.apply(graph, &way, to, next);
+            self.follow(&way, so_far, sink);
+        }
+        self.scratch.before.truncate(saved);
+    }
+
+    fn next_facts(&mut self) -> Key {
+        let Scratch { known, next, .. } = &mut *self.scratch;
+        let changes = self.state.iter().zip(&*next).filter(|(old, new)| old != new);
+        changes.fold(self.facts, |sum, (&old, &new)| {
+            let lost = known.facts_of(self.graph, old);
+            sum.wrapping_sub(lost).wrapping_add(known.facts_of(self.graph, new))
+        })
     }
 
     fn next_is_within_bounds(&mut self) -> bool {
-        self.scratch.later_facts.load(&self.scratch.next);
-        self.scratch.later_facts.within_bounds()
+        let facts = self.next_facts();
+        self.scratch.known.within_bounds(&self.scratch.next, facts)
     }
 
     #[inline]
     fn mark(&mut self, id: u32) {
-        let Scratch { marks_seen, tally, .. } = &mut *self.scratch;
-        if marks_seen.get(id as usize) != Some(&true) {
-            marks_seen.resize(marks_seen.len().max(id as usize + 1), false);
-            marks_seen[id as usize] = true;
-            let marks = self.graph.marks.get(id);
-            tally.held |= marks.held;
-            tally.outcomes.extend(&marks.outcomes);
+        if self.scratch.marks_seen.get(id as usize) != Some(&true) {
+            self.mark_first(id);
         }
     }
 
+    #[cold]
+    fn mark_first(&mut self, id: u32) {
+        let Scratch { marks_seen, tally, .. } = &mut *self.scratch;
+        marks_seen.resize(marks_seen.len().max(id as usize + 1), false);
+        marks_seen[id as usize] = true;
+        let marks = self.graph.marks.get(id);
+        tally.held |= marks.held;
+        tally.outcomes.extend(&marks.outcomes);
+    }
+
     /// Yields the state in `scratch.next`.
-    #[inline]
+    #[inline(always)]
     fn emit(
         &mut self,
         mut origin: Origin,
@@ -285,13 +277,13 @@ impl At<'_> {
         duty: Option<u64>,
         sink: &mut impl FnMut(Edge, &[ValueId]),
     ) {
-        let Scratch { symmetric, next, image, candidates, .. } = &mut *self.scratch;
-        let (next, fingerprint) = if *symmetric {
-            let by = self.graph.canonical(next, candidates, image);
-            origin.touched = self.graph.slots_image(origin.touched, by);
-            (&*image, fingerprint(image))
+        let Scratch { known, next, images, .. } = &mut *self.scratch;
+        let (next, by) = if known.closed { images.least(self.graph, next) } else { (&next[..], 0) };
+        let fingerprint = if by == 0 {
+            updated(self.sum, self.state, next, origin.touched)
         } else {
-            (&*next, updated(self.sum, self.state, next, origin.touched))
+            origin.touched = self.graph.group.slots_image(origin.touched, by);
+            fingerprint(next)
         };
         sink(Edge { index: self.count, origin, fingerprint, violated, duty }, next);
         self.count += 1;
@@ -310,28 +302,4 @@ fn updated(mut sum: u64, old: &[ValueId], new: &[ValueId], mut touched: Slots) -
         touched &= touched - 1;
     }
     sum
-}
-
-impl Graph {
-    /// The input with its blanks filled, unless a guard forbids it.
-    #[inline]
-    fn admit(&self, input: Input, facts: &dyn Facts) -> Option<MessageId> {
-        if !input.needs_facts {
-            return Some(input.message);
-        }
-        let token = facts.admit(input)?;
-        let complete = || self.source.complete(input.message, token);
-        Some(match u32::try_from(token) {
-            Ok(small) => self.completions.get_or(pair(input.message, small), complete),
-            Err(_) => complete(),
-        })
-    }
-
-    #[inline]
-    fn apply(&self, variant: &Variant, at: Slot, state: &mut [ValueId]) {
-        state[at] = variant.node;
-        for &(slot, message) in &variant.pushes {
-            state[slot as usize] = self.push(state[slot as usize], message);
-        }
-    }
 }

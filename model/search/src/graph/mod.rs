@@ -4,11 +4,15 @@
 //! and checks are remembered by the numbers they read. Only [`source`] knows the system's types,
 //! so all else is compiled once, and a change of protocol rebuilds little.
 
+mod checks;
 mod expander;
+mod images;
 mod interner;
 mod memo;
+mod shortcuts;
 mod source;
 mod symmetry;
+mod table;
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -16,6 +20,7 @@ use std::sync::{Arc, OnceLock};
 
 pub(crate) use expander::{Edge, Expander, Origin};
 
+use self::checks::Checks;
 use self::interner::{Interner, to_id};
 use self::memo::{Memo, pair};
 use self::source::{Source, Typed};
@@ -44,7 +49,7 @@ pub(crate) struct Graph {
     /// The selected properties that can be violated.
     binding: PropertySet,
     nodes: usize,
-    checks: Vec<CheckPlan>,
+    checks: Checks,
     group: Group,
     /// As the system gives them, and closed under its symmetries.
     steps: [Memo; 2],
@@ -53,7 +58,6 @@ pub(crate) struct Graph {
     pushes: Memo,
     completions: Memo,
     views: Memo,
-    verdicts: Memo,
     renamed_messages: Memo,
 }
 
@@ -69,6 +73,8 @@ struct Known {
     place: u32,
     /// A position in the source's lists of facts, unless it has none.
     facts: OnceLock<Option<u32>>,
+    /// Of the checks that read nothing else.
+    judgement: OnceLock<Judgement>,
     /// As the system gives them, and closed under its symmetries.
     moves: [OnceLock<Box<[Move]>>; 2],
     /// The value under each symmetry.
@@ -117,17 +123,6 @@ struct Marks {
     held: PropertySet,
 }
 
-struct CheckPlan {
-    /// Its position in the system's checks.
-    index: usize,
-    property: usize,
-    cells: Vec<Slot>,
-    views: Vec<Slot>,
-    reads: Slots,
-    gated: bool,
-    quiescent: bool,
-}
-
 /// Which properties had something to judge and held, and which were violated.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Judgement {
@@ -174,8 +169,9 @@ impl Graph {
     pub fn new<S: System>(system: Arc<S>, selected: PropertySet, symmetry: bool) -> Arc<Graph> {
         let properties = system.properties();
         let (source, initial) = Typed::new(system, symmetry);
-        let mut checks = source.plans(&properties);
-        checks.retain(|check| selected >> check.property & 1 == 1);
+        let plans = source.plans(&properties).into_iter();
+        let checks =
+            Checks::new(plans.filter(|check| selected >> check.property & 1 == 1), initial.len());
         Arc::new(Graph {
             values: source.values.clone(),
             nodes: source.node_count,
@@ -191,7 +187,6 @@ impl Graph {
             pushes: Memo::default(),
             completions: Memo::default(),
             views: Memo::default(),
-            verdicts: Memo::default(),
             renamed_messages: Memo::default(),
         })
     }
@@ -255,7 +250,14 @@ impl Graph {
         variant
     }
 
-    #[inline]
+    fn complete(&self, input: MessageId, token: u64) -> MessageId {
+        let complete = || self.source.complete(input, token);
+        match u32::try_from(token) {
+            Ok(small) => self.completions.get_or(pair(input, small), complete),
+            Err(_) => complete(),
+        }
+    }
+
     fn push(&self, channel: ValueId, message: MessageId) -> ValueId {
         self.pushes.get_or(pair(channel, message), || self.source.push(channel, message))
     }

@@ -3,8 +3,9 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use super::checks::CheckPlan;
 use super::interner::{Index, Interner, hash_of, to_id};
-use super::{CheckPlan, Input, Known, MessageId, Move, Slot, ValueId, Values, bit};
+use super::{Input, Known, MessageId, Move, Slot, ValueId, Values, bit};
 use crate::property::{Check, Property, PropertyId, Seen, Verdict};
 use crate::system::{Cell, ChannelId, Content, NodeId, Outcome, Symmetry, System};
 
@@ -14,6 +15,8 @@ pub(super) trait Source: Send + Sync {
     fn step(&self, node: ValueId, input: MessageId) -> Vec<RawVariant>;
     fn push(&self, channel: ValueId, message: MessageId) -> ValueId;
     fn complete(&self, input: MessageId, token: u64) -> MessageId;
+    /// Equal facts have equal numbers.
+    fn facts(&self, value: ValueId) -> Vec<u32>;
     fn view(&self, check: usize, value: ValueId) -> u32;
     fn judge(&self, check: usize, cells: &[ValueId], views: &[u32]) -> Verdict;
     fn rename(&self, symmetry: usize, value: ValueId) -> ValueId;
@@ -47,6 +50,7 @@ pub(super) struct Typed<S: System> {
     nodes: boxcar::Vec<Box<S::Node>>,
     channels: boxcar::Vec<S::Channel>,
     facts: boxcar::Vec<Box<[S::Fact]>>,
+    fact_numbers: Interner<S::Fact>,
     messages: Interner<S::Message>,
     views: Interner<S::View>,
     checks: Vec<Check<S::Check>>,
@@ -65,6 +69,7 @@ impl<S: System> Typed<S> {
             nodes: boxcar::Vec::new(),
             channels: boxcar::Vec::new(),
             facts: boxcar::Vec::new(),
+            fact_numbers: Interner::default(),
             messages: Interner::default(),
             views: Interner::default(),
             checks: system.checks(),
@@ -87,7 +92,7 @@ impl<S: System> Typed<S> {
                 property: check.property,
                 reads: cells.iter().chain(&views).fold(0, |set, &slot| set | bit(slot)),
                 cells,
-                views,
+                views: views.into_iter().map(|slot| (slot, 0)).collect(),
                 gated: check.gated,
                 quiescent: properties[check.property].kind.waits_for_quiescence(),
             }
@@ -146,6 +151,7 @@ impl<S: System> Typed<S> {
             slot: to_id(slot),
             place: to_id(place),
             facts: OnceLock::new(),
+            judgement: OnceLock::new(),
             moves: Default::default(),
             images: OnceLock::new(),
         })
@@ -154,6 +160,11 @@ impl<S: System> Typed<S> {
     fn input(&self, to: Cell, message: S::Message) -> Input {
         let needs_facts = matches!(to, Cell::Node(_)) && self.system.needs_facts(&message);
         Input { to: to_id(self.slot(to)), message: self.messages.intern(message), needs_facts }
+    }
+
+    fn facts_of(&self, value: ValueId) -> &[S::Fact] {
+        let list = self.values.get(value).facts.get_or_init(|| self.list_facts(value));
+        list.map_or(&[], |list| &self.facts[list as usize])
     }
 
     #[cold]
@@ -212,6 +223,10 @@ impl<S: System> Source for Arc<Typed<S>> {
         self.messages.intern(self.system.complete(self.messages.get(input), token))
     }
 
+    fn facts(&self, value: ValueId) -> Vec<u32> {
+        self.facts_of(value).iter().map(|&fact| self.fact_numbers.intern(fact)).collect()
+    }
+
     fn view(&self, check: usize, value: ValueId) -> u32 {
         let (at, content) = self.content(value);
         self.views.intern(self.system.view(&self.checks[check].check, at, content))
@@ -256,13 +271,9 @@ struct TypedFacts<S: System> {
 
 impl<S: System> Facts for TypedFacts<S> {
     fn load(&mut self, state: &[ValueId]) {
-        let source = &*self.source;
         self.facts.clear();
         for &value in state {
-            let list = source.values.get(value).facts.get_or_init(|| source.list_facts(value));
-            if let Some(list) = *list {
-                self.facts.extend_from_slice(&source.facts[list as usize]);
-            }
+            self.facts.extend_from_slice(self.source.facts_of(value));
         }
     }
 

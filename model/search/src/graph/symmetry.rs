@@ -8,10 +8,13 @@ use std::collections::HashMap;
 
 use super::memo::pair;
 use super::{Graph, Input, MessageId, Move, Slot, Slots, ValueId, Variant, bit};
+use crate::property::members;
 
 /// Permutations of slots. The identity is number 0, and the system's follow.
 pub(super) struct Group {
-    forward: Vec<Vec<Slot>>,
+    pub forward: Vec<Vec<Slot>>,
+    /// `backward[slot][by]` is the slot that `by` moves to `slot`.
+    pub backward: Vec<Vec<Slot>>,
     inverse: Vec<usize>,
     /// `then[a][b]` does `a`, and then `b`.
     then: Vec<Vec<usize>>,
@@ -22,6 +25,7 @@ pub(super) struct Group {
 impl Group {
     pub fn new(others: Vec<Vec<Slot>>, width: usize) -> Self {
         let forward: Vec<Vec<Slot>> = [(0..width).collect()].into_iter().chain(others).collect();
+        assert!(forward.len() <= 64, "a system has at most 64 symmetries");
         let numbers: HashMap<_, _> = forward.iter().zip(0..).collect();
         assert_eq!(numbers.len(), forward.len(), "two symmetries move the cells alike");
         let compose = |first: &Vec<Slot>, second: &Vec<Slot>| -> usize {
@@ -34,17 +38,28 @@ impl Group {
         let inverse = then.iter().map(undo).collect::<Option<_>>();
         let least = |slot: Slot| forward.iter().map(|to| to[slot]).fold(slot, Slot::min);
         let orbit = (0..width).map(least).collect();
-        Group { inverse: inverse.expect("a symmetry is not a permutation"), then, orbit, forward }
+        let inverse: Vec<usize> = inverse.expect("a symmetry is not a permutation");
+        let sources = |slot: Slot| inverse.iter().map(|&back| forward[back][slot]).collect();
+        Group { backward: (0..width).map(sources).collect(), inverse, then, orbit, forward }
     }
 
     pub fn len(&self) -> usize {
         self.forward.len()
     }
+
+    #[inline]
+    pub fn slots_image(&self, slots: Slots, by: usize) -> Slots {
+        let forward = &self.forward[by];
+        if forward.len() > 64 {
+            // Slots share bits, and two that share one need not stay together.
+            return Slots::MAX;
+        }
+        members(slots).fold(0, |set, from| set | bit(forward[from]))
+    }
 }
 
 impl Graph {
-    #[inline]
-    fn images(&self, value: ValueId) -> &[ValueId] {
+    pub(super) fn images(&self, value: ValueId) -> &[ValueId] {
         let images = &self.values.get(value).images;
         images.get().unwrap_or_else(|| {
             self.find_images(value);
@@ -127,54 +142,6 @@ impl Graph {
             }
         }
         closed
-    }
-
-    /// Writes the state's least image, and returns the symmetry that gives it. Which image is
-    /// least differs from run to run, but within one run a class always has the same.
-    pub(super) fn canonical(
-        &self,
-        state: &[ValueId],
-        candidates: &mut Vec<usize>,
-        image: &mut [ValueId],
-    ) -> usize {
-        let Group { forward, inverse, .. } = &self.group;
-        candidates.clear();
-        candidates.extend(0..forward.len());
-        for slot in 0..state.len() {
-            let (mut least, mut kept) = (ValueId::MAX, 0);
-            for index in 0..candidates.len() {
-                let by = candidates[index];
-                let value = self.images(state[forward[inverse[by]][slot]])[by];
-                if value < least {
-                    (least, kept) = (value, 0);
-                }
-                if value == least {
-                    candidates[kept] = by;
-                    kept += 1;
-                }
-            }
-            candidates.truncate(kept);
-            if kept == 1 {
-                break;
-            }
-        }
-        let by = candidates[0];
-        if by == 0 {
-            image.copy_from_slice(state);
-        } else {
-            for (&value, &to) in state.iter().zip(&forward[by]) {
-                image[to] = self.images(value)[by];
-            }
-        }
-        by
-    }
-
-    pub(super) fn slots_image(&self, slots: Slots, by: usize) -> Slots {
-        if by == 0 {
-            return slots;
-        }
-        let moved = self.group.forward[by].iter().enumerate();
-        moved.filter(|&(from, _)| slots & bit(from) != 0).fold(0, |set, (_, &to)| set | bit(to))
     }
 }
 

@@ -1,0 +1,193 @@
+//! Judging a state: which checks are due, and what they said when they last read the same.
+
+use super::expander::At;
+use super::interner::to_id;
+use super::memo::pair;
+use super::shortcuts::{NONE, Shortcuts, kind};
+use super::table::{Key, scattered};
+use super::{Graph, Judgement, Slot, Slots, ValueId};
+use crate::property::{PropertySet, Verdict};
+
+pub(super) struct CheckPlan {
+    /// Its position in the system's checks.
+    pub index: usize,
+    pub property: usize,
+    pub cells: Vec<Slot>,
+    /// Each with its place among the views of that slot's values.
+    pub views: Vec<(Slot, usize)>,
+    pub reads: Slots,
+    pub gated: bool,
+    pub quiescent: bool,
+}
+
+/// The selected checks, by what makes them due.
+pub(super) struct Checks {
+    /// For each slot, those that read it alone, in any state. They are judged once for each value.
+    lone: Vec<Vec<CheckPlan>>,
+    /// Due when a cell that they read has changed.
+    joint: Vec<CheckPlan>,
+    /// Due when the facts say so.
+    conditional: Vec<CheckPlan>,
+    /// For each slot, how many views are taken of it.
+    views: Vec<usize>,
+}
+
+impl Checks {
+    pub fn new(plans: impl Iterator<Item = CheckPlan>, width: usize) -> Self {
+        let lone = (0..width).map(|_| Vec::new()).collect();
+        let mut checks =
+            Checks { lone, joint: Vec::new(), conditional: Vec::new(), views: vec![0; width] };
+        for mut plan in plans {
+            for (slot, place) in &mut plan.views {
+                *place = checks.views[*slot];
+                checks.views[*slot] += 1;
+            }
+            match plan.cells[..] {
+                _ if plan.gated || plan.quiescent => checks.conditional.push(plan),
+                [slot] if plan.views.is_empty() => checks.lone[slot].push(plan),
+                _ => checks.joint.push(plan),
+            }
+        }
+        checks
+    }
+}
+
+/// What some facts make of the conditional checks, as positions among them.
+#[derive(PartialEq, Eq)]
+pub(super) struct Agenda {
+    /// Those whose gate is open.
+    open: Vec<usize>,
+    /// Of these, the ones that do not wait for quiescence in vain.
+    due: Vec<usize>,
+}
+
+impl At<'_> {
+    /// Judges the state, but for checks that read the same as in the state before it.
+    pub fn judge(&mut self) -> Judgement {
+        let (graph, state, agenda) = (self.graph, self.state, self.agenda());
+        let (scratch, touched, mut judgement) =
+            (&mut *self.scratch, self.origin.touched, self.lone);
+        for check in &graph.checks.joint {
+            if check.reads & touched != 0 || touched == Slots::MAX {
+                scratch.known.check(graph, check, state, &mut judgement);
+            }
+        }
+        for &check in &scratch.agendas[agenda].due {
+            scratch.known.check(graph, &graph.checks.conditional[check], state, &mut judgement);
+        }
+        judgement.violated &= graph.binding;
+        scratch.tally.held |= judgement.held;
+        judgement
+    }
+
+    /// Which of these `Eventually` properties the state violates, be it quiescent or not.
+    pub fn unsettled(&mut self, properties: PropertySet) -> PropertySet {
+        let (graph, agenda, mut judgement) = (self.graph, self.agenda(), Judgement::default());
+        for &check in &self.scratch.agendas[agenda].open {
+            let check = &graph.checks.conditional[check];
+            if properties >> check.property & 1 == 1 {
+                self.scratch.known.check(graph, check, self.state, &mut judgement);
+            }
+        }
+        judgement.violated
+    }
+
+    #[inline]
+    fn agenda(&mut self) -> usize {
+        self.scratch.known.agendas.get(self.facts).unwrap_or_else(|| self.learn_agenda()) as usize
+    }
+
+    #[cold]
+    fn learn_agenda(&mut self) -> u32 {
+        let (checks, scratch) = (&self.graph.checks.conditional, &mut *self.scratch);
+        let facts = &mut scratch.known.facts;
+        facts.load(self.state);
+        let is_open = |&at: &usize| !checks[at].gated || facts.applies(checks[at].index);
+        let open: Vec<_> = (0..checks.len()).filter(is_open).collect();
+        let quiescent = facts.is_quiescent();
+        let due = open.iter().copied().filter(|&at| quiescent || !checks[at].quiescent).collect();
+        let agenda = Agenda { open, due };
+        let position = scratch.agendas.iter().position(|known| *known == agenda);
+        let position = position.unwrap_or_else(|| {
+            scratch.agendas.push(agenda);
+            scratch.agendas.len() - 1
+        });
+        scratch.known.agendas.insert(self.facts, to_id(position))
+    }
+}
+
+impl Shortcuts {
+    /// The sum of the state's facts, and the judgement of the checks that read one cell.
+    #[inline]
+    pub fn enter(&mut self, graph: &Graph, state: &[ValueId]) -> (Key, Judgement) {
+        let (mut facts, mut judgement): (Key, _) = (0, Judgement::default());
+        for (slot, &value) in state.iter().enumerate() {
+            let local = match self.values.get(value as usize) {
+                Some(local) if local.views != NONE => local,
+                _ => {
+                    self.learn_value(graph, value, slot);
+                    &self.values[value as usize]
+                }
+            };
+            facts = facts.wrapping_add(local.facts);
+            judgement.held |= local.judgement.held;
+            judgement.violated |= local.judgement.violated;
+        }
+        (facts, judgement)
+    }
+
+    #[cold]
+    fn learn_value(&mut self, graph: &Graph, value: ValueId, slot: Slot) {
+        self.facts_of(graph, value);
+        let local = &mut self.values[value as usize];
+        local.judgement = *graph.values.get(value).judgement.get_or_init(|| {
+            let mut judgement = Judgement::default();
+            for check in &graph.checks.lone[slot] {
+                judgement.note(check.property, &graph.source.judge(check.index, &[value], &[]));
+            }
+            judgement
+        });
+        local.views = to_id(self.views.len());
+        self.views.resize(self.views.len() + graph.checks.views[slot], 0);
+    }
+
+    #[inline]
+    fn check(&mut self, graph: &Graph, check: &CheckPlan, state: &[ValueId], all: &mut Judgement) {
+        let kind = kind::CHECKS + 2 * check.index as u64;
+        let mut key = Key::from(kind) << 64;
+        for &slot in &check.cells {
+            key = key.wrapping_add(scattered(kind, state[slot].into()));
+        }
+        for &(slot, place) in &check.views {
+            let value = state[slot];
+            let view = &mut self.views[self.values[value as usize].views as usize + place];
+            if *view == 0 {
+                *view = scattered(kind + 1, pair(slot as u32, graph.view(check, value)));
+            }
+            key = key.wrapping_add(*view);
+        }
+        let known = self.verdicts.get(key);
+        let verdict = known.unwrap_or_else(|| self.verdicts.insert(key, graph.judge(check, state)));
+        all.held |= u64::from(verdict & 1) << check.property;
+        all.violated |= u64::from(verdict >> 1) << check.property;
+    }
+}
+
+impl Graph {
+    #[cold]
+    fn view(&self, check: &CheckPlan, value: ValueId) -> u32 {
+        self.views.get_or(pair(check.index as u32, value), || self.source.view(check.index, value))
+    }
+
+    /// One bit for "holds", and one for "violated".
+    #[cold]
+    fn judge(&self, check: &CheckPlan, state: &[ValueId]) -> u32 {
+        let cells: Vec<_> = check.cells.iter().map(|&slot| state[slot]).collect();
+        let views: Vec<_> = check.views.iter().map(|it| self.view(check, state[it.0])).collect();
+        match self.source.judge(check.index, &cells, &views) {
+            Verdict::Nothing => 0,
+            Verdict::Holds => 1,
+            Verdict::Violated(_) => 2,
+        }
+    }
+}
