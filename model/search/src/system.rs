@@ -196,7 +196,8 @@ pub trait System: Sized + Send + Sync + 'static {
     /// give a subgroup if the whole has more than 64.
     ///
     /// `step` and `choices` need not respect them: the search closes both under the group.
-    /// Channels, facts, guards, bounds and properties must treat exchanged parts alike.
+    /// Nor need the checks at quiescence, which it judges in every image. Channels, facts, guards,
+    /// bounds and all other checks must treat exchanged parts alike.
     fn symmetries(&self) -> Vec<Symmetry<Self::Renaming>> {
         Vec::new()
     }

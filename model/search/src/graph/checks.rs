@@ -1,6 +1,6 @@
 //! Judging a state: which checks are due, and what they said when they last read the same.
 
-use super::expander::At;
+use super::expander::{At, Scratch};
 use super::interner::to_id;
 use super::memo::pair;
 use super::shortcuts::{NONE, Shortcuts, kind};
@@ -55,6 +55,7 @@ impl Checks {
 /// What some facts make of the conditional checks, as positions among them.
 #[derive(PartialEq, Eq)]
 pub(super) struct Agenda {
+    quiescent: bool,
     /// Those whose gate is open.
     open: Vec<usize>,
     /// Of these, the ones that do not wait for quiescence in vain.
@@ -64,16 +65,16 @@ pub(super) struct Agenda {
 impl At<'_> {
     /// Judges the state, but for checks that read the same as in the state before it.
     pub fn judge(&mut self) -> Judgement {
-        let (graph, state, agenda) = (self.graph, self.state, self.agenda());
-        let (scratch, touched, mut judgement) =
-            (&mut *self.scratch, self.origin.touched, self.lone);
+        let (graph, state, scratch) = (self.graph, self.state, &mut *self.scratch);
+        let (touched, mut judgement) = (self.origin.touched, self.lone);
         for check in &graph.checks.joint {
             if check.reads & touched != 0 || touched == Slots::MAX {
                 scratch.known.check(graph, check, state, &mut judgement);
             }
         }
-        for &check in &scratch.agendas[agenda].due {
-            scratch.known.check(graph, &graph.checks.conditional[check], state, &mut judgement);
+        let quiescent = scratch.judge_due(graph, state, self.facts, &mut judgement);
+        if quiescent && scratch.known.closed {
+            scratch.judge_images(graph, state, &mut judgement);
         }
         judgement.violated &= graph.binding;
         scratch.tally.held |= judgement.held;
@@ -82,7 +83,8 @@ impl At<'_> {
 
     /// Which of these `Eventually` properties the state violates, be it quiescent or not.
     pub fn unsettled(&mut self, properties: PropertySet) -> PropertySet {
-        let (graph, agenda, mut judgement) = (self.graph, self.agenda(), Judgement::default());
+        let (graph, mut judgement) = (self.graph, Judgement::default());
+        let agenda = self.scratch.agenda(graph, self.state, self.facts);
         for &check in &self.scratch.agendas[agenda].open {
             let check = &graph.checks.conditional[check];
             if properties >> check.property & 1 == 1 {
@@ -91,28 +93,58 @@ impl At<'_> {
         }
         judgement.violated
     }
+}
+
+impl Scratch {
+    /// Runs the conditional checks that are due, and says whether the state is quiescent.
+    #[inline]
+    fn judge_due(
+        &mut self,
+        graph: &Graph,
+        state: &[ValueId],
+        facts: Key,
+        judgement: &mut Judgement,
+    ) -> bool {
+        let agenda = self.agenda(graph, state, facts);
+        for &check in &self.agendas[agenda].due {
+            self.known.check(graph, &graph.checks.conditional[check], state, judgement);
+        }
+        self.agendas[agenda].quiescent
+    }
+
+    /// A check at quiescence may run a handler to see what it would do, and a handler need not
+    /// treat equal parts alike. So such a state is judged in each of its images.
+    #[cold]
+    fn judge_images(&mut self, graph: &Graph, state: &[ValueId], judgement: &mut Judgement) {
+        let mut image = state.to_vec();
+        for by in 1..graph.group.len() {
+            self.images.write(graph, state, by, &mut image);
+            let (facts, _) = self.known.enter(graph, &image);
+            self.judge_due(graph, &image, facts, judgement);
+        }
+    }
 
     #[inline]
-    fn agenda(&mut self) -> usize {
-        self.scratch.known.agendas.get(self.facts).unwrap_or_else(|| self.learn_agenda()) as usize
+    fn agenda(&mut self, graph: &Graph, state: &[ValueId], facts: Key) -> usize {
+        let known = self.known.agendas.get(facts);
+        known.unwrap_or_else(|| self.learn_agenda(graph, state, facts)) as usize
     }
 
     #[cold]
-    fn learn_agenda(&mut self) -> u32 {
-        let (checks, scratch) = (&self.graph.checks.conditional, &mut *self.scratch);
-        let facts = &mut scratch.known.facts;
-        facts.load(self.state);
+    fn learn_agenda(&mut self, graph: &Graph, state: &[ValueId], key: Key) -> u32 {
+        let (checks, facts) = (&graph.checks.conditional, &mut self.known.facts);
+        facts.load(state);
         let is_open = |&at: &usize| !checks[at].gated || facts.applies(checks[at].index);
         let open: Vec<_> = (0..checks.len()).filter(is_open).collect();
         let quiescent = facts.is_quiescent();
         let due = open.iter().copied().filter(|&at| quiescent || !checks[at].quiescent).collect();
-        let agenda = Agenda { open, due };
-        let position = scratch.agendas.iter().position(|known| *known == agenda);
+        let agenda = Agenda { quiescent, open, due };
+        let position = self.agendas.iter().position(|known| *known == agenda);
         let position = position.unwrap_or_else(|| {
-            scratch.agendas.push(agenda);
-            scratch.agendas.len() - 1
+            self.agendas.push(agenda);
+            self.agendas.len() - 1
         });
-        scratch.known.agendas.insert(self.facts, to_id(position))
+        self.known.agendas.insert(key, to_id(position))
     }
 }
 

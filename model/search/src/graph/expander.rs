@@ -47,7 +47,7 @@ pub(super) struct Scratch {
     pub known: Shortcuts,
     pub agendas: Vec<Agenda>,
     pub tally: Tally,
-    images: Images,
+    pub images: Images,
     marks_seen: Vec<bool>,
     /// The successor in the making.
     next: Vec<ValueId>,

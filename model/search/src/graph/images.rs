@@ -34,11 +34,19 @@ impl Images {
         if by == 0 {
             return (state, 0);
         }
-        self.least.resize(state.len(), 0);
-        for (&value, &to) in state.iter().zip(&group.forward[by]) {
-            self.least[to] = self.image(graph, size, value, by);
-        }
+        let mut least = std::mem::take(&mut self.least);
+        least.resize(state.len(), 0);
+        self.write(graph, state, by, &mut least);
+        self.least = least;
         (&self.least, by)
+    }
+
+    /// Writes the state's image under one symmetry.
+    #[inline]
+    pub fn write(&mut self, graph: &Graph, state: &[ValueId], by: usize, image: &mut [ValueId]) {
+        for (&value, &to) in state.iter().zip(&graph.group.forward[by]) {
+            image[to] = self.image(graph, graph.group.len(), value, by);
+        }
     }
 
     #[inline]

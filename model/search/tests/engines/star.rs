@@ -29,7 +29,7 @@ pub struct Note {
 
 const GUARDED: u8 = 2;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Fact {
     Queued,
     Raised,
