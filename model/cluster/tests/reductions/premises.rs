@@ -1,0 +1,100 @@
+//! What the search takes on trust when it lets one state stand for its images: that channels,
+//! guards, bounds and the checks on every state treat equal parts alike.
+
+use std::mem::discriminant;
+use std::sync::Arc;
+
+use reckon_cluster::{Cluster, Renaming, successors};
+use reckon_search::{Cell, ChannelId, Judge, Kind, NodeId, State, Step, Symmetry, System};
+
+use crate::cluster;
+use crate::random::{self, Dice};
+
+fn image(state: &State<Cluster>, by: &Symmetry<Renaming>) -> State<Cluster> {
+    let mut image = state.clone();
+    for (node, to) in state.nodes.iter().zip(&by.nodes) {
+        image.nodes[to.0] = Arc::new(by.renaming.apply(&**node));
+    }
+    for (channel, to) in state.channels.iter().zip(&by.channels) {
+        image.channels[to.0] = Arc::new(by.renaming.apply(&**channel));
+    }
+    image
+}
+
+/// `step` led to `state`, and gives some messages to push.
+fn assert_alike(
+    (cluster, judge): (&Cluster, &Judge<Cluster>),
+    (step, state): (&Step<reckon_cluster::Message>, &State<Cluster>),
+    by: &Symmetry<Renaming>,
+) {
+    let (image, renaming) = (image(state, by), &by.renaming);
+    let (facts, their_facts) = (state.facts(cluster), image.facts(cluster));
+    assert_eq!(cluster.is_quiescent(&facts), cluster.is_quiescent(&their_facts));
+    assert_eq!(cluster.within_bounds(&facts), cluster.within_bounds(&their_facts));
+
+    let mut inputs = Vec::new();
+    for (at, node) in state.nodes.iter().enumerate() {
+        inputs.extend(cluster.choices(NodeId(at), node).into_iter().map(|it| (at, it.input)));
+    }
+    for (at, (channel, to)) in state.channels.iter().zip(&by.channels).enumerate() {
+        let ours = cluster.heads(ChannelId(at), channel);
+        let theirs = cluster.heads(*to, &image.channels[to.0]);
+        assert_eq!(ours.len(), theirs.len());
+        for (ours, theirs) in ours.into_iter().zip(theirs) {
+            assert_eq!(by.nodes[ours.to.0], theirs.to);
+            assert_eq!(renaming.apply(&ours.message), theirs.message);
+            assert_eq!(renaming.apply(&ours.rest), theirs.rest);
+            inputs.push((ours.to.0, ours.message));
+        }
+    }
+    for (at, input) in inputs {
+        let theirs = renaming.apply(&input);
+        assert_eq!(cluster.needs_facts(&input), cluster.needs_facts(&theirs));
+        assert_eq!(
+            cluster.admit(NodeId(at), &input, &facts),
+            cluster.admit(by.nodes[at], &theirs, &their_facts)
+        );
+    }
+    for (cell, sent) in step.parts.iter().flat_map(|part| &part.sends) {
+        let &Cell::Channel(at) = cell else { continue };
+        let to = by.channels[at.0];
+        assert_eq!(
+            renaming.apply(&cluster.push(at, &state.channels[at.0], sent)),
+            cluster.push(to, &image.channels[to.0], &renaming.apply(sent))
+        );
+    }
+    let [ours, theirs] = [state, &image].map(|state| judge.verdicts(cluster, None, state));
+    for ((property, ours), theirs) in judge.properties.iter().zip(&ours).zip(&theirs) {
+        if matches!(property.kind, Kind::Always | Kind::Sometimes) {
+            assert_eq!(discriminant(ours), discriminant(theirs), "{}", property.name);
+        }
+    }
+}
+
+#[test]
+fn a_state_and_its_image_are_treated_alike_along_random_runs() {
+    let mut violated = 0;
+    for seed in 0..120 {
+        let dice = &mut Dice::new(seed);
+        let text = random::scenario(dice, &[(2, 2), (3, 2), (2, 3)]);
+        let cluster = cluster(&text, random::config(dice));
+        let (judge, symmetries) = (Judge::new(&*cluster), cluster.symmetries());
+        assert!(symmetries.len() >= 3, "{text}");
+        let mut state = State::initial(&*cluster);
+        for _ in 0..80 {
+            let mut transitions = successors(&cluster, &state);
+            if transitions.is_empty() {
+                break;
+            }
+            let next = transitions.swap_remove(dice.below(transitions.len()));
+            let by = &symmetries[dice.below(symmetries.len())];
+            assert_alike((&cluster, &judge), (&next.step, &next.state), by);
+            state = next.state;
+            if !judge.violations(&cluster, None, &state).is_empty() {
+                violated += 1;
+                break;
+            }
+        }
+    }
+    assert!(violated >= 5, "the runs should meet violations too, but met {violated}");
+}

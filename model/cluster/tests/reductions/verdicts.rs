@@ -1,0 +1,134 @@
+//! No reduction, engine or number of threads changes a verdict or a trace.
+
+use std::sync::Arc;
+
+use reckon_cluster::{Cluster, Scenario, search};
+use reckon_protocol::flaws::{Config, Flaw};
+use reckon_search::{Conclusion, Engine, Options, Report, Stop};
+
+use crate::random::{self, Dice};
+use crate::{bundled, cluster, findings, reduced, unreduced};
+
+/// Compares a reduced search with an unreduced one, as deep as `max_states` lets the latter go.
+fn compare(cluster: &Arc<Cluster>, max_states: Option<u64>) -> Conclusion {
+    let what = format!("{:?} with {:?}", cluster.scenario.summary(), Vec::from(cluster.config));
+    let whole = search(cluster.clone(), &Options { max_states, ..unreduced() });
+    if whole.conclusion == Conclusion::Incomplete(Stop::MaxStates) {
+        let max_depth = Some(whole.depth);
+        let part = search(cluster.clone(), &Options { max_depth, ..reduced(2) });
+        assert_eq!(part.conclusion, Conclusion::Incomplete(Stop::MaxDepth), "{what}");
+    } else {
+        assert!(!matches!(whole.conclusion, Conclusion::Incomplete(_)), "{what}");
+        let part = search(cluster.clone(), &reduced(2));
+        assert_eq!(part.conclusion, whole.conclusion, "{what}");
+        assert_eq!(findings(&part), findings(&whole), "{what}");
+        assert_eq!(part.outcomes, whole.outcomes, "{what}");
+        assert!(part.states * part.symmetries as u64 >= whole.states, "{what}");
+        assert!(part.symmetries > 1 || counts(&part) == counts(&whole), "{what}");
+    }
+    whole.conclusion
+}
+
+fn counts(report: &Report<Cluster>) -> (u64, u64) {
+    (report.states, report.transitions)
+}
+
+/// For each flaw, the first bundled scenario that finds it with the fewest other flaws.
+fn finders() -> Vec<(Scenario, Config)> {
+    let scenarios = bundled().into_iter();
+    let finds: Vec<_> = scenarios
+        .flat_map(|it| it.finds.clone().into_iter().map(move |find| (it.clone(), find.config)))
+        .collect();
+    let finder = |&flaw: &Flaw| {
+        let with_flaw = finds.iter().filter(|(_, config)| config.has(flaw));
+        let fewest = with_flaw.min_by_key(|(_, config)| config.flaws().count());
+        fewest.unwrap_or_else(|| panic!("no scenario finds {}", flaw.name())).clone()
+    };
+    let mut finders: Vec<_> = Flaw::ALL.iter().map(finder).collect();
+    finders.dedup();
+    finders
+}
+
+#[test]
+fn no_reduction_changes_what_is_found_of_any_flaw() {
+    for (scenario, config) in finders() {
+        let needs_liveness = scenario.liveness;
+        let conclusion = compare(&Arc::new(Cluster::new(scenario, config)), None);
+        assert!(conclusion == Conclusion::Violated || needs_liveness, "{:?}", Vec::from(config));
+    }
+}
+
+#[test]
+fn nor_does_symmetry_when_an_agent_or_a_framework_has_a_twin() {
+    let (finders, mut violated) = (finders(), 0);
+    for (number, (mut scenario, config)) in finders.iter().cloned().enumerate() {
+        if number % 2 == 0 || scenario.frameworks.is_empty() {
+            scenario.agents.push(scenario.agents[0].clone());
+        } else {
+            scenario.frameworks.push(scenario.frameworks[0].clone());
+        }
+        let conclusion = compare(&Arc::new(Cluster::new(scenario, config)), Some(40_000));
+        violated += usize::from(conclusion == Conclusion::Violated);
+    }
+    assert!(violated * 3 > finders.len(), "only {violated} of {} were reached", finders.len());
+}
+
+#[test]
+fn no_reduction_changes_the_verdict_on_a_random_scenario() {
+    let conclusions: Vec<_> = (0..40)
+        .map(|seed| {
+            let dice = &mut Dice::new(seed);
+            let text = random::scenario(dice, &[(1, 2), (2, 1)]);
+            compare(&cluster(&text, random::config(dice)), Some(60_000))
+        })
+        .collect();
+    for wanted in [Conclusion::Proved, Conclusion::Violated] {
+        let times = conclusions.iter().filter(|&it| *it == wanted).count();
+        assert!(times >= 5, "only {times} scenarios were {wanted:?}");
+    }
+}
+
+#[test]
+fn three_equal_agents_and_two_equal_frameworks_leave_under_a_tenth() {
+    let text = "[[agents]]\ncount = 3\nresources = 'cpus:1'\n\
+                [[frameworks]]\ncount = 2\n[bounds]\noffers = 1";
+    let cluster = cluster(text, Config::default());
+    let (whole, part) = (search(cluster.clone(), &unreduced()), search(cluster, &reduced(2)));
+    assert_eq!([&whole.conclusion, &part.conclusion], [&Conclusion::Proved; 2]);
+    assert_eq!((part.symmetries, findings(&part)), (12, findings(&whole)));
+    assert!(part.states * 10 <= whole.states, "{} of {}", part.states, whole.states);
+    assert!(part.skipped > 0);
+}
+
+/// Stateright's engine skips no transition, and the plain one interns and remembers nothing.
+#[test]
+fn every_engine_counts_the_same_on_any_number_of_threads() {
+    let launch = "[[agents]]\ncount = 2\nresources = 'cpus:1'\n\
+                  [[frameworks]]\nmay = { launch = 1 }\n[bounds]\noffers = 1";
+    let crash = "allocator = 'inline'\n[[agents]]\nresources = 'cpus:1'\n\
+                 [[frameworks]]\ncount = 2\n[faults]\nagent-restart = 1\n[bounds]\noffers = 1";
+    for text in [launch, crash] {
+        let cluster = cluster(text, Config::default());
+        let figures = |engine, threads, reduce| {
+            let options = Options { engine, threads, reduce, ..Options::default() };
+            let report = search(cluster.clone(), &options);
+            assert_eq!(report.conclusion, Conclusion::Proved);
+            (counts(&report), findings(&report), report.outcomes)
+        };
+        let expected = [figures(Engine::Plain, 1, false), figures(Engine::LevelOrder, 1, true)];
+        for engine in [Engine::LevelOrder, Engine::Stateright] {
+            for (threads, reduce) in [(1, false), (1, true), (3, false), (3, true)] {
+                assert_eq!(figures(engine, threads, reduce), expected[usize::from(reduce)]);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_scenario_whose_names_look_like_ids_keeps_only_the_symmetries_that_spare_them() {
+    let text = "[[agents]]\ncount = 2\nresources = 'cpus:1'\n\
+                [[frameworks]]\ncount = 2\nroles = ['framework-1']\n[bounds]\noffers = 1";
+    let cluster = cluster(text, Config::default());
+    assert_eq!(compare(&cluster, None), Conclusion::Proved);
+    assert_eq!(search(cluster, &reduced(1)).symmetries, 2);
+}
