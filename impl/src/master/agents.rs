@@ -124,7 +124,7 @@ impl Host {
         }
     }
 
-    pub(super) fn to_agent(&mut self, agent: AgentId, session: Session, message: ToAgent) {
+    pub(super) fn send_to_agent(&mut self, agent: AgentId, session: Session, message: ToAgent) {
         match &message {
             ToAgent::Registered { .. } => self.on_agent_registered(agent, session),
             ToAgent::RunTask(spec) => self.log_task(agent, spec),

@@ -49,7 +49,7 @@ impl Subscriber {
 }
 
 impl Host {
-    pub(super) fn to_framework(
+    pub(super) fn send_to_framework(
         &mut self,
         framework: FrameworkId,
         session: Session,

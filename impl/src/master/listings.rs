@@ -165,7 +165,7 @@ impl Host {
             "recovered": known.registered.is_zero(),
             "registered_time": nanoseconds(known.registered),
             "reregistered_time": nanoseconds(known.reregistered),
-            "unregistered_time": known.unregistered.map(nanoseconds),
+            "unregistered_time": nanoseconds(known.unregistered.unwrap_or_default()),
             "offers": unless_empty(offers),
             "allocated_resources": unless_empty(usage::used_by(master, known.id).entries()),
             "offered_resources": unless_empty(usage::offered_to(master, known.id).entries()),
@@ -216,7 +216,7 @@ impl Host {
             "info": info,
             "latest_status": latest,
             "statuses": has_ended.then_some([&latest]),
-            "uuid": id(Token::of_operation(tag.id.serial).text()),
+            "uuid": id(Token::naming_operation(tag.id.serial).text()),
         })
     }
 
@@ -228,7 +228,7 @@ impl Host {
                 "name": role,
                 "weight": usage::weight_of(master, &role),
                 "frameworks": unless_empty(frameworks),
-                "resources": scalar_resources(&usage.held()),
+                "resources": scalar_resources(&usage.held_scalars),
             })
         });
         json!({"roles": unless_empty(roles)})

@@ -30,12 +30,13 @@ use reckon_protocol::journal::{MasterNode, Snapshot};
 use reckon_protocol::master::{Input, Master, OperatorReply, RegistryWrite};
 use tokio::sync::{mpsc, oneshot};
 
+use crate::clock;
 use crate::halt::Halt;
 use crate::http::stream::{EventStream, HEARTBEAT_INTERVAL};
 use crate::http::{self, Credentials, Refusal, Reply};
 use crate::storage::{self, Journal};
 use crate::timers::Timers;
-use crate::{clock, master::cycles::Cycles};
+use cycles::Cycles;
 
 /// Jobs that share one cycle and one write of each subscriber's offers.
 const MOST_JOBS_IN_A_TURN: usize = 64;

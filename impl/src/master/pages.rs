@@ -6,7 +6,7 @@ use reckon_protocol::ids::AgentId;
 use reckon_protocol::master::Standing;
 use reckon_protocol::messages::TaskState;
 use reckon_protocol::resources::json::{Format, write_resources};
-use reckon_protocol::resources::{Amount, Quantities, Resources, Value};
+use reckon_protocol::resources::{Amount, Quantities, Resource, Resources, Value};
 use serde_json::{Value as Json, json};
 
 use super::Host;
@@ -40,10 +40,9 @@ pub const PAGES: [(&str, Page); 9] = [
 /// One field for each name, whatever the reservations.
 fn by_name(resources: &Resources) -> Json {
     let mut json = Json::from_iter(USUAL_SCALARS.map(|name| (name, 0.0)));
-    let bare = resources.once().map(|it| {
-        reckon_protocol::resources::Resource::new(it.name(), it.value().clone())
-            .with_revocable(it.is_revocable())
-    });
+    let bare = resources
+        .once()
+        .map(|it| Resource::new(it.name(), it.value().clone()).with_revocable(it.is_revocable()));
     for resource in &bare.unwrap_or_default() {
         let suffix = if resource.is_revocable() { "_revocable" } else { "" };
         json[format!("{}{suffix}", resource.name())] = match resource.value() {
@@ -100,6 +99,7 @@ impl Host {
                 {"id": info["id"], "pid": pid, "port": info["port"], "hostname": info["hostname"]},
             "start_time": started,
             "elected_time": started,
+            "orphan_tasks": [],
             "activated_slaves": metrics["master/slaves_active"],
             "deactivated_slaves": metrics["master/slaves_inactive"],
             "unreachable_slaves": metrics["master/slaves_unreachable"],

@@ -359,6 +359,6 @@ impl Host {
                 return tracing::warn!("dropping an operation of {framework}: {why:?}");
             }
         };
-        self.to_framework(framework, session, event);
+        self.send_to_framework(framework, session, event);
     }
 }

@@ -61,10 +61,12 @@ impl Host {
                 self.node.calls.push_back(call);
             }
             Effect::Defer(call) => self.node.deferred.push_back(call),
-            Effect::ToAgent { agent, session, message } => self.to_agent(agent, session, message),
+            Effect::ToAgent { agent, session, message } => {
+                self.send_to_agent(agent, session, message)
+            }
             Effect::CloseAgent { session, .. } => self.close_link(session),
             Effect::ToFramework { framework, session, event } => {
-                self.to_framework(framework, session, event);
+                self.send_to_framework(framework, session, event);
             }
             Effect::CloseFramework { session, .. } => drop(self.subscribers.remove(&session)),
             Effect::ToOperator { ticket, reply } => {

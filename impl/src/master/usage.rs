@@ -6,7 +6,7 @@ use reckon_protocol::allocator::{Allocation, Weight};
 use reckon_protocol::ids::{FrameworkId, OfferId};
 use reckon_protocol::master::Master;
 use reckon_protocol::resources::json::{Format, write_resource};
-use reckon_protocol::resources::{Quantities, Resources};
+use reckon_protocol::resources::{Amount, Quantities, Resource, Resources};
 use reckon_protocol::role::Role;
 use serde_json::Value as Json;
 
@@ -70,6 +70,8 @@ pub struct RoleUsage {
     pub reserved: Quantities,
     /// What counts against a quota: reservations, and the use of what is not reserved.
     pub consumed: Quantities,
+    /// Allocated or offered. Unlike the others, it leaves out ranges and sets.
+    pub held_scalars: Quantities,
 }
 
 impl RoleUsage {
@@ -78,6 +80,14 @@ impl RoleUsage {
         held.add(&self.offered);
         held
     }
+}
+
+/// A range or a set counts as the number of its items.
+fn sizes(resources: &Resources) -> Quantities {
+    let size = |it: &Resource| {
+        Amount::from_thousandths(it.value().size().min(Amount::MAX.thousandths().into()) as u64)
+    };
+    resources.distinct().map(|it| (it.name(), size(it))).collect()
 }
 
 /// Every role that has a framework, a reservation, a quota or a weight.
@@ -93,15 +103,17 @@ pub fn roles(master: &Master) -> BTreeMap<Role, RoleUsage> {
         for Allocation { role, resources, .. } in agent.uses() {
             let unreserved =
                 resources.quantities_where(|it| !it.is_reserved() && !it.is_revocable());
-            charge(&role, &|usage| usage.allocated.add(&resources.quantities()));
+            charge(&role, &|usage| usage.allocated.add(&sizes(&resources)));
+            charge(&role, &|usage| usage.held_scalars.add(&resources.quantities()));
             charge(&role, &|usage| usage.consumed.add(&unreserved));
         }
         for offer in agent.offers.values() {
-            charge(&offer.role, &|usage| usage.offered.add(&offer.resources.quantities()));
+            charge(&offer.role, &|usage| usage.offered.add(&sizes(&offer.resources)));
+            charge(&offer.role, &|usage| usage.held_scalars.add(&offer.resources.quantities()));
         }
         for resource in &agent.view {
             let Some(role) = resource.reservation_role() else { continue };
-            let quantities = Resources::from(resource.clone()).quantities();
+            let quantities = sizes(&resource.clone().into());
             charge(role, &|usage| usage.reserved.add(&quantities));
             charge(role, &|usage| usage.consumed.add(&quantities));
         }

@@ -95,6 +95,11 @@ impl Token {
         Self { serial, position: Self::VARIANT | 0xff }
     }
 
+    /// The operation's own `uuid`, as against its status's.
+    pub fn naming_operation(serial: u64) -> Self {
+        Self { serial, position: Self::VARIANT | 0xfe }
+    }
+
     pub fn task_state(self) -> Option<TaskState> {
         REPORTED.get(usize::try_from(self.position ^ Self::VARIANT).ok()?).copied()
     }
