@@ -1,0 +1,218 @@
+//! A framework and an operator that keep asking for things.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::RecvTimeoutError;
+use std::time::{Duration, Instant};
+
+use reckon::http::client::Endpoint;
+use reckon::http::framework::{Framework, call};
+use serde_json::{Value as Json, json};
+
+use super::ledger::{Deed, Ledger, names_of};
+use crate::support::wire::{
+    framework_info, items, launch, operation, reserved, scalar, text, volume, with,
+};
+use crate::support::{PATIENCE, Random};
+
+const ROLE: &str = "db";
+const BREATH: Duration = Duration::from_millis(20);
+/// Long enough for the last retries of statuses to be acknowledged.
+const LAST_SILENCE: Duration = Duration::from_secs(2);
+const MOST_RESERVATIONS: usize = 12;
+
+struct Busy<'a> {
+    ledger: &'a Mutex<Ledger>,
+    random: Random,
+    /// Tasks that it wants dead.
+    condemned: BTreeSet<String>,
+    is_over: &'a AtomicBool,
+    deadline: Option<Instant>,
+}
+
+/// It asks about a task or an operation only once on each connection, and never polls.
+pub fn framework(master: &Endpoint, ledger: &Mutex<Ledger>, random: Random, is_over: &AtomicBool) {
+    let info = with(framework_info(ROLE), "id", json!({"value": "busy"}));
+    let subscription = json!({"framework_info": with(info, "failover_timeout", json!(3600))});
+    let mut busy = Busy { ledger, random, condemned: BTreeSet::new(), is_over, deadline: None };
+    while Framework::subscribe(master, subscription.clone()).and_then(|it| busy.work(it)).is_err() {
+        busy.is_winding_down();
+        std::thread::sleep(BREATH);
+    }
+}
+
+fn labelled(resource: Json, role: &str, name: &str) -> Json {
+    let mut resource = reserved(resource, role);
+    resource["reservations"][0]["labels"] = json!({"labels": [{"key": name}]});
+    resource
+}
+
+impl Busy<'_> {
+    fn is_winding_down(&mut self) -> bool {
+        if self.is_over.load(Ordering::Relaxed) {
+            let deadline = *self.deadline.get_or_insert_with(|| Instant::now() + PATIENCE);
+            let Ledger { live_tasks, pending, .. } = &*self.ledger.lock().unwrap();
+            let open = Vec::from_iter(live_tasks.keys().chain(pending.keys()));
+            assert!(Instant::now() < deadline, "these never end: {open:?}");
+        }
+        self.deadline.is_some()
+    }
+
+    fn work(&mut self, mut framework: Framework) -> io::Result<()> {
+        self.reconcile(&mut framework)?;
+        let mut last_status = Instant::now();
+        loop {
+            let is_winding_down = self.is_winding_down();
+            match framework.events.recv_timeout(BREATH) {
+                Ok(event) => {
+                    if text(&event["type"]).starts_with("UPDATE") {
+                        last_status = Instant::now();
+                    }
+                    self.on_event(&mut framework, &event, is_winding_down)?;
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Err(io::ErrorKind::UnexpectedEof.into());
+                }
+            }
+            let ledger = self.ledger.lock().unwrap();
+            let is_idle = ledger.live_tasks.is_empty() && ledger.pending.is_empty();
+            if is_winding_down && is_idle && last_status.elapsed() > LAST_SILENCE {
+                return Ok(());
+            }
+            let mut spared =
+                ledger.live_tasks.iter().filter(|(task, _)| !self.condemned.contains(*task));
+            if let Some((task, agent)) = spared.next()
+                && (is_winding_down || self.random.below(40) == 0)
+            {
+                self.condemned.insert(task.clone());
+                framework.call("KILL", json!({"task_id": {"value": task}, "agent_id": agent}))?;
+            }
+        }
+    }
+
+    fn reconcile(&self, framework: &mut Framework) -> io::Result<()> {
+        let ledger = self.ledger.lock().unwrap();
+        let question =
+            |field: &str, name, agent| json!({field: {"value": name}, "agent_id": agent});
+        let tasks = ledger.live_tasks.iter().map(|(name, agent)| question("task_id", name, agent));
+        let operations =
+            ledger.pending.iter().map(|(name, (agent, _))| question("operation_id", name, agent));
+        framework.call("RECONCILE", json!({"tasks": Json::from_iter(tasks)}))?;
+        framework.call("RECONCILE_OPERATIONS", json!({"operations": Json::from_iter(operations)}))
+    }
+
+    fn on_event(
+        &mut self,
+        framework: &mut Framework,
+        event: &Json,
+        is_winding_down: bool,
+    ) -> io::Result<()> {
+        let status = &event["update"]["status"];
+        match text(&event["type"]) {
+            "UPDATE" => self.ledger.lock().unwrap().on_task(status),
+            "UPDATE_OPERATION_STATUS" => {
+                self.ledger
+                    .lock()
+                    .unwrap()
+                    .on_operation(&event["update_operation_status"]["status"]);
+            }
+            _ => {}
+        }
+        framework.acknowledge(event)?;
+        // A master that did not yet know the task has taken the kill for a question.
+        let is_live = matches!(text(&status["state"]), "TASK_STAGING" | "TASK_RUNNING");
+        if is_live && self.condemned.contains(text(&status["task_id"])) {
+            framework.call(
+                "KILL",
+                json!({"task_id": status["task_id"], "agent_id": status["agent_id"]}),
+            )?;
+        }
+        for offer in items(&event["offers"]["offers"]).iter().filter(|_| !is_winding_down) {
+            let operations = Vec::from_iter((0..2).filter_map(|_| self.choose(offer)));
+            let filters = json!({"refuse_seconds": 0.05});
+            framework.call(
+                "ACCEPT",
+                json!({"offer_ids": [offer["id"]], "operations": operations, "filters": filters}),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn choose(&mut self, offer: &Json) -> Option<Json> {
+        let (resources, agent) = (items(&offer["resources"]), &offer["agent_id"]);
+        let resource = &resources[self.random.below(resources.len())];
+        let (mut ledger, coin) = (self.ledger.lock().unwrap(), self.random.below(2) == 0);
+        let (kind, subject, deed) = match names_of(resource) {
+            _ if resource["name"] == "cpus"
+                || (coin && resource["disk"]["persistence"].is_object()) =>
+            {
+                let task = ledger.fresh_name("task");
+                let seconds = ["0", "0.1", "0.5", "600"][self.random.below(4)];
+                let command =
+                    format!("echo $$ >> {:?}; exec sleep {seconds}", ledger.starts_file(&task));
+                let is_cpus = resource["name"] == "cpus";
+                let used = if is_cpus {
+                    with(resource.clone(), "scalar", json!({"value": 0.5}))
+                } else {
+                    resource.clone()
+                };
+                ledger.live_tasks.insert(task.clone(), agent.clone());
+                return Some(launch(offer, &task, &command, &[used]));
+            }
+            [_, Some(name), _] => ("DESTROY", resource.clone(), Deed::Remove(name.into())),
+            [_, _, Some(name)] => ("DESTROY_DISK", resource.clone(), Deed::Remove(name.into())),
+            [Some(name), ..] if coin => ("UNRESERVE", resource.clone(), Deed::Remove(name.into())),
+            [Some(_), ..] => {
+                let name = ledger.fresh_name("volume");
+                let shared = (self.random.below(3) == 0).then(|| json!({}));
+                (
+                    "CREATE",
+                    with(volume(resource.clone(), &name, "data"), "shared", shared.into()),
+                    Deed::Make(name),
+                )
+            }
+            _ if resource["provider_id"].is_object() => (
+                "CREATE_DISK",
+                with(resource.clone(), "scalar", json!({"value": 1})),
+                Deed::MakeDisk,
+            ),
+            _ if resources.len() > MOST_RESERVATIONS => return None,
+            _ => {
+                let name = ledger.fresh_name("reservation");
+                ("RESERVE", labelled(scalar("disk", 1.0), ROLE, &name), Deed::Make(name))
+            }
+        };
+        Some(with(operation(kind, &subject), "id", json!({"value": ledger.begin(agent, deed)})))
+    }
+}
+
+/// Reserves for a role that has no framework, so that nobody removes what it makes.
+pub fn operator(
+    master: &Endpoint,
+    ledger: &Mutex<Ledger>,
+    mut random: Random,
+    is_over: &AtomicBool,
+) {
+    let mut reserve = || -> io::Result<()> {
+        let mut connection = master.connect()?;
+        connection.post("/api/v1", &[], &call("GET_AGENTS", Json::Null))?;
+        let listed: Json = serde_json::from_str(&connection.text()?)?;
+        let Some(agent) = listed["get_agents"]["agents"].get(random.below(super::AGENTS)) else {
+            return Ok(());
+        };
+        let name = ledger.lock().unwrap().fresh_name("reservation");
+        let resources = [labelled(scalar("mem", 0.125), "operator", &name)];
+        let body = json!({"agent_id": agent["agent_info"]["id"], "resources": resources});
+        if connection.post("/api/v1", &[], &call("RESERVE_RESOURCES", body))?.status == 202 {
+            ledger.lock().unwrap().confirm(&name);
+        }
+        Ok(())
+    };
+    while !is_over.load(Ordering::Relaxed) {
+        reserve().ok();
+        std::thread::sleep(10 * BREATH);
+    }
+}

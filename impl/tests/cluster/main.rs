@@ -1,0 +1,12 @@
+//! Tests of the `reckon` executable, as real processes on loopback.
+
+mod audit;
+mod chaos;
+mod failover;
+mod providers;
+mod safety;
+mod shared_volume;
+mod storage;
+mod stories;
+mod support;
+mod tasks;

@@ -1,0 +1,176 @@
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::thread::JoinHandle;
+
+use reckon::http::client::Endpoint;
+use reckon::http::framework::call;
+use rustix::fs::{Mode, OFlags};
+use rustix::process::{Pid, Signal};
+use serde_json::Value as Json;
+
+use super::wire::items;
+use super::{RESOURCES, eventually, until};
+
+pub fn reckon() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_reckon"))
+}
+
+/// A folder of work directories. It is kept if the test fails.
+pub struct Work(tempfile::TempDir);
+
+impl Work {
+    pub fn new() -> Self {
+        Self(tempfile::Builder::new().prefix("reckon-test-").tempdir().unwrap())
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn join(&self, path: &str) -> PathBuf {
+        self.path().join(path)
+    }
+
+    pub fn command(&self, kind: &str, directory: &str, options: &[&str]) -> Command {
+        let mut command = reckon();
+        command
+            .args([kind, "--port=0", "--work-dir"])
+            .arg(self.path().join(directory))
+            .args(options);
+        command
+    }
+
+    pub fn local(&self, options: &[&str]) -> Node {
+        Node::start(self.command("local", "", options).arg(RESOURCES))
+    }
+
+    pub fn master(&self, options: &[&str]) -> Node {
+        Node::start(&mut self.command("master", "master", options))
+    }
+
+    pub fn agent(&self, directory: &str, master: &Endpoint, options: &[&str]) -> Node {
+        let mut command = self.command("agent", directory, options);
+        Node::start(command.args([RESOURCES, "--master", &master.address]))
+    }
+
+    /// The directories of the supervisors of all agents.
+    pub fn processes(&self) -> Vec<PathBuf> {
+        let inside =
+            |path: PathBuf| path.read_dir().into_iter().flatten().flatten().map(|it| it.path());
+        inside(self.path().into()).flat_map(|node| inside(node.join("processes"))).collect()
+    }
+}
+
+impl Drop for Work {
+    fn drop(&mut self) {
+        for process in self.processes() {
+            let flags = OFlags::WRONLY | OFlags::NONBLOCK;
+            if let Ok(fifo) = rustix::fs::open(process.join("stop"), flags, Mode::empty()) {
+                std::fs::File::from(fifo).write_all(b"s").ok();
+            }
+        }
+        if std::thread::panicking() {
+            self.0.disable_cleanup(true);
+            eprintln!("the work directories are in {}", self.path().display());
+        }
+    }
+}
+
+/// A running `reckon`. Dropping it sends SIGKILL.
+pub struct Node {
+    pub endpoint: Endpoint,
+    pub ready_line: String,
+    child: Child,
+    log: Option<JoinHandle<String>>,
+}
+
+impl Node {
+    pub fn start(command: &mut Command) -> Self {
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let stderr = child.stderr.take().unwrap();
+        let log = std::thread::spawn(|| std::io::read_to_string(stderr).unwrap_or_default());
+        let mut ready_line = String::new();
+        BufReader::new(child.stdout.take().unwrap()).read_line(&mut ready_line).unwrap();
+        let address = ready_line.split_whitespace().find_map(|word| word.strip_prefix("http://"));
+        let endpoint =
+            Endpoint { address: address.unwrap_or_default().into(), authorization: None };
+        let node = Self { endpoint, ready_line, child, log: Some(log) };
+        assert!(!node.ready_line.is_empty(), "it has not started");
+        node
+    }
+
+    pub fn pid(&self) -> Pid {
+        Pid::from_child(&self.child)
+    }
+
+    pub fn is_alive(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_none()
+    }
+
+    /// Waits for its exit status and its log.
+    pub fn end(mut self) -> (i32, String) {
+        let status = eventually("the process ends", || self.child.try_wait().unwrap());
+        (status.code().unwrap_or(-1), self.log.take().unwrap().join().unwrap())
+    }
+
+    pub fn terminate(self) -> (i32, String) {
+        rustix::process::kill_process(self.pid(), Signal::TERM).unwrap();
+        self.end()
+    }
+
+    /// The status and body of the answer to an operator's call.
+    pub fn try_call(&self, kind: &str, body: Json) -> std::io::Result<(u16, String)> {
+        let mut connection = self.endpoint.connect()?;
+        Ok((connection.post("/api/v1", &[], &call(kind, body))?.status, connection.text()?))
+    }
+
+    #[track_caller]
+    pub fn call(&self, kind: &str, body: Json) -> Json {
+        let (status, text) = self.try_call(kind, body).unwrap();
+        assert!(matches!(status, 200 | 202), "{kind}: {status} {text}");
+        serde_json::from_str::<Json>(&text).unwrap_or_default()[kind.to_ascii_lowercase()].clone()
+    }
+
+    pub fn get(&self, path: &str) -> (u16, String) {
+        let mut connection = self.endpoint.connect().unwrap();
+        (connection.request("GET", path, &[], &[]).unwrap().status, connection.text().unwrap())
+    }
+
+    pub fn agents(&self) -> Vec<Json> {
+        items(&self.call("GET_AGENTS", Json::Null)["agents"]).to_vec()
+    }
+
+    pub fn agent_id(&self) -> Json {
+        self.await_agents(1);
+        self.agents()[0]["agent_info"]["id"].clone()
+    }
+
+    pub fn await_agents(&self, count: usize) {
+        let active = || self.agents().iter().filter(|it| it["active"] == true).count();
+        until("the agents register", || active() == count);
+    }
+
+    /// An operator's operation. One that crosses an agent's first report is dropped, and repeated.
+    #[track_caller]
+    pub fn apply(&self, kind: &str, field: &str, resource: &Json) {
+        let body = serde_json::json!({"agent_id": self.agent_id(), field: [resource]});
+        let (status, text) = eventually(kind, || {
+            Some(self.try_call(kind, body.clone()).unwrap())
+                .filter(|(_, it)| !it.contains("DROPPED"))
+        });
+        assert_eq!(status, 202, "{kind}: {text}");
+    }
+}
+
+impl Drop for Node {
+    fn drop(&mut self) {
+        self.child.kill().ok();
+        self.child.wait().ok();
+        if let Some(log) = self.log.take().filter(|_| std::thread::panicking()) {
+            let log = log.join().unwrap_or_default();
+            let lines = Vec::from_iter(log.lines());
+            eprintln!("{}{}", self.ready_line, lines[lines.len().saturating_sub(15)..].join("\n"));
+        }
+    }
+}
