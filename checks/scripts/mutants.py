@@ -52,12 +52,16 @@ def serves_a_flaw(mutant: Mutant) -> bool:
     return mutant["genre"] != "FnValue" and mutant["span"]["start"]["line"] in lines
 
 
-def candidates(seed: int) -> list[str]:
-    command = ["cargo", "mutants", "--list", "--json", "--package", "reckon-protocol"]
-    listed = json.loads(subprocess.check_output(command, cwd=TREE))
+def all_mutants() -> list[Mutant]:
+    command = ["cargo", "mutants", "--list", "--json", "--no-shuffle", "--package=reckon-protocol"]
+    listed: list[Mutant] = json.loads(subprocess.check_output(command, cwd=TREE))
+    return listed
+
+
+def candidates(mutants: list[Mutant], seed: int) -> list[str]:
     names = sorted(
         mutant["name"]
-        for mutant in listed
+        for mutant in mutants
         if IN_SCOPE.match(mutant["file"])
         and not FORMATS_TEXT.search(mutant["name"])
         and not serves_a_flaw(mutant)
@@ -66,23 +70,23 @@ def candidates(seed: int) -> list[str]:
     return names
 
 
-def try_out(names: list[str]) -> dict[str, str]:
-    """Each mutant's fate: caught, missed, timeout or unviable."""
+def fate_of(name: str, mutants: list[Mutant]) -> str:
+    """Caught, missed, timeout or unviable."""
+    # A shard of one picks the mutant, since `--re` lets some other kinds through.
+    position = [mutant["name"] for mutant in mutants].index(name)
     command = ["cargo", "mutants", "--in-place", "--baseline=skip", "--timeout=300"]
-    command += ["--package=reckon-protocol", "--test-package=reckon-check"]
-    command += ["--profile=mutants", "--cargo-arg=--test=mutants", f"--output={WORK}"]
-    for name in names:
-        command.append("--re=^" + re.sub(r"([^\w\s<>/,:'\"=!%@;])", r"\\\1", name) + "$")
-    subprocess.run(command, cwd=TREE, check=False)
-    return {
-        name: fate
-        for fate in ("caught", "missed", "timeout", "unviable")
-        for name in (WORK / "mutants.out" / f"{fate}.txt").read_text().splitlines()
-    }
+    command += ["--package=reckon-protocol", "--no-shuffle", f"--shard={position}/{len(mutants)}"]
+    command += ["--test-package=reckon-check", "--cargo-arg=--test=mutants"]
+    command += ["--profile=mutants", f"--output={WORK}"]
+    subprocess.run(command, cwd=TREE, check=False, stdout=subprocess.DEVNULL)
+    for fate in ("caught", "missed", "timeout", "unviable"):
+        if (WORK / "mutants.out" / f"{fate}.txt").read_text().splitlines() == [name]:
+            return fate
+    raise SystemExit(f"cargo-mutants gave no result for {name}")
 
 
 def copy_sources() -> None:
-    """Mutants are made in a copy, which keeps its build from one batch to the next."""
+    """Mutants are made in a copy, which keeps its build from one run to the next."""
     listed = subprocess.check_output(["git", "ls-files", "-co", "--exclude-standard"], cwd=ROOT)
     for name in listed.decode().splitlines():
         source, copy = ROOT / name, TREE / name
@@ -102,7 +106,8 @@ def main() -> None:
     copy_sources()
     baseline = ["cargo", "test", "--profile=mutants", "--package=reckon-check", "--test=mutants"]
     subprocess.run(baseline, cwd=TREE, check=True)
-    names = candidates(arguments.seed)
+    mutants = all_mutants()
+    names = candidates(mutants, arguments.seed)
     fates: dict[str, str] = {}
     if (arguments.resume or arguments.again) and RESULTS.exists():
         fates = json.loads(RESULTS.read_text())
@@ -110,17 +115,15 @@ def main() -> None:
         fates = {name: fate for name, fate in fates.items() if fate in ("caught", "unviable")}
     while True:
         sample = [name for name in names if fates.get(name) != "unviable"][: arguments.size]
-        batch = [name for name in sample if name not in fates][:10]
-        if not batch:
+        name = next((name for name in sample if name not in fates), None)
+        if name is None:
             break
-        found = try_out(batch)
-        if missing := set(batch) - set(found):
-            raise SystemExit(f"cargo-mutants gave no result for {sorted(missing)}")
-        fates.update(found)
+        fates[name] = fate_of(name, mutants)
+        print(f"{fates[name]}: {name}", flush=True)
         RESULTS.write_text(json.dumps(fates, indent=1))
 
     survivors = sorted(name for name in sample if fates[name] != "caught")
-    print(*(f"{fates[name]}: {name}" for name in survivors), sep="\n")
+    print("\nSurvivors:", *(f"{fates[name]}: {name}" for name in survivors), sep="\n")
     caught = len(sample) - len(survivors)
     print(f"caught {caught} of {len(sample)} ({caught / len(sample):.1%}), drawn from {len(names)}")
 

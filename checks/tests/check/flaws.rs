@@ -1,0 +1,100 @@
+//! What the flaws break, and where they break nothing.
+
+use std::collections::BTreeSet;
+
+use expect_test::expect_file;
+use reckon_protocol::flaws::{Flaw, Origin};
+
+use crate::support::{Folder, TICKETS, check, in_package};
+
+#[test]
+fn the_catalogue_is_current() {
+    expect_file![in_package("../docs/catalogue.md")].assert_eq(&check("catalogue").ends(0).out);
+}
+
+#[test]
+fn a_ticket_alone_is_enough_to_find_its_bug() {
+    for ticket in Flaw::ALL.iter().filter_map(|flaw| flaw.ticket()).collect::<BTreeSet<_>>() {
+        check(&format!("run --flaw {}", ticket.to_lowercase())).ends(1).says("violated in");
+    }
+}
+
+#[test]
+fn each_of_the_five_tickets_has_two_half_fixes() {
+    for ticket in TICKETS.map(str::to_uppercase) {
+        let is_half_fix =
+            |flaw: &&Flaw| matches!(flaw.about().origin, Origin::HalfFix(of) if of == ticket);
+        assert!(Flaw::ALL.iter().filter(is_half_fix).count() >= 2, "{ticket}");
+    }
+}
+
+#[test]
+fn no_flaw_breaks_a_cluster_that_only_offers() {
+    let folder = Folder::with("idle.toml", "[[agents]]\nresources = \"cpus:1\"\n[[frameworks]]\n");
+    for flaw in Flaw::ALL {
+        folder.check(&format!("run idle.toml --flaw {flaw}")).ends(0).says("proved over");
+    }
+}
+
+/// Other names, sizes and counts than the bundled scenarios have, each with its ticket.
+const VARIATIONS: [(&str, &str); 5] = [
+    (
+        "MESOS-4442",
+        r#"unit = "mem:64"
+           agents = [{ resources = "gpus:1", estimates = ["mem:192", "mem:64"] }]
+           frameworks = [{ roles = ["batch/night"], capabilities = ["revocable"], may.launch = 1 }]"#,
+    ),
+    (
+        "MESOS-5698",
+        r#"unit = "cpus:0.5"
+           agents = [{ resources = "cpus:2.5" }]
+           frameworks = [{ roles = ["web"], may.reserve = 1 }]
+           roles.db.guarantee = "cpus:1"
+           operator.may.remove-agent = 1"#,
+    ),
+    (
+        "MESOS-8058",
+        r#"agents = [{ count = 2, resources = "ports:[80-81]" }]
+           operator.may.reserve = 1"#,
+    ),
+    (
+        "MESOS-8195",
+        r#"agents = [{ providers = ["disk:4096"] }]
+           frameworks = [{ roles = ["store"], may.create-disk = 1 }]
+           faults.provider-disconnect = 1"#,
+    ),
+    (
+        "MESOS-8850",
+        r#"unit = "disk:64"
+           agents = [{ resources = "disk(eng):64" }]
+           frameworks = [{ roles = ["eng"], capabilities = ["shared"], may = { create-shared = 1, destroy = 1 } }]"#,
+    ),
+];
+
+#[test]
+fn unseen_scenarios_are_proved_and_show_their_ticket() {
+    for (ticket, text) in VARIATIONS {
+        let folder = Folder::with("mine.toml", text);
+        folder.check("run mine.toml").ends(0).says("proved over");
+        folder.check(&format!("run mine.toml --flaw {ticket}")).ends(1);
+    }
+}
+
+#[test]
+fn a_flaw_that_cannot_act_breaks_nothing() {
+    let revocable = Folder::with("mine.toml", VARIATIONS[0].1);
+    revocable
+        .check(
+            "run mine.toml --flaw MESOS-5698 --flaw MESOS-8058 --flaw MESOS-8195 --flaw MESOS-8850",
+        )
+        .ends(0);
+    let reserving = Folder::with("mine.toml", VARIATIONS[1].1);
+    reserving.check("run mine.toml --flaw MESOS-4442 --flaw MESOS-8195 --flaw MESOS-8850").ends(0);
+}
+
+#[test]
+fn only_the_liveness_pass_sees_the_livelock() {
+    let run = |scenario| format!("run {scenario} --flaw answer-question-with-report");
+    check(&run("lost-operation-liveness")).ends(1).says("can repeat for ever");
+    check(&run("mesos-8195-agent")).ends(0).says("at quiescence only");
+}

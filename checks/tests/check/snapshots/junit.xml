@@ -1,0 +1,31 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<testsuites name="check" tests="1" failures="1" errors="0" time="0">
+  <testsuite name="check" tests="1" failures="1" errors="0" time="0">
+    <testcase classname="run" name="mesos-8058 --flaw MESOS-8058" time="0">
+      <failure message="violated in 6 steps: agree-in-flight">  1  master   gets RegisterSlave(cpus:4) from agent-1
+  2  master   has written to the registry: agent-1 is admitted; sends addSlave to allocator, SlaveRegistered to agent-1
+                + view of agent-1: cpus:4
+  3  master   gets RESERVE(agent-1: cpus(dynamic a):1) from operator; sends setTarget to allocator, ApplyOperation to agent-1
+                view of agent-1: cpus:4 → cpus:3; cpus(dynamic a):1
+                + operator/operation-1: RESERVE, OPERATION_PENDING
+  4  agent-1  gets SlaveRegistered from master; sends UpdateSlave to master
+                - link: not registered
+  5  agent-1  gets ApplyOperation(operator/operation-1: RESERVE cpus(dynamic a):1, against v1) from master; sends UpdateOperationStatus to master
+                total: cpus:4 → cpus:3; cpus(dynamic a):1
+                + operator/operation-1: OPERATION_FINISHED
+  6  master   gets UpdateSlave(own total cpus:4, v2) from agent-1; sends setTarget to allocator, ReconcileOperations to agent-1
+                view of agent-1: cpus:3; cpus(dynamic a):1 → cpus:4
+
+violated: agree-in-flight
+  agent-1: at v2 of the default pool, with all that is on its way, its owner has cpus:3; cpus(dynamic a):1, but the master&#39;s view is cpus:4
+    master   view of agent-1  cpus:4
+    agent-1  total            cpus:3; cpus(dynamic a):1
+    in flight: SUBSCRIBE(role a) from framework-1 to master
+    in flight: addSlave(agent-1: cpus:4, epoch 1) from master to allocator
+    in flight: setTarget(agent-1: cpus:3; cpus(dynamic a):1, epoch 2) from master to allocator
+    in flight: UpdateOperationStatus(operator/operation-1: OPERATION_FINISHED) from agent-1 to master
+    in flight: setTarget(agent-1: cpus:4, epoch 3) from master to allocator
+    in flight: ReconcileOperations(operator/operation-1) from master to agent-1</failure>
+    </testcase>
+  </testsuite>
+</testsuites>
