@@ -15,7 +15,8 @@ const EXPLORER_STYLE: &str = "
 .main-flex-left .heading-with-controls label { display: none; }
 .main-flex-left ul { font-size: 11px; }
 .main-flex-left h3, .path-list li:first-child { display: none; }
-.path-list { counter-reset: list-item -1; font-size: 12px; }
+.path-list { font-size: 12px; }
+.path-list li:nth-child(2) { counter-set: list-item 0; }
 .main-flex-right { min-width: 0; margin: 0 10px; }
 .main-flex-right .hscroll { overflow: visible; }
 ";

@@ -12,6 +12,45 @@ fn the_catalogue_is_current() {
     expect_file![in_package("../docs/catalogue.md")].assert_eq(&check("catalogue").ends(0).out);
 }
 
+/// Each flaw of Mesos 1.11 that has a trace of its own, with a scenario and a property that show it.
+const FINDINGS: [[&str; 3]; 12] = [
+    ["sorter-ignores-other-copies", "mesos-8850", "no-failed-check"],
+    ["rescind-misses-other-roles", "mesos-8850-sub-role-inline", "offers-valid"],
+    ["operator-rescinds-one-copy", "mesos-8850-operator-inline", "offers-valid"],
+    ["teardown-frees-running-tasks", "teardown-beside-launch", "no-double-use"],
+    ["launch-ignores-size", "mesos-4442", "no-double-use"],
+    ["shrink-total-at-once", "mesos-4442", "total-contains-allocated"],
+    [
+        "provider-total-vanishes-at-once",
+        "providers-provider-disconnect",
+        "total-contains-allocated",
+    ],
+    ["registration-omits-draining-total", "revocable-master-failover", "total-contains-allocated"],
+    ["roll-back-total-at-once", "mesos-8058", "total-contains-allocated"],
+    ["grant-outlives-its-agent", "tasks-unreachable", "allocator-matches-master"],
+    ["reregister-during-mark-unreachable", "tasks-unreachable", "no-failed-check"],
+    ["report-does-not-store-version", "tasks-agent-restart", "master-agent-agree"],
+];
+
+#[test]
+fn the_traces_of_the_findings_are_current() {
+    let mut page = "# Traces of the findings\n\nA test writes this page from the commands in it. \
+                    [findings.md](findings.md) says what each means.\n"
+        .to_owned();
+    for [flaw, scenario, property] in FINDINGS {
+        let command = format!("run {scenario} --flaw {flaw} --property {property}");
+        let found = check(&format!("{command} --json")).ends(1).run()["properties"][0].take();
+        page += &format!("\n## `{flaw}`\n\n```text\n$ check {command}\n");
+        for (step, number) in found["trace"].as_array().unwrap().iter().zip(1..) {
+            let [actor, event] = ["actor", "event"].map(|key| step[key].as_str().unwrap());
+            page += &format!("{number:>2} {actor}: {event}\n");
+        }
+        page += &format!("{}\n```\n", found["reason"].as_str().unwrap());
+        check(&format!("run {scenario} --protocol mesos-1.11 --property {property}")).ends(1);
+    }
+    expect_file![in_package("../docs/finding-traces.md")].assert_eq(&page);
+}
+
 #[test]
 fn a_ticket_alone_is_enough_to_find_its_bug() {
     for ticket in Flaw::ALL.iter().filter_map(|flaw| flaw.ticket()).collect::<BTreeSet<_>>() {
