@@ -1,5 +1,5 @@
 //! The model of a reckon cluster: the protocol's actors on links that break, among clients and
-//! faults that choose freely within a scenario's budgets. `docs/model.md` says what it assumes.
+//! faults that choose freely within a scenario's budgets. `docs/proved.md` says what it assumes.
 
 mod actors;
 pub mod audit;
