@@ -6,6 +6,11 @@ use reckon_protocol::master;
 use crate::facts::retried;
 use crate::{Actor, Fact, Fault, Message};
 
+/// Whether any rule asks how often a state has this fact, and not only whether.
+pub(crate) fn is_counted(fact: &Fact) -> bool {
+    matches!(fact, Fact::Grant(..))
+}
+
 pub(crate) fn needs_facts(input: &Message) -> bool {
     retried(input).is_some()
         || matches!(

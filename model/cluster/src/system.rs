@@ -123,6 +123,10 @@ impl System for Cluster {
         }
     }
 
+    fn is_counted(&self, fact: &Fact) -> bool {
+        guards::is_counted(fact)
+    }
+
     fn needs_facts(&self, input: &Message) -> bool {
         guards::needs_facts(input)
     }

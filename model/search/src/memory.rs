@@ -2,6 +2,7 @@
 
 use std::fs::read_to_string;
 use std::path::Path;
+use std::sync::atomic::AtomicU64;
 
 /// The resident bytes of this process.
 pub fn resident() -> Option<u64> {
@@ -58,10 +59,32 @@ fn field(text: &str, key: &str) -> Option<u64> {
     text.lines().find_map(|line| line.strip_prefix(key))?.split_whitespace().next()?.parse().ok()
 }
 
-/// Asks for huge pages under a table that is read at random. It saves most misses of the TLB.
+/// A table that will be read at random.
+pub(crate) fn zeroed<T: Default>(len: usize) -> Box<[T]> {
+    let mut slots = Vec::with_capacity(len);
+    prefer_huge_pages(slots.spare_capacity_mut());
+    slots.resize_with(len, T::default);
+    slots.into()
+}
+
+/// Starts to fetch a line that is needed once, and so should push nothing out of the larger caches.
+#[inline]
+pub(crate) fn fetch_once(slot: &AtomicU64) {
+    #[cfg(target_arch = "x86_64")]
+    #[allow(unsafe_code, unused_unsafe)]
+    // SAFETY: every x86-64 has SSE, and a prefetch changes no contents.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_NTA, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_NTA>(slot.as_ptr().cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    std::hint::black_box(slot.load(std::sync::atomic::Ordering::Relaxed));
+}
+
+/// Huge pages save most misses of the TLB.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
-pub(crate) fn prefer_huge_pages<T>(room: &mut [std::mem::MaybeUninit<T>]) {
+fn prefer_huge_pages<T>(room: &mut [std::mem::MaybeUninit<T>]) {
     const HUGE_PAGE: usize = 2 << 20;
     let start = room.as_mut_ptr().cast::<u8>();
     let skipped = start.align_offset(HUGE_PAGE);
@@ -73,7 +96,7 @@ pub(crate) fn prefer_huge_pages<T>(room: &mut [std::mem::MaybeUninit<T>]) {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(crate) fn prefer_huge_pages<T>(_: &mut [std::mem::MaybeUninit<T>]) {}
+fn prefer_huge_pages<T>(_: &mut [std::mem::MaybeUninit<T>]) {}
 
 #[cfg(test)]
 mod tests {

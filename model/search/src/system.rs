@@ -151,6 +151,12 @@ pub trait System: Sized + Send + Sync + 'static {
     /// Appends the cell's facts. A state's facts are those of all its cells, repeats included.
     fn facts(&self, _at: Cell, _content: Content<'_, Self>, _facts: &mut Vec<Self::Fact>) {}
 
+    /// Whether it can matter how often a state has this fact. If not, more states look alike to
+    /// the guards, and a search is faster.
+    fn is_counted(&self, _fact: &Self::Fact) -> bool {
+        true
+    }
+
     /// Whether this input has a guard, or a blank to fill, that depends on other cells.
     fn needs_facts(&self, _input: &Self::Message) -> bool {
         false

@@ -1,14 +1,21 @@
 //! What the search takes on trust when it lets one state stand for its images: that channels,
 //! guards, bounds and the checks on every state treat equal parts alike.
 
+use std::collections::HashSet;
 use std::mem::discriminant;
 use std::sync::Arc;
 
-use reckon_cluster::{Cluster, Renaming, successors};
-use reckon_search::{Cell, ChannelId, Judge, Kind, NodeId, State, Step, Symmetry, System};
+use reckon_cluster::{Cluster, Fact, Renaming, successors};
+use reckon_search::{Cell, ChannelId, Check, Judge, Kind, NodeId, State, Step, Symmetry, System};
 
 use crate::cluster;
 use crate::random::{self, Dice};
+
+struct Subject<'a> {
+    cluster: &'a Cluster,
+    judge: &'a Judge<Cluster>,
+    checks: &'a [Check<<Cluster as System>::Check>],
+}
 
 fn image(state: &State<Cluster>, by: &Symmetry<Renaming>) -> State<Cluster> {
     let mut image = state.clone();
@@ -21,14 +28,20 @@ fn image(state: &State<Cluster>, by: &Symmetry<Renaming>) -> State<Cluster> {
     image
 }
 
+/// In another order, and without the repeats that are said not to count.
+fn scrambled(cluster: &Cluster, facts: Vec<Fact>) -> Vec<Fact> {
+    let mut seen = HashSet::new();
+    facts.into_iter().rev().filter(|&fact| cluster.is_counted(&fact) || seen.insert(fact)).collect()
+}
+
 /// `step` led to `state`, and gives some messages to push.
 fn assert_alike(
-    (cluster, judge): (&Cluster, &Judge<Cluster>),
+    &Subject { cluster, judge, checks }: &Subject<'_>,
     (step, state): (&Step<reckon_cluster::Message>, &State<Cluster>),
     by: &Symmetry<Renaming>,
 ) {
     let (image, renaming) = (image(state, by), &by.renaming);
-    let (facts, their_facts) = (state.facts(cluster), image.facts(cluster));
+    let (facts, their_facts) = (state.facts(cluster), scrambled(cluster, image.facts(cluster)));
     assert_eq!(cluster.is_quiescent(&facts), cluster.is_quiescent(&their_facts));
     assert_eq!(cluster.within_bounds(&facts), cluster.within_bounds(&their_facts));
 
@@ -63,6 +76,10 @@ fn assert_alike(
             cluster.push(to, &image.channels[to.0], &renaming.apply(sent))
         );
     }
+    for check in checks.iter().filter(|check| check.gated) {
+        let applies = |facts| cluster.applies(&check.check, facts);
+        assert_eq!(applies(&facts), applies(&their_facts));
+    }
     let [ours, theirs] = [state, &image].map(|state| judge.verdicts(cluster, None, state));
     for ((property, ours), theirs) in judge.properties.iter().zip(&ours).zip(&theirs) {
         if matches!(property.kind, Kind::Always | Kind::Sometimes) {
@@ -79,6 +96,7 @@ fn a_state_and_its_image_are_treated_alike_along_random_runs() {
         let text = random::scenario(dice, &[(2, 2), (3, 2), (2, 3)]);
         let cluster = cluster(&text, random::config(dice));
         let (judge, symmetries) = (Judge::new(&*cluster), cluster.symmetries());
+        let subject = Subject { cluster: &cluster, judge: &judge, checks: &cluster.checks() };
         assert!(symmetries.len() >= 3, "{text}");
         let mut state = State::initial(&*cluster);
         for _ in 0..80 {
@@ -88,7 +106,7 @@ fn a_state_and_its_image_are_treated_alike_along_random_runs() {
             }
             let next = transitions.swap_remove(dice.below(transitions.len()));
             let by = &symmetries[dice.below(symmetries.len())];
-            assert_alike((&cluster, &judge), (&next.step, &next.state), by);
+            assert_alike(&subject, (&next.step, &next.state), by);
             state = next.state;
             if !judge.violations(&cluster, None, &state).is_empty() {
                 violated += 1;

@@ -4,8 +4,11 @@ use std::sync::RwLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
-use crate::memory::prefer_huge_pages;
+use crate::memory::{fetch_once, zeroed};
 use crate::watch::Watch;
+
+/// How many slots are on their way from memory while one is looked at.
+const AHEAD: usize = 24;
 
 /// Open addressing, eight bytes a slot. Threads insert side by side; only growth excludes them.
 pub(super) struct Visited {
@@ -17,7 +20,7 @@ pub(super) struct Visited {
 
 impl Visited {
     pub fn new() -> Self {
-        Visited { slots: RwLock::new(table(1 << 12)), claimed: 0.into(), len: 0.into() }
+        Visited { slots: RwLock::new(zeroed(1 << 12)), claimed: 0.into(), len: 0.into() }
     }
 
     pub fn len(&self) -> u64 {
@@ -36,11 +39,11 @@ impl Visited {
             }
             slots = self.slots.read().expect("another thread panicked");
         }
-        // Loads that do not wait for each other let the processor fetch the lines all at once.
-        let first = |&fingerprint: &u64| slots[home(fingerprint, &slots)].load(Relaxed);
-        std::hint::black_box(fingerprints.iter().map(first).fold(0, |all, slot| all ^ slot));
+        let fetch = |&ahead: &u64| fetch_once(&slots[home(ahead, &slots)]);
+        fingerprints.iter().take(AHEAD).for_each(fetch);
         let mut added = 0;
         for (position, &fingerprint) in fingerprints.iter().enumerate() {
+            fingerprints.get(position + AHEAD).inspect(|ahead| fetch(ahead));
             if insert(&slots, fingerprint.max(1)) {
                 added += 1;
                 new(position);
@@ -57,7 +60,7 @@ impl Visited {
             if !watch.may_take(2 * size_of_val(&**slots)) {
                 return false;
             }
-            let mut larger = table(2 * slots.len());
+            let mut larger: Box<[AtomicU64]> = zeroed(2 * slots.len());
             for fingerprint in slots.iter_mut().map(|slot| *slot.get_mut()).filter(|&old| old != 0)
             {
                 let mut index = home(fingerprint, &larger);
@@ -70,13 +73,6 @@ impl Visited {
         }
         true
     }
-}
-
-fn table(len: usize) -> Box<[AtomicU64]> {
-    let mut slots = Vec::with_capacity(len);
-    prefer_huge_pages(slots.spare_capacity_mut());
-    slots.resize_with(len, AtomicU64::default);
-    slots.into()
 }
 
 fn fits(fingerprints: usize, slots: &[AtomicU64]) -> bool {

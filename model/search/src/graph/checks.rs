@@ -3,7 +3,7 @@
 use super::expander::{At, Scratch};
 use super::interner::to_id;
 use super::memo::pair;
-use super::shortcuts::{NONE, Shortcuts, kind};
+use super::shortcuts::{FactSum, NONE, Shortcuts, kind};
 use super::table::{Key, scattered};
 use super::{Graph, Judgement, Slot, Slots, ValueId};
 use crate::property::{PropertySet, Verdict};
@@ -149,10 +149,10 @@ impl Scratch {
 }
 
 impl Shortcuts {
-    /// The sum of the state's facts, and the judgement of the checks that read one cell.
+    /// The key of the state's facts, and the judgement of the checks that read one cell.
     #[inline]
     pub fn enter(&mut self, graph: &Graph, state: &[ValueId]) -> (Key, Judgement) {
-        let (mut facts, mut judgement): (Key, _) = (0, Judgement::default());
+        let (mut facts, mut judgement) = (FactSum::default(), Judgement::default());
         for (slot, &value) in state.iter().enumerate() {
             let local = match self.values.get(value as usize) {
                 Some(local) if local.views != NONE => local,
@@ -161,11 +161,11 @@ impl Shortcuts {
                     &self.values[value as usize]
                 }
             };
-            facts = facts.wrapping_add(local.facts);
+            facts = facts.plus(local.facts);
             judgement.held |= local.judgement.held;
             judgement.violated |= local.judgement.violated;
         }
-        (facts, judgement)
+        (facts.key(), judgement)
     }
 
     #[cold]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::checks::Agenda;
 use super::images::Images;
 use super::memo::pair;
-use super::shortcuts::{NONE, Shortcuts, Start, Way};
+use super::shortcuts::{Effect, NONE, Shortcuts, Start, Way};
 use super::table::Key;
 use super::{Graph, Input, Judgement, Slot, Slots, Tally, ValueId, bit};
 use crate::mix::mix;
@@ -146,8 +146,8 @@ impl At<'_> {
     #[inline(always)]
     fn take(&mut self, source: Slot, start: Start, sink: &mut impl FnMut(Edge, &[ValueId])) {
         let (graph, state, input) = (self.graph, self.state, start.input);
-        let (to, known, mut ways) = (input.to as usize, &mut self.scratch.known, start.ways);
-        if ways == NONE {
+        let (to, known, mut way) = (input.to as usize, &mut self.scratch.known, start.way);
+        if way == Way::NONE {
             let message = match input.needs_facts {
                 true => known.admit(graph, input, state, self.facts),
                 false => input.message,
@@ -155,14 +155,15 @@ impl At<'_> {
             if message == NONE {
                 return;
             }
-            ways = known.step(graph, state[to], message);
+            way = known.step(graph, state[to], message);
         }
         let duty = start.fair.then(|| pair(source as u32, input.message));
-        while let Some(&way) = self.scratch.known.ways.get(ways as usize) {
-            ways = way.next;
-            let (touched, is_whole) = (way.touched | bit(source), way.direct.range().is_empty());
+        while let Some(&effect) = self.scratch.known.effects.get(way.effect as usize) {
+            let node = std::mem::replace(&mut way, effect.next).node;
+            let (touched, is_whole) =
+                (effect.touched | bit(source), effect.direct.range().is_empty());
             // A local transition reads no facts, so it commutes with any other on other cells.
-            let local = !input.needs_facts && !way.bounded && is_whole;
+            let local = !input.needs_facts && !effect.bounded && is_whole;
             let rank = if local { graph.group.orbit[source] as u32 } else { 0 };
             if local && rank < self.origin.rank && touched & self.origin.touched == 0 {
                 self.count += 1;
@@ -172,19 +173,20 @@ impl At<'_> {
             let Scratch { known, next, .. } = &mut *self.scratch;
             next.copy_from_slice(state);
             next[source] = start.rest;
-            known.apply(graph, &way, to, next);
+            next[to] = node;
+            known.send(graph, &effect, next);
             if !is_whole {
-                self.cascade(&way, SoFar { touched, violated: 0, bounded: false, duty }, sink);
-            } else if !way.bounded || self.next_is_within_bounds() {
-                self.mark(way.marks);
-                self.emit(Origin { touched, rank }, way.violated, duty, sink);
+                self.cascade(&effect, SoFar { touched, violated: 0, bounded: false, duty }, sink);
+            } else if !effect.bounded || self.next_is_within_bounds() {
+                self.mark(effect.marks);
+                self.emit(Origin { touched, rank }, effect.violated, duty, sink);
             }
         }
     }
 
     /// Finishes a transition whose first part sends to nodes.
     #[inline(never)]
-    fn cascade(&mut self, first: &Way, so_far: SoFar, sink: &mut dyn FnMut(Edge, &[ValueId])) {
+    fn cascade(&mut self, first: &Effect, so_far: SoFar, sink: &mut dyn FnMut(Edge, &[ValueId])) {
         let Scratch { before, inputs, marks, .. } = &mut *self.scratch;
         before.clear();
         inputs.clear();
@@ -193,7 +195,7 @@ impl At<'_> {
     }
 
     /// Goes on from a part that has just been applied to `scratch.next`.
-    fn follow(&mut self, done: &Way, so_far: SoFar, mut sink: &mut dyn FnMut(Edge, &[ValueId])) {
+    fn follow(&mut self, done: &Effect, so_far: SoFar, mut sink: &mut dyn FnMut(Edge, &[ValueId])) {
         let so_far = SoFar {
             touched: so_far.touched | done.touched,
             violated: so_far.violated | done.violated,
@@ -219,36 +221,29 @@ impl At<'_> {
     /// Has a node take what another has sent it, in each way that it can.
     fn hand_over(&mut self, input: Input, so_far: SoFar, sink: &mut dyn FnMut(Edge, &[ValueId])) {
         let (graph, to) = (self.graph, input.to as usize);
-        let facts = input.needs_facts.then(|| self.next_facts());
         let Scratch { known, next, before, .. } = &mut *self.scratch;
+        let facts = input.needs_facts.then(|| known.facts_key(graph, next));
         let message = facts.map_or(input.message, |facts| known.admit(graph, input, next, facts));
         if message == NONE {
             return;
         }
-        let (mut ways, saved) = (known.step(graph, next[to], message), before.len());
+        let (mut way, saved) = (known.step(graph, next[to], message), before.len());
         before.extend_from_slice(next);
-        while let Some(&way) = self.scratch.known.ways.get(ways as usize) {
-            ways = way.next;
+        while let Some(&effect) = self.scratch.known.effects.get(way.effect as usize) {
+            let node = std::mem::replace(&mut way, effect.next).node;
             let Scratch { known, next, before, .. } = &mut *self.scratch;
             next.copy_from_slice(&before[saved..]);
-            known.apply(graph, &way, to, next);
-            self.follow(&way, so_far, sink);
+            next[to] = node;
+            known.send(graph, &effect, next);
+            self.follow(&effect, so_far, sink);
         }
         self.scratch.before.truncate(saved);
     }
 
-    fn next_facts(&mut self) -> Key {
-        let Scratch { known, next, .. } = &mut *self.scratch;
-        let changes = self.state.iter().zip(&*next).filter(|(old, new)| old != new);
-        changes.fold(self.facts, |sum, (&old, &new)| {
-            let lost = known.facts_of(self.graph, old);
-            sum.wrapping_sub(lost).wrapping_add(known.facts_of(self.graph, new))
-        })
-    }
-
     fn next_is_within_bounds(&mut self) -> bool {
-        let facts = self.next_facts();
-        self.scratch.known.within_bounds(&self.scratch.next, facts)
+        let Scratch { known, next, .. } = &mut *self.scratch;
+        let facts = known.facts_key(self.graph, next);
+        known.within_bounds(next, facts)
     }
 
     #[inline]

@@ -97,14 +97,14 @@ struct Move {
     fair: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Input {
     to: u32,
     message: MessageId,
     needs_facts: bool,
 }
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Variant {
     node: ValueId,
     marks: u32,

@@ -1,13 +1,14 @@
 //! What one thread remembers of the graph, laid out flat so that the hot loop chases no pointer and
 //! takes no lock. All of it can be worked out again, so it is dropped when it grows too large.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::interner::to_id;
 use super::memo::pair;
 use super::source::Facts;
 use super::table::{Key, Table, exact, scattered};
-use super::{Graph, Input, Judgement, MessageId, Slot, Slots, ValueId};
+use super::{Graph, Input, Judgement, MessageId, Slot, Slots, ValueId, Variant};
 use crate::property::PropertySet;
 
 /// For one thread's tables and lists. What it keeps for each value is small beside the value.
@@ -19,7 +20,7 @@ pub(super) const NONE: u32 = u32::MAX;
 /// Kinds of scattered keys. Those of checks follow.
 pub(super) mod kind {
     pub const FACT: u64 = 0;
-    pub const CELL: u64 = 1;
+    pub const FLAGS: u64 = 1;
     pub const GUARD: u64 = 2;
     pub const BOUNDS: u64 = 3;
     pub const CHECKS: u64 = 4;
@@ -31,32 +32,58 @@ pub(super) struct Shortcuts {
     /// By value.
     pub values: Vec<Local>,
     pub starts: Vec<Start>,
-    pub ways: Vec<Way>,
+    pub effects: Vec<Effect>,
+    /// Many steps do the same but for the node they leave, and share an effect.
+    shared_effects: HashMap<Variant, u32>,
     pub pushes: Vec<(u32, MessageId)>,
     pub direct: Vec<Input>,
-    steps: Table,
-    pushed: Table,
-    /// By the sum of a state's facts and of the question.
-    guards: Table,
+    steps: Table<64>,
+    pushed: Table<32>,
+    /// By a state's facts and the question.
+    guards: Table<32>,
     pub facts: Box<dyn Facts>,
     /// For each value, the keys of its views. Zero until one is needed.
     pub views: Vec<Key>,
-    pub verdicts: Table,
-    /// By the sum of a state's facts: a position in the expander's agendas.
-    pub agendas: Table,
+    pub verdicts: Table<32>,
+    /// By a state's facts: a position in the expander's agendas.
+    pub agendas: Table<32>,
 }
 
 /// What a thread knows of one value. It fills one line of the cache.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 pub(super) struct Local {
-    /// Stands for its facts. Zero until it is needed.
-    pub facts: Key,
+    pub facts: FactSum,
+    has_facts: bool,
     /// Of the checks that read nothing else.
     pub judgement: Judgement,
     /// Where its views begin, once it has been judged.
     pub views: u32,
     moves: Span,
+}
+
+/// Stands for the facts of some cells.
+#[derive(Clone, Copy, Default)]
+#[repr(C, packed(8))]
+pub(super) struct FactSum {
+    counted: Key,
+    /// A bit for each fact whose repeats mean nothing, so that more states have the same sum.
+    flags: u64,
+}
+
+impl FactSum {
+    #[inline]
+    pub fn plus(self, other: FactSum) -> FactSum {
+        FactSum {
+            counted: self.counted.wrapping_add(other.counted),
+            flags: self.flags | other.flags,
+        }
+    }
+
+    #[inline]
+    pub fn key(self) -> Key {
+        self.counted.wrapping_add(scattered(kind::FLAGS, self.flags))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -85,21 +112,30 @@ pub(super) struct Start {
     pub rest: ValueId,
     pub fair: bool,
     /// The first of its ways, if they depend on no other cell.
-    pub ways: u32,
+    pub way: Way,
 }
 
-/// A variant of a step.
-#[derive(Clone, Copy)]
+/// A variant of a step, and through its effect the variants after it.
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Way {
     pub node: ValueId,
+    pub effect: u32,
+}
+
+impl Way {
+    /// Ends a list of ways.
+    pub const NONE: Way = Way { node: NONE, effect: NONE };
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Effect {
     pub marks: u32,
     pub pushes: Span,
     pub direct: Span,
     pub touched: Slots,
     pub violated: PropertySet,
     pub bounded: bool,
-    /// The step's next way.
-    pub next: u32,
+    pub next: Way,
 }
 
 impl Shortcuts {
@@ -108,7 +144,8 @@ impl Shortcuts {
             closed,
             values: Vec::new(),
             starts: Vec::new(),
-            ways: Vec::new(),
+            effects: Vec::new(),
+            shared_effects: HashMap::new(),
             pushes: Vec::new(),
             direct: Vec::new(),
             steps: Table::default(),
@@ -123,27 +160,36 @@ impl Shortcuts {
 
     #[inline]
     pub fn is_overgrown(&self) -> bool {
-        let tables = [&self.steps, &self.pushed, &self.guards, &self.verdicts, &self.agendas];
-        tables.map(Table::bytes).iter().sum::<usize>() + size_of_val(&*self.ways) > MOST_BYTES
+        let tables = [&self.pushed, &self.guards, &self.verdicts, &self.agendas].map(Table::bytes);
+        tables.iter().sum::<usize>() + self.steps.bytes() + size_of_val(&*self.effects) > MOST_BYTES
+    }
+
+    /// Stands for the state's facts.
+    pub fn facts_key(&mut self, graph: &Graph, state: &[ValueId]) -> Key {
+        let add = |sum: FactSum, &value: &ValueId| sum.plus(self.facts_of(graph, value));
+        state.iter().fold(FactSum::default(), add).key()
     }
 
     /// Also makes room for the value in `values`.
     #[inline]
-    pub fn facts_of(&mut self, graph: &Graph, value: ValueId) -> Key {
+    pub fn facts_of(&mut self, graph: &Graph, value: ValueId) -> FactSum {
         match self.values.get(value as usize) {
-            Some(local) if local.facts != 0 => local.facts,
+            Some(local) if local.has_facts => local.facts,
             _ => self.learn_facts(graph, value),
         }
     }
 
     #[cold]
-    fn learn_facts(&mut self, graph: &Graph, value: ValueId) -> Key {
-        let moves = Span { start: NONE, end: NONE };
-        let unknown = Local { facts: 0, judgement: Judgement::default(), views: NONE, moves };
+    fn learn_facts(&mut self, graph: &Graph, value: ValueId) -> FactSum {
+        let (moves, (facts, judgement)) = (Span { start: NONE, end: NONE }, Default::default());
+        let unknown = Local { facts, has_facts: false, judgement, views: NONE, moves };
         self.values.resize(self.values.len().max(value as usize + 1), unknown);
-        let keys = graph.source.facts(value).into_iter().map(|it| scattered(kind::FACT, it.into()));
-        let facts = keys.fold(scattered(kind::CELL, 0), Key::wrapping_add);
-        self.values[value as usize].facts = facts;
+        let of_one = |(number, is_counted): (u32, bool)| match 1u64.checked_shl(number) {
+            Some(flags) if !is_counted => FactSum { counted: 0, flags },
+            _ => FactSum { counted: scattered(kind::FACT, number.into()), flags: 0 },
+        };
+        let facts = graph.source.facts(value).into_iter().map(of_one).fold(facts, FactSum::plus);
+        self.values[value as usize] = Local { facts, has_facts: true, ..unknown };
         facts
     }
 
@@ -160,9 +206,9 @@ impl Shortcuts {
         for known in graph.moves(value, self.closed) {
             let input = known.input;
             let is_alone = input.to as usize == slot && !input.needs_facts;
-            let ways = if is_alone { self.step(graph, value, input.message) } else { NONE };
-            if !is_alone || ways != NONE {
-                starts.push(Start { input, rest: known.rest, fair: known.fair, ways });
+            let way = if is_alone { self.step(graph, value, input.message) } else { Way::NONE };
+            if !is_alone || way != Way::NONE {
+                starts.push(Start { input, rest: known.rest, fair: known.fair, way });
             }
         }
         let moves = Span::of(&mut self.starts, starts);
@@ -172,16 +218,25 @@ impl Shortcuts {
 
     /// The first of the step's ways.
     #[inline]
-    pub fn step(&mut self, graph: &Graph, node: ValueId, input: MessageId) -> u32 {
-        self.steps.get(exact(node, input)).unwrap_or_else(|| self.learn_step(graph, node, input))
+    pub fn step(&mut self, graph: &Graph, node: ValueId, input: MessageId) -> Way {
+        let known = self.steps.get(exact(node, input));
+        let both = known.unwrap_or_else(|| self.learn_step(graph, node, input));
+        Way { node: (both >> 32) as u32, effect: both as u32 }
     }
 
     #[cold]
-    fn learn_step(&mut self, graph: &Graph, node: ValueId, input: MessageId) -> u32 {
-        let mut next = NONE;
-        for variant in graph.step(node, input, self.closed).iter().rev() {
-            self.ways.push(Way {
-                node: variant.node,
+    fn learn_step(&mut self, graph: &Graph, node: ValueId, input: MessageId) -> u64 {
+        let variants = graph.step(node, input, self.closed).iter();
+        let first = variants.rfold(Way::NONE, |next, variant| Way {
+            node: variant.node,
+            effect: self.effect(variant, next),
+        });
+        self.steps.insert(exact(node, input), pair(first.node, first.effect))
+    }
+
+    fn effect(&mut self, variant: &Variant, next: Way) -> u32 {
+        let mut add = || {
+            self.effects.push(Effect {
                 marks: variant.marks,
                 pushes: Span::of(&mut self.pushes, variant.pushes.iter().copied()),
                 direct: Span::of(&mut self.direct, variant.direct.iter().copied()),
@@ -190,15 +245,18 @@ impl Shortcuts {
                 bounded: variant.bounded,
                 next,
             });
-            next = to_id(self.ways.len() - 1);
+            to_id(self.effects.len() - 1)
+        };
+        if next != Way::NONE {
+            return add();
         }
-        self.steps.insert(exact(node, input), next)
+        *self.shared_effects.entry(Variant { node: NONE, ..variant.clone() }).or_insert_with(add)
     }
 
+    /// Pushes what an effect sends.
     #[inline]
-    pub fn apply(&mut self, graph: &Graph, way: &Way, at: Slot, state: &mut [ValueId]) {
-        state[at] = way.node;
-        for index in way.pushes.range() {
+    pub fn send(&mut self, graph: &Graph, effect: &Effect, state: &mut [ValueId]) {
+        for index in effect.pushes.range() {
             let (slot, message) = self.pushes[index];
             let channel = &mut state[slot as usize];
             let known = self.pushed.get(exact(*channel, message));

@@ -15,8 +15,8 @@ pub(super) trait Source: Send + Sync {
     fn step(&self, node: ValueId, input: MessageId) -> Vec<RawVariant>;
     fn push(&self, channel: ValueId, message: MessageId) -> ValueId;
     fn complete(&self, input: MessageId, token: u64) -> MessageId;
-    /// Equal facts have equal numbers.
-    fn facts(&self, value: ValueId) -> Vec<u32>;
+    /// Each fact's number, and whether its repeats count.
+    fn facts(&self, value: ValueId) -> Vec<(u32, bool)>;
     fn view(&self, check: usize, value: ValueId) -> u32;
     fn judge(&self, check: usize, cells: &[ValueId], views: &[u32]) -> Verdict;
     fn rename(&self, symmetry: usize, value: ValueId) -> ValueId;
@@ -223,8 +223,9 @@ impl<S: System> Source for Arc<Typed<S>> {
         self.messages.intern(self.system.complete(self.messages.get(input), token))
     }
 
-    fn facts(&self, value: ValueId) -> Vec<u32> {
-        self.facts_of(value).iter().map(|&fact| self.fact_numbers.intern(fact)).collect()
+    fn facts(&self, value: ValueId) -> Vec<(u32, bool)> {
+        let numbered = |fact| (self.fact_numbers.intern(fact), self.system.is_counted(&fact));
+        self.facts_of(value).iter().copied().map(numbered).collect()
     }
 
     fn view(&self, check: usize, value: ValueId) -> u32 {

@@ -1,60 +1,58 @@
-//! One thread's map from 96 bits to 32, in one word a slot.
+//! One thread's map, with key and value in one word of 128 bits.
 
+use crate::memory::zeroed;
 use crate::mix::mix;
 
-/// Its low 32 bits are zero. Keys add up, so that of a multiset is the sum of its members'.
+/// Its low bits are zero, to leave room for a value. Keys add up, so that of a multiset is the sum
+/// of its members'.
 pub(super) type Key = u128;
 
-/// A key that stands for these two numbers and no others.
+/// 64 bits that stand for these two numbers and no others. They must not both be the greatest.
 #[inline]
 pub(super) fn exact(first: u32, second: u32) -> Key {
-    Key::from(first) << 96 | Key::from(second) << 64 | 1 << 32
+    Key::from(!first) << 96 | Key::from(!second) << 64
 }
 
-/// A key that looks random, for use in sums. Even a billion sums collide with odds below 1e-11.
+/// 96 bits that look random, for use in sums. Even a billion sums collide with odds below 1e-11.
 #[inline]
 pub(super) fn scattered(kind: u64, number: u64) -> Key {
     let high = mix(number.wrapping_add(mix(kind)));
     Key::from(high) << 64 | Key::from(mix(mix(number) ^ kind) << 32)
 }
 
-/// Open addressing. Zero marks a free slot.
-pub(super) struct Table {
-    slots: Vec<u128>,
+/// Open addressing, for values of `BITS` bits. Zero marks a free slot.
+pub(super) struct Table<const BITS: u32> {
+    slots: Box<[u128]>,
     len: usize,
 }
 
-impl Default for Table {
+impl<const BITS: u32> Default for Table<BITS> {
     fn default() -> Self {
-        Table { slots: vec![0; 256], len: 0 }
+        Table { slots: zeroed(256), len: 0 }
     }
 }
 
-impl Table {
+impl<const BITS: u32> Table<BITS> {
     pub fn bytes(&self) -> usize {
         size_of_val(&*self.slots)
     }
 
     #[inline]
-    pub fn get(&self, key: Key) -> Option<u32> {
-        let slot = self.slots[self.place(key)];
-        (slot != 0).then_some(slot as u32)
+    fn find(&self, key: Key) -> Option<u128> {
+        Some(self.slots[self.place(key)]).filter(|&slot| slot != 0)
     }
 
-    /// The key must be new. Returns the value.
-    pub fn insert(&mut self, key: Key, value: u32) -> u32 {
+    /// The key must be new.
+    fn add(&mut self, entry: u128) {
         self.len += 1;
         if self.len * 2 > self.slots.len() {
-            let larger = vec![0; self.slots.len() * 2];
-            for slot in std::mem::replace(&mut self.slots, larger).into_iter().filter(|&it| it != 0)
+            let larger = zeroed(self.slots.len() * 2);
+            for old in std::mem::replace(&mut self.slots, larger).into_iter().filter(|&it| it != 0)
             {
-                let place = self.place(slot >> 32 << 32);
-                self.slots[place] = slot;
+                self.slots[self.place(old)] = old;
             }
         }
-        let place = self.place(key);
-        self.slots[place] = key | u128::from(value);
-        value
+        self.slots[self.place(entry)] = entry;
     }
 
     /// Where the key is, or belongs.
@@ -65,7 +63,7 @@ impl Table {
         loop {
             index &= self.slots.len() - 1;
             let slot = self.slots[index];
-            if slot >> 32 == key >> 32 || slot == 0 {
+            if slot >> BITS == key >> BITS || slot == 0 {
                 return index;
             }
             index += 1;
@@ -73,13 +71,32 @@ impl Table {
     }
 }
 
+macro_rules! values {
+    ($($value:ty),*) => {$(
+        impl Table<{ <$value>::BITS }> {
+            #[inline]
+            pub fn get(&self, key: Key) -> Option<$value> {
+                self.find(key).map(|entry| entry as $value)
+            }
+
+            /// The key must be new. Returns the value.
+            pub fn insert(&mut self, key: Key, value: $value) -> $value {
+                self.add(key | u128::from(value));
+                value
+            }
+        }
+    )*};
+}
+
+values!(u32, u64);
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn keeps_each_value_through_growth() {
-        let mut table = Table::default();
+        let mut table = Table::<32>::default();
         let keys =
             || (0..3000).flat_map(|n| [exact(n, 0), exact(0, n + 1), scattered(1, n.into())]);
         for (key, value) in keys().zip(0..) {
