@@ -99,6 +99,12 @@ impl Watch {
         !self.is_stopped()
     }
 
+    /// For work that follows a violation, which no limit but an interrupt and `deadline` ends.
+    pub fn may_linger(&self, deadline: Option<Duration>) -> bool {
+        self.poll(self.states.load(Relaxed), self.depth.load(Relaxed));
+        !self.options.interrupt.load(Relaxed) && deadline.is_none_or(|at| self.elapsed() < at)
+    }
+
     /// Says whether this many more bytes fit, and stops the search if not. Where the platform does
     /// not tell the size of the process, only the bytes asked for count.
     pub fn may_take(&self, bytes: usize) -> bool {

@@ -121,8 +121,12 @@ impl Level<'_> {
 
     fn next_chunk(&self) -> Option<Vec<u32>> {
         let chunk = self.todo.lock().unwrap().pop_front()?;
+        self.may_go_on().then_some(chunk)
+    }
+
+    fn may_go_on(&self) -> bool {
         // The initial state is always judged, so that "clean to depth 0" is true.
-        (self.depth == 0 || self.watch.poll(self.visited.len(), self.depth)).then_some(chunk)
+        self.depth == 0 || self.watch.poll(self.visited.len(), self.depth)
     }
 }
 
@@ -151,7 +155,12 @@ impl Worker {
 
     fn work(&mut self, level: &Level<'_>) {
         while let Some(chunk) = level.next_chunk() {
+            let mut novelty = self.expander.novelty();
             for row in chunk.chunks_exact(level.width + ORIGIN) {
+                let before = std::mem::replace(&mut novelty, self.expander.novelty());
+                if before != novelty && !level.may_go_on() {
+                    break;
+                }
                 self.visit(row, level);
                 if self.batch.fingerprints.len() >= BATCH {
                     self.flush(level);

@@ -85,6 +85,11 @@ impl Expander {
         &self.scratch.tally
     }
 
+    /// Changes whenever it meets a new step, which can take a thousand times as long as a known one.
+    pub fn novelty(&self) -> usize {
+        self.scratch.known.steps_known()
+    }
+
     /// The initial state and its fingerprint.
     pub fn initial(&mut self) -> (Vec<ValueId>, u64) {
         let mut state = &self.graph.initial[..];

@@ -164,6 +164,10 @@ impl Shortcuts {
         tables.iter().sum::<usize>() + self.steps.bytes() + size_of_val(&*self.effects) > MOST_BYTES
     }
 
+    pub fn steps_known(&self) -> usize {
+        self.steps.len()
+    }
+
     /// Stands for the state's facts.
     pub fn facts_key(&mut self, graph: &Graph, state: &[ValueId]) -> Key {
         let add = |sum: FactSum, &value: &ValueId| sum.plus(self.facts_of(graph, value));

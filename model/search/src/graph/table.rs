@@ -33,6 +33,10 @@ impl<const BITS: u32> Default for Table<BITS> {
 }
 
 impl<const BITS: u32> Table<BITS> {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
     pub fn bytes(&self) -> usize {
         size_of_val(&*self.slots)
     }

@@ -82,7 +82,7 @@ fn run<S: System>(system: &S, watch: &Watch, walks: &Walks) -> Report<S> {
     });
     let Simulation { ground, failure, tally, states, longest, finished, .. } = simulation;
     let violations = failure.into_inner().unwrap().map_or_else(Vec::new, |failure| {
-        let run = shrink::shrink(&ground, failure.property, failure.run, &watch.options.interrupt);
+        let run = shrink::shrink(&ground, failure.property, failure.run, watch);
         ground.violations(run.iter().map(|taken| &taken.transition.step))
     });
     let depth = longest.into_inner();

@@ -1,21 +1,23 @@
 //! Making a failed walk short enough to read.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use super::Ground;
 use super::walker::{Taken, Walker};
 use crate::property::PropertyId;
 use crate::system::{Cell, System};
+use crate::watch::Watch;
 
 /// Leaves out steps for as long as the property is still violated. The result is a real run, but
-/// need not be the shortest.
+/// need not be the shortest. It may take as long again as the simulation's timeout.
 pub(super) fn shrink<S: System>(
     ground: &Ground<'_, S>,
     property: PropertyId,
     run: Vec<Taken<S>>,
-    interrupt: &AtomicBool,
+    watch: &Watch,
 ) -> Vec<Taken<S>> {
-    let mut shrinker = Shrinker { ground, property, run, interrupt };
+    let deadline = watch.options.timeout.map(|timeout| timeout.saturating_add(watch.elapsed()));
+    let mut shrinker = Shrinker { ground, property, run, watch, deadline };
     loop {
         let before = shrinker.run.len();
         shrinker.drop_cells();
@@ -34,7 +36,8 @@ struct Shrinker<'a, S: System> {
     ground: &'a Ground<'a, S>,
     property: PropertyId,
     run: Vec<Taken<S>>,
-    interrupt: &'a AtomicBool,
+    watch: &'a Watch,
+    deadline: Option<Duration>,
 }
 
 impl<S: System> Shrinker<'_, S> {
@@ -75,7 +78,7 @@ impl<S: System> Shrinker<'_, S> {
     /// Replays the other steps as far as they are still possible, and keeps the result if it fails.
     fn try_without(&mut self, dropped: impl Fn(usize, &Taken<S>) -> bool) -> bool {
         let first = self.run.iter().enumerate().position(|(index, taken)| dropped(index, taken));
-        let Some(first) = first.filter(|_| !self.interrupt.load(Ordering::Relaxed)) else {
+        let Some(first) = first.filter(|_| self.watch.may_linger(self.deadline)) else {
             return false;
         };
         let mut walker = Walker::after(self.ground, self.run[..first].to_vec());

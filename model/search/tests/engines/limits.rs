@@ -1,8 +1,8 @@
 //! What a search says when it is stopped.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use reckon_search::{Conclusion, Kind, Options, Stop, search};
 
@@ -22,6 +22,20 @@ fn an_interrupt_stops_the_search_and_names_the_cell_with_most_values() {
         assert_eq!(report.conclusion, Conclusion::Incomplete(Stop::Interrupted));
         assert_eq!(report.cells[0].0, "Node(NodeId(1))");
     }
+}
+
+#[test]
+fn an_interrupt_waits_for_few_new_steps() {
+    let (interrupt, late) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicUsize::new(0)));
+    let (pressed, counted) = (interrupt.clone(), late.clone());
+    let system = Machine::new(vec![0], move |&n: &u32| {
+        counted.fetch_add(pressed.fetch_or(n == 1001, Relaxed).into(), Relaxed);
+        let next = if n == 0 { 1..1001 } else { n + 1000..n + 1001 };
+        next.map(fair).collect()
+    });
+    let report = search(system.shared(), &Options { interrupt, threads: 1, ..Options::default() });
+    assert_eq!(report.conclusion, Conclusion::Incomplete(Stop::Interrupted));
+    assert!(late.load(Relaxed) < 10, "{late:?}");
 }
 
 #[cfg(target_os = "linux")]

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use reckon_search::{
-    Cell, ChannelId, Check, Choice, Content, Head, Kind, NodeId, Property, Seen, System, Value,
-    Variant, Verdict,
+    Cell, ChannelId, Check, Choice, Content, Head, Kind, NodeId, Property, Seen, Symmetry, System,
+    Value, Variant, Verdict,
 };
 
 type Moves<N> = Box<dyn Fn(&N) -> Vec<Choice<N>> + Send + Sync>;
@@ -15,6 +15,7 @@ pub struct Machine<N> {
     initial: Vec<N>,
     moves: Moves<N>,
     properties: Vec<(Property, Test<N>)>,
+    has_twins: bool,
 }
 
 pub fn fair<N>(input: N) -> Choice<N> {
@@ -35,7 +36,7 @@ impl<N: Value> Machine<N> {
         initial: Vec<N>,
         moves: impl Fn(&N) -> Vec<Choice<N>> + Send + Sync + 'static,
     ) -> Self {
-        Machine { initial, moves: Box::new(moves), properties: Vec::new() }
+        Machine { initial, moves: Box::new(moves), properties: Vec::new(), has_twins: false }
     }
 
     pub fn judged(
@@ -58,6 +59,11 @@ impl<N: Value> Machine<N> {
             true => Verdict::Holds,
             false => Verdict::Violated(format!("{nodes:?}")),
         })
+    }
+
+    /// Declares that its two nodes may change places.
+    pub fn with_twins(self) -> Self {
+        Machine { has_twins: true, ..self }
     }
 
     pub fn shared(self) -> Arc<Self> {
@@ -115,6 +121,11 @@ impl<N: Value> System for Machine<N> {
         let check =
             |id| Check { property: id, check: id, cells: cells(), views: vec![], gated: false };
         (0..self.properties.len()).map(check).collect()
+    }
+
+    fn symmetries(&self) -> Vec<Symmetry<()>> {
+        let swap = Symmetry { nodes: vec![NodeId(1), NodeId(0)], channels: vec![], renaming: () };
+        Vec::from_iter(self.has_twins.then_some(swap))
     }
 
     fn view(&self, _: &usize, _: Cell, _: Content<'_, Self>) {}

@@ -8,7 +8,7 @@ use reckon_search::{
 };
 use stateright::{Checker, Model};
 
-use crate::machine::{Machine, counters, fair};
+use crate::machine::{Machine, counters, fair, whim};
 use crate::{every_way, trace_of};
 
 /// Two lists that hash as one, as neighbouring `imbl` collections do.
@@ -163,4 +163,18 @@ fn our_checker_counts_and_discovers_as_staterights_does() {
     ours.assert_properties();
     let path = LevelOrder::spawn(model(4), &options).join().assert_any_discovery("small");
     assert_eq!(path.into_actions().len(), 5);
+}
+
+/// A check at quiescence may run a handler, and so favour the first of two equal nodes.
+#[test]
+fn symmetry_hides_no_violation_at_quiescence_that_only_one_image_has() {
+    for loser in 0..2 {
+        let twins = Machine::new(vec![0, 0], |&n: &u32| Vec::from_iter((n == 0).then(|| whim(1))));
+        let fails = move |nodes: &[&u32]| (*nodes[loser], *nodes[1 - loser]) == (1, 0);
+        let system = twins.with("rest", Kind::AtQuiescence, move |nodes| !fails(nodes));
+        let system = system.with_twins().shared();
+        for options in every_way() {
+            assert_eq!(trace_of(&search(system.clone(), &options), "rest").indices, [loser]);
+        }
+    }
 }
