@@ -9,10 +9,6 @@ use super::{Choices, Draft, Variants, whim};
 use crate::properties::{self, Step};
 use crate::{Actor, Body, Message, Node};
 
-/// With more agents than this, the orders of a cycle are too many to list, and a cycle takes one
-/// agent.
-pub(crate) const MOST_AGENTS_IN_A_CYCLE: usize = 4;
-
 pub(crate) fn new() -> Body {
     Body::Allocator(Box::new(Allocator::new(Options::default())))
 }
@@ -38,9 +34,9 @@ pub(crate) fn step(draft: Draft, allocator: &Allocator, input: &Message) -> Vari
 /// One variant for each result that some agents, in some order, can have.
 fn cycles(draft: &Draft, allocator: &Allocator) -> Variants {
     let known: Vec<_> = allocator.agents().keys().copied().collect();
-    let is_small = draft.cluster.scenario.agents.len() <= MOST_AGENTS_IN_A_CYCLE;
+    let longest = if draft.cluster.scenario.has_whole_cycles() { known.len() } else { 1 };
     let mut variants = Variants::new();
-    for agents in orders(&known, if is_small { known.len() } else { 1 }) {
+    for agents in orders(&known, longest) {
         for cycle in allocator.possible_cycles(&draft.cluster.config, &agents) {
             let PossibleCycle { ties, next, out } = cycle;
             let mut draft = draft.clone();

@@ -102,6 +102,16 @@ impl Scenario {
         &self.frameworks[id.0 as usize - 1]
     }
 
+    /// Whether a cycle may take any agents in any order. If their orders and the ties among
+    /// frameworks are too many to list for one step, each cycle takes one agent.
+    pub fn has_whole_cycles(&self) -> bool {
+        const MOST_AGENTS: usize = 4;
+        const MOST_RESULTS: usize = 2000;
+        let clients: usize = self.frameworks.iter().map(|it| it.roles.len()).sum();
+        let results = || (1..=self.agents.len()).map(|left| left * clients).product::<usize>();
+        self.agents.len() <= MOST_AGENTS && results() <= MOST_RESULTS
+    }
+
     /// Identifies what is searched. Formatting, names, titles and expectations do not count.
     pub fn digest(&self) -> String {
         let digest = Sha256::digest(self.summary().join("\n"));
@@ -126,6 +136,7 @@ impl Scenario {
             (!self.faults.is_empty()).then(|| format!("faults: {}", self.faults)),
             (!self.unit.is_empty()).then(|| format!("unit: {}", self.unit)),
             self.inline_allocator.then(|| "allocator: inline".to_owned()),
+            (!self.has_whole_cycles()).then(|| "allocation cycles: one agent each".to_owned()),
             Some(format!("bounds: offers {offers}, requests {requests}{faults}")),
         ];
         lines.extend(optional.into_iter().flatten());

@@ -17,6 +17,18 @@ fn walks_through_the_reference_find_nothing_and_prove_nothing() {
 }
 
 #[test]
+fn a_scenario_says_when_its_cycles_are_too_many_to_list() {
+    for (agents, frameworks, is_whole) in [(4, 3, true), (4, 8, false), (5, 1, false)] {
+        let text = format!(
+            "[[agents]]\ncount = {agents}\nresources = 'cpus:1'\n\
+             [[frameworks]]\ncount = {frameworks}"
+        );
+        let summary = cluster(&text, Config::default()).scenario.summary();
+        assert_eq!(summary.iter().all(|line| !line.contains("one agent each")), is_whole);
+    }
+}
+
+#[test]
 fn a_flaw_is_found_and_shrunk_alike_on_any_number_of_threads() {
     let cluster = cluster(LARGE, Config::default().with_names(["MESOS-4442"]).unwrap());
     let walks = Walks { walks: Some(200), ..Walks::default() };
