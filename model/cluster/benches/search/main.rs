@@ -1,7 +1,7 @@
 //! The search's speed, memory and reductions, beside Stateright and Spin. It needs Linux, `spin`
 //! and a C compiler. `docs/search.md` has the figures.
 //!
-//! `cargo bench --bench search [-- PART...]`, where a part is one of [`PARTS`].
+//! `cargo bench -p reckon-cluster --bench search [-- PART...]`, where a part is one of [`PARTS`].
 
 mod measure;
 mod spin;
@@ -27,12 +27,12 @@ const PARTS: [(&str, Part); 6] = [
 
 /// Three equal agents and two equal frameworks, with over 10 million states unreduced.
 const MEDIUM: &str = "scale-medium";
-/// The same cluster, with over 100 million.
-const LARGE: &str = "scale-large";
 /// Over 200 million states that no symmetry joins.
 const DEEPEST: &str = "scale-deepest";
+/// How far the benchmark takes it.
+const LARGE_STATES: u64 = 100_000_000;
 /// Gives Spin's model about as many states as [`MEDIUM`].
-const SPIN_SIZE: [&str; 3] = ["-DAGENTS=3", "-DESTIMATES=4", "-DLAUNCHES=2"];
+const SPIN_SIZE: [&str; 3] = ["-DAGENTS=2", "-DESTIMATES=5", "-DLAUNCHES=3"];
 /// Without interning, all of [`MEDIUM`] would take many minutes. A cut search has found states that
 /// it has not yet expanded, so the cut flatters it.
 const PLAIN_STATES: u64 = 500_000;
@@ -119,8 +119,9 @@ fn with_reductions(base: &Figures) -> Result {
 }
 
 fn at_scale(base: &Figures) -> Result {
-    let large = row(&format!("{LARGE}, level order"), Job::of(LARGE).measure()?);
-    ratio(&format!("{LARGE} over {MEDIUM}"), large.rate() / base.rate());
+    let large = Job { max_states: Some(LARGE_STATES), ..Job::of(DEEPEST) };
+    let large = row(&format!("{DEEPEST}, level order"), large.measure()?);
+    ratio(&format!("{DEEPEST} over {MEDIUM}"), large.rate() / base.rate());
     Ok(())
 }
 
