@@ -16,12 +16,13 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// Each is given the figures of [`MEDIUM`], unreduced and on one thread.
 type Part = fn(&Figures) -> Result;
 
-const PARTS: [(&str, Part); 6] = [
+const PARTS: [(&str, Part); 7] = [
     ("stateright", beside_stateright),
     ("spin", beside_spin),
     ("threads", on_two_threads),
     ("reductions", with_reductions),
     ("scale", at_scale),
+    ("simulation", simulated),
     ("deep", recorded_proof),
 ];
 
@@ -122,6 +123,19 @@ fn at_scale(base: &Figures) -> Result {
     let large = Job { max_states: Some(LARGE_STATES), ..Job::of(DEEPEST) };
     let large = row(&format!("{DEEPEST}, level order"), large.measure()?);
     ratio(&format!("{DEEPEST} over {MEDIUM}"), large.rate() / base.rate());
+    Ok(())
+}
+
+fn simulated(_: &Figures) -> Result {
+    let job = |walks| Job { walks: Some(walks), ..Job::of("../simulations/ten-agents") };
+    row("ten-agents, simulated", job(20).measure()?);
+    for ticket in ["MESOS-4442", "MESOS-5698", "MESOS-8058", "MESOS-8195", "MESOS-8850"] {
+        let Figures { verdict, depth, states, cpu_seconds, .. } =
+            Job { flaws: vec![ticket.into()], ..job(200) }.measure()?;
+        println!(
+            "  {ticket}: {verdict:?} after {states} states, {depth} steps, {cpu_seconds} cpu s"
+        );
+    }
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use reckon_cluster::{Cluster, Scenario};
 use reckon_protocol::flaws::Config;
-use reckon_search::{Conclusion, Engine, Options, Stop};
+use reckon_search::{Conclusion, Engine, Options, Stop, Walks};
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
@@ -26,13 +26,15 @@ pub enum Way {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Job {
-    /// A bundled scenario's name, or a file's path without `.toml`.
+    /// A file's path from `checks/scenarios`, without `.toml`.
     pub scenario: String,
     pub way: Way,
     pub threads: usize,
     pub reduce: bool,
     pub flaws: Vec<String>,
     pub max_states: Option<u64>,
+    /// Simulates so many walks, in place of a search.
+    pub walks: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,6 +51,8 @@ pub struct Figures {
     pub transitions: u64,
     /// By the partial-order reduction.
     pub skipped: u64,
+    /// The steps of the trace, if there is one.
+    pub depth: usize,
     pub wall_seconds: f64,
     /// User and system time.
     pub cpu_seconds: f64,
@@ -91,17 +95,24 @@ impl Job {
         };
         let Job { threads, reduce, max_states, .. } = *self;
         let options = Options { engine, threads, reduce, max_states, ..Options::default() };
-        let report = reckon_cluster::search(Arc::new(cluster), &options);
+        let report = match self.walks {
+            None => reckon_cluster::search(Arc::new(cluster), &options),
+            walks => {
+                let walks = Walks { walks, ..Walks::default() };
+                reckon_cluster::simulate(Arc::new(cluster), &options, &walks)
+            }
+        };
         Ok(Figures {
             verdict: match report.conclusion {
                 Conclusion::Proved => Verdict::Proved,
                 Conclusion::Violated => Verdict::Violated,
-                Conclusion::Incomplete(Stop::MaxStates) => Verdict::Cut,
+                Conclusion::Incomplete(Stop::MaxStates | Stop::WalksDone) => Verdict::Cut,
                 Conclusion::Incomplete(stop) => return Err(format!("stopped: {stop:?}").into()),
             },
             states: report.states,
             transitions: report.transitions,
             skipped: report.skipped,
+            depth: report.depth,
             wall_seconds: report.elapsed.as_secs_f64(),
             cpu_seconds: cpu_seconds()?.own,
             peak_bytes: peak_bytes()?,

@@ -42,6 +42,7 @@ pub fn measure(definitions: &[&str]) -> Result<Figures> {
         states: figure("states, stored")? as u64,
         transitions: figure("transitions (=")? as u64,
         skipped: 0,
+        depth: 0,
         wall_seconds,
         cpu_seconds: cpu_seconds()?.children - before,
         peak_bytes: (figure("total actual memory usage")? * f64::from(1 << 20)) as u64,

@@ -56,7 +56,7 @@ struct Simulation<'a, S: System> {
 
 struct Failure<S: System> {
     property: PropertyId,
-    run: Vec<walker::Taken<S>>,
+    run: walker::Run<S>,
 }
 
 fn run<S: System>(system: &S, watch: &Watch, walks: &Walks) -> Report<S> {
@@ -115,7 +115,7 @@ impl<S: System> Simulation<'_, S> {
         let mut random = Random::new(self.walks.seed, number);
         let mut walker = Walker::new(&self.ground);
         let pace = Pace::new(walker.state().cells().count(), &mut random);
-        let mut violated = walker.judge();
+        let mut violated = walker.judge(self.ground.selected);
         self.states.fetch_add(1, Relaxed);
         let mut finished = true;
         while violated == 0 && walker.run.len() < self.walks.length {
@@ -123,7 +123,7 @@ impl<S: System> Simulation<'_, S> {
             if !finished || !walker.wander(&pace, &mut random) {
                 break;
             }
-            violated = walker.judge();
+            violated = walker.judge(self.ground.selected);
             self.states.fetch_add(1, Relaxed);
         }
         self.finished.fetch_add(finished.into(), Relaxed);

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::Ground;
-use super::walker::{Taken, Walker};
-use crate::property::PropertyId;
+use super::walker::{Run, Taken, Walker};
+use crate::property::{PropertyId, PropertySet};
 use crate::system::{Cell, System};
 use crate::watch::Watch;
 
@@ -13,16 +13,22 @@ use crate::watch::Watch;
 pub(super) fn shrink<S: System>(
     ground: &Ground<'_, S>,
     property: PropertyId,
-    run: Vec<Taken<S>>,
+    run: Run<S>,
     watch: &Watch,
-) -> Vec<Taken<S>> {
+) -> Run<S> {
     let deadline = watch.options.timeout.map(|timeout| timeout.saturating_add(watch.elapsed()));
-    let mut shrinker = Shrinker { ground, property, run, watch, deadline };
+    let (causes, property) = (causes(&run), 1 << property);
+    let mut shrinker = Shrinker { ground, property, run, causes, loosely: false, watch, deadline };
     loop {
         let before = shrinker.run.len();
-        shrinker.drop_cells();
-        shrinker.drop_stretches();
-        shrinker.drop_pairs();
+        for loosely in [false, true] {
+            shrinker.loosely = loosely;
+            shrinker.drop_cells();
+            shrinker.drop_stretches();
+        }
+        if shrinker.run.len() == before {
+            shrinker.drop_pairs();
+        }
         if shrinker.run.len() == before {
             return shrinker.run;
         }
@@ -34,10 +40,30 @@ const PAIRS_BELOW: usize = 60;
 
 struct Shrinker<'a, S: System> {
     ground: &'a Ground<'a, S>,
-    property: PropertyId,
-    run: Vec<Taken<S>>,
+    property: PropertySet,
+    run: Run<S>,
+    causes: Vec<Option<usize>>,
+    /// If not, a delivery goes with the step that sent its message. That keeps each queue's lag,
+    /// and so keeps a race. If so, it delivers whatever is next, which can make others needless.
+    loosely: bool,
     watch: &'a Watch,
     deadline: Option<Duration>,
+}
+
+/// For each delivery, the step that sent its message.
+fn causes<S: System>(run: &Run<S>) -> Vec<Option<usize>> {
+    let mut queued: Vec<(usize, &(Cell, S::Message))> = Vec::new();
+    let cause = |index: usize| {
+        let Taken { input, transition } = &*run[index];
+        let is_it = |(_, (to, sent)): &(usize, &(Cell, S::Message))| {
+            *to == transition.step.source && sent == input
+        };
+        let cause = queued.iter().position(is_it).map(|position| queued.remove(position).0);
+        let sends = transition.step.parts.iter().flat_map(|part| &part.sends);
+        queued.extend(sends.filter(|it| matches!(it.0, Cell::Channel(_))).map(|it| (index, it)));
+        cause
+    };
+    (0..run.len()).map(cause).collect()
 }
 
 impl<S: System> Shrinker<'_, S> {
@@ -52,14 +78,15 @@ impl<S: System> Shrinker<'_, S> {
         }
     }
 
+    /// From the end, since fewer steps depend on a late one.
     fn drop_stretches(&mut self) {
         let mut length = self.run.len().next_power_of_two() / 2;
         while length > 0 {
-            let mut start = 0;
-            while start < self.run.len() {
-                if !self.try_without(|index, _| (start..start + length).contains(&index)) {
-                    start += length;
-                }
+            let mut end = self.run.len() - 1;
+            while end > 0 {
+                let start = end.saturating_sub(length);
+                self.try_without(|index, _| (start..end).contains(&index));
+                end = start.min(self.run.len() - 1);
             }
             length /= 2;
         }
@@ -75,26 +102,45 @@ impl<S: System> Shrinker<'_, S> {
         }
     }
 
-    /// Replays the other steps as far as they are still possible, and keeps the result if it fails.
+    /// Keeps the run without some steps if it still fails, and no other property fails sooner.
     fn try_without(&mut self, dropped: impl Fn(usize, &Taken<S>) -> bool) -> bool {
-        let first = self.run.iter().enumerate().position(|(index, taken)| dropped(index, taken));
-        let Some(first) = first.filter(|_| self.watch.may_linger(self.deadline)) else {
-            return false;
-        };
+        let dropped: Vec<_> = (0..self.run.len()).map(|at| dropped(at, &self.run[at])).collect();
+        let Some(first) = dropped.iter().position(|&it| it) else { return false };
+        // Most tries fail, and one property is far cheaper to judge than all.
+        let shorter = (self.watch.may_linger(self.deadline))
+            .then(|| self.replay(first, &dropped, self.property))
+            .flatten()
+            .and_then(|_| self.replay(first, &dropped, self.ground.selected));
+        let Some(run) = shorter else { return false };
+        (self.causes, self.run) = (causes(&run), run);
+        true
+    }
+
+    /// Takes the steps that are left, as far as they are still possible, up to the first violation
+    /// of a `judged` property. Returns the run if that is of ours.
+    fn replay(&self, first: usize, dropped: &[bool], judged: PropertySet) -> Option<Run<S>> {
         let mut walker = Walker::after(self.ground, self.run[..first].to_vec());
+        // Where each step of the old run is in the new.
+        let mut places: Vec<_> = (0..self.run.len()).map(|at| (at < first).then_some(at)).collect();
         for (index, taken) in self.run.iter().enumerate().skip(first) {
-            if dropped(index, taken) || !walker.imitate(taken) {
+            let sends_here = |place: usize| {
+                let mut sends =
+                    walker.run[place].transition.step.parts.iter().flat_map(|it| &it.sends);
+                sends.any(|(to, _)| *to == taken.transition.step.source)
+            };
+            let has_cause = self.causes[index].is_none_or(|it| places[it].is_some_and(sends_here));
+            if dropped[index]
+                || !(has_cause || self.loosely)
+                || !walker.imitate(taken, self.loosely)
+            {
                 continue;
             }
-            match walker.judge() {
-                0 => {}
-                violated if violated >> self.property & 1 == 0 => return false,
-                _ => {
-                    self.run = walker.run;
-                    return true;
-                }
+            places[index] = Some(walker.run.len() - 1);
+            let violated = walker.judge(judged);
+            if violated != 0 {
+                return (violated & self.property != 0).then_some(walker.run);
             }
         }
-        false
+        None
     }
 }

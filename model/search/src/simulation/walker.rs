@@ -15,11 +15,8 @@ pub(super) struct Taken<S: System> {
     pub transition: Transition<S>,
 }
 
-impl<S: System> Clone for Taken<S> {
-    fn clone(&self) -> Self {
-        Taken { input: self.input.clone(), transition: self.transition.clone() }
-    }
-}
+/// Runs share their beginnings while one is shrunk.
+pub(super) type Run<S> = Vec<Arc<Taken<S>>>;
 
 /// How eager each cell is in one walk. With equal odds, every budget would be spent in the first
 /// steps and no queue would ever lag, so each walk draws its own.
@@ -40,7 +37,7 @@ impl Pace {
 pub(super) struct Walker<'a, S: System> {
     ground: &'a Ground<'a, S>,
     initial: State<S>,
-    pub run: Vec<Taken<S>>,
+    pub run: Run<S>,
     pub tally: Tally,
     /// For each cell, kept until it changes.
     moves: Vec<Option<Vec<Move<S>>>>,
@@ -54,7 +51,7 @@ impl<'a, S: System> Walker<'a, S> {
         Walker::after(ground, Vec::new())
     }
 
-    pub fn after(ground: &'a Ground<'a, S>, run: Vec<Taken<S>>) -> Self {
+    pub fn after(ground: &'a Ground<'a, S>, run: Run<S>) -> Self {
         let initial = State::initial(ground.system);
         let moves = initial.cells().map(|_| None).collect();
         let facts = initial.cells().map(|_| None).collect();
@@ -78,10 +75,10 @@ impl<'a, S: System> Walker<'a, S> {
         all
     }
 
-    /// What the last step and state violate.
-    pub fn judge(&mut self) -> PropertySet {
+    /// Which of these properties the last step and state violate.
+    pub fn judge(&mut self, selected: PropertySet) -> PropertySet {
         let facts = self.facts();
-        let Ground { system, judge, selected, binding } = self.ground;
+        let Ground { system, judge, binding, .. } = self.ground;
         let wanted = |check: &Check<S::Check>| {
             let mut reads = check.cells.iter().chain(&check.views);
             selected >> check.property & 1 == 1
@@ -96,7 +93,7 @@ impl<'a, S: System> Walker<'a, S> {
         let judgement =
             Judgement::of(&judge.verdicts_of(system, step, self.state(), &facts, wanted));
         self.tally.held |= judgement.held;
-        judgement.violated & binding
+        judgement.violated & binding & selected
     }
 
     /// Takes a random step, if there is one.
@@ -124,8 +121,9 @@ impl<'a, S: System> Walker<'a, S> {
         false
     }
 
-    /// Takes the step most like one of another run, if there is any.
-    pub fn imitate(&mut self, model: &Taken<S>) -> bool {
+    /// Takes the step most like one of another run, if there is any. Unless `loosely`, it must go
+    /// the same way, as its note tells.
+    pub fn imitate(&mut self, model: &Taken<S>, loosely: bool) -> bool {
         let (system, facts, step) = (self.ground.system, self.facts(), &model.transition.step);
         let moves = self.state().moves(system, step.source);
         // Without earlier steps a queue holds other messages, and its next will have to do.
@@ -143,7 +141,8 @@ impl<'a, S: System> Walker<'a, S> {
             )
         };
         let transitions = self.state().take(system, start, &facts);
-        let Some(transition) = transitions.into_iter().min_by_key(unlikeness) else { return false };
+        let alike = transitions.into_iter().filter(|it| loosely || unlikeness(it).0 == 0);
+        let Some(transition) = alike.min_by_key(unlikeness) else { return false };
         self.take(Taken { input: start.input.clone(), transition });
         true
     }
@@ -163,7 +162,7 @@ impl<'a, S: System> Walker<'a, S> {
         self.tally
             .outcomes
             .extend(taken.transition.step.parts.iter().flat_map(|part| &part.outcomes));
-        self.run.push(taken);
+        self.run.push(Arc::new(taken));
     }
 }
 
