@@ -8,6 +8,7 @@ pub(crate) mod stream;
 
 use std::fmt::Display;
 use std::net::SocketAddr;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Context;
@@ -15,17 +16,18 @@ use axum::Router;
 use axum::body::Body;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 
 pub(crate) use credentials::Credentials;
 pub(crate) use guard::{Principal, guarded, is_loopback_host};
 
 const MAX_BODY_BYTES: usize = 4 << 20;
-const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 const JSON: &str = "application/json";
 
 /// A status and its cause.
@@ -73,7 +75,7 @@ pub(crate) async fn read_json(headers: &HeaderMap, body: Body) -> Reply<Json> {
     if length.is_some_and(|length| length > MAX_BODY_BYTES as u64) {
         return Err(too_large());
     }
-    let bytes = tokio::time::timeout(BODY_TIMEOUT, axum::body::to_bytes(body, MAX_BODY_BYTES))
+    let bytes = tokio::time::timeout(REQUEST_TIMEOUT, axum::body::to_bytes(body, MAX_BODY_BYTES))
         .await
         .map_err(|_| Refusal(StatusCode::REQUEST_TIMEOUT, "the body came too slowly".into()))?
         .map_err(|_| too_large())?;
@@ -154,10 +156,24 @@ pub(crate) async fn serve(listener: TcpListener, router: Router) {
             }
         };
         socket.set_nodelay(true).ok();
-        // Mesos writes `Mesos-Stream-Id`, and not every client ignores the case.
-        let connection = hyper::server::conn::http1::Builder::new()
-            .title_case_headers(true)
-            .serve_connection(TokioIo::new(socket), TowerToHyperService::new(router.clone()));
-        tokio::spawn(connection.with_upgrades());
+        tokio::spawn(serve_connection(socket, router.clone()));
+    }
+}
+
+/// Only the first request has to come in time. Some clients fail if an idle connection is closed.
+async fn serve_connection(socket: TcpStream, router: Router) {
+    let (has_asked, service) = (AtomicBool::new(false), TowerToHyperService::new(router));
+    let service = service_fn(|request| {
+        has_asked.store(true, Ordering::Relaxed);
+        service.call(request)
+    });
+    let mut builder = hyper::server::conn::http1::Builder::new();
+    // Mesos writes `Mesos-Stream-Id`, and not every client ignores the case.
+    let connection =
+        builder.title_case_headers(true).serve_connection(TokioIo::new(socket), service);
+    let mut connection = std::pin::pin!(connection.with_upgrades());
+    let is_open = tokio::time::timeout(REQUEST_TIMEOUT, &mut connection).await.is_err();
+    if is_open && has_asked.load(Ordering::Relaxed) {
+        connection.await.ok();
     }
 }

@@ -146,6 +146,7 @@ impl Host {
         if earlier.is_none() {
             self.announce("AGENT_ADDED", |host| json!({"agent": host.list_agent(agent)}));
         }
+        self.tasks.drop_unreachable_on(agent);
         let tasks = self.node.master.agents.get(&agent).map(|it| it.tasks.clone());
         for task in tasks.unwrap_or_default().values() {
             self.recover_framework(&task.spec);

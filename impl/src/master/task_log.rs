@@ -67,6 +67,11 @@ impl TaskLog {
         self.present().chain(&self.past)
     }
 
+    /// The agent is back, and says for itself what has become of them.
+    pub fn drop_unreachable_on(&mut self, agent: AgentId) {
+        self.past.retain(|task| task.agent != agent || task.state() != TaskState::Unreachable);
+    }
+
     fn retire(&mut self, task: LoggedTask) {
         if self.past.len() == MOST_PAST_TASKS {
             self.past.pop_front();
@@ -81,8 +86,6 @@ impl Host {
         if on_agent.contains_key(&spec.id) {
             return;
         }
-        // It may be back from being unreachable.
-        self.tasks.past.retain(|task| task.id.launch != spec.id.launch);
         let Payload { name, labels, framework, .. } = Payload::of(spec);
         let TaskSpec { id, role, resources, .. } = spec.clone();
         let (framework, statuses) = (framework.id, Vec::new());

@@ -80,6 +80,9 @@ fn a_directory_serves_only_the_node_that_made_it() {
         "has the resources cpus:4",
     );
     assert_refused(&work, "agent", "agent", &[&address, "--provider=ssd:5"], "has 100 MB");
+    fs::create_dir_all(work.join("mesos/volumes/roles/db")).unwrap();
+    assert_refused(&work, "agent", "mesos", &[&address], "would delete");
+    assert!(work.join("mesos/volumes/roles/db").exists());
     fs::remove_file(work.join("agent/state.redb")).unwrap();
     assert_refused(&work, "agent", "agent", &[&address], "is missing");
 }
