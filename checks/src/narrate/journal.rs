@@ -56,7 +56,9 @@ fn of_master(input: &master::Input) -> String {
 fn of_allocator(input: &allocator::Input) -> String {
     match input {
         allocator::Input::Call(call) => gets(messages::call(call), "master"),
-        allocator::Input::Cycle { .. } => "runs a cycle".to_owned(),
+        allocator::Input::Cycle { .. } | allocator::Input::ShuffledCycle { .. } => {
+            "runs a cycle".to_owned()
+        }
         own => events::unprompted(&Message::Allocator(own.clone())).0,
     }
 }

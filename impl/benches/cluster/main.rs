@@ -72,9 +72,9 @@ impl Server {
         std::fs::read_to_string(format!("/proc/{}/{name}", self.process.as_ref()?.id())).ok()
     }
 
-    pub fn resident_megabytes(&self) -> Option<f64> {
+    pub fn megabytes(&self, field: &str) -> Option<f64> {
         let status = self.proc_file("status")?;
-        let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?;
+        let line = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'))?;
         Some(rounded(line.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0))
     }
 
@@ -106,7 +106,8 @@ fn measure(name: &str, server: &Server, time: Duration) -> Result<Json> {
     Ok(json!({
         "system": name,
         "load": load.split(' ').next(),
-        "idle_mb": server.resident_megabytes(),
+        "idle_mb": server.megabytes("VmRSS"),
+    "idle_anonymous_mb": server.megabytes("RssAnon"),
         "offer_after_revive_ms": rounded(workloads::offer_after_revive(master, time)?),
         "offer_after_decline_ms": rounded(workloads::offer_after_decline(master, time)?),
         "reservations_per_s_singly": workloads::reservations(master, 1, time)?.round(),

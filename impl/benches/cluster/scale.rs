@@ -66,7 +66,7 @@ pub fn run(master: &Server, agents: u64, tasks: u64) -> Result<()> {
     let began = Instant::now();
     let report = |finished: u64| {
         let (seconds, cpu) = (rounded(began.elapsed().as_secs_f64()), master.cpu_seconds());
-        let memory = master.resident_megabytes();
+        let memory = master.megabytes("VmRSS");
         println!(
             "{}",
             json!({"agents": agents, "tasks": finished, "seconds": seconds, "master_cpu_seconds": cpu, "master_mb": memory})

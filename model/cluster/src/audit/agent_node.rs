@@ -7,9 +7,10 @@ use reckon_protocol::check;
 use reckon_protocol::flaws::Config;
 use reckon_protocol::ids::{ProviderId, Session};
 use reckon_protocol::journal::{AgentNode, Event, Header, Record, Snapshot};
-use reckon_protocol::messages::{FromProvider, ToOwner};
+use reckon_protocol::messages::{FromProvider, OperationState, ToAgent, ToOwner};
 use reckon_protocol::outbox::Outbox;
 use reckon_protocol::provider::{self, Provider};
+use reckon_protocol::resources::Pool;
 
 use super::links::{Links, take_oldest};
 use super::master_node::MasterReplay;
@@ -67,6 +68,15 @@ impl<S: PartialEq + Clone, H: Clone> Disk<S, H> {
     fn history_with(&self, recovered: &S) -> Option<&H> {
         self.0.iter().rfind(|(_, stored, _)| stored == recovered).map(|(.., history)| history)
     }
+}
+
+/// It ends the record of an operation. `conversions-apply-once` sees to it that no total changes.
+fn is_acknowledgement(event: &Event) -> bool {
+    matches!(
+        event,
+        Event::Agent(Input::FromMaster(ToAgent::ToOwner { message: ToOwner::Acknowledge(_), .. }))
+            | Event::Provider(_, provider::Input::FromAgent(ToOwner::Acknowledge(_)))
+    )
 }
 
 impl ProviderSide {
@@ -188,13 +198,13 @@ impl AgentReplay {
         };
         if !log.has_aborted() {
             let master = master.filter(|it| it.is_joint_with(self)).map(|it| &it.node.master);
-            let has_changed = totals != self.totals();
+            let has_changed = totals != self.totals() && !is_acknowledgement(&record.event);
             let is_taken = |it: &Effect| matches!(it, Effect::PrepareTask(_));
             if has_changed || matches!(&sent, Sent::Agent(effects) if effects.iter().any(is_taken))
             {
                 log.add(Property::NoDoubleUse, jointly::fit_together(master, &self.node));
             }
-            if has_changed {
+            if has_changed && !self.has_applied_as_foreseen(&record.event) {
                 log.add(Property::AgreeInFlight, jointly::agree_in_flight(master, self, links));
             }
         }
@@ -215,6 +225,20 @@ impl AgentReplay {
             stored.ledger.operations.len(),
             Vec::from_iter(providers),
         )
+    }
+
+    /// `agree-in-flight` has counted this operation in advance, and `conversions-apply-once` has
+    /// judged its result. Judging all that still travels again would make a burst quadratic.
+    fn has_applied_as_foreseen(&self, event: &Event) -> bool {
+        let ledger = &self.node.agent.stored.ledger;
+        let Event::Agent(Input::FromMaster(ToAgent::ToOwner { pool: Pool::Default, message })) =
+            event
+        else {
+            return false;
+        };
+        matches!(message, ToOwner::Apply { spec, version }
+            if *version == ledger.version
+                && ledger.ended(spec.tag.id).is_some_and(|it| it.status.state == OperationState::Finished))
     }
 
     fn connect(&mut self, session: Session) -> Judgement {
