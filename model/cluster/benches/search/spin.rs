@@ -45,6 +45,6 @@ pub fn measure(definitions: &[&str]) -> Result<Figures> {
         depth: 0,
         wall_seconds,
         cpu_seconds: cpu_seconds()?.children - before,
-        peak_bytes: (figure("total actual memory usage")? * f64::from(1 << 20)) as u64,
+        peak_bytes: (figure("memory usage")? * f64::from(1 << 20)) as u64,
     })
 }
