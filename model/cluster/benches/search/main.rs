@@ -36,7 +36,7 @@ const LARGE_STATES: u64 = 100_000_000;
 const SPIN_SIZE: [&str; 3] = ["-DAGENTS=2", "-DESTIMATES=5", "-DLAUNCHES=3"];
 /// Without interning, all of [`MEDIUM`] would take many minutes. A cut search has found states that
 /// it has not yet expanded, so the cut flatters it.
-const PLAIN_STATES: u64 = 200_000;
+const PLAIN_STATES: u64 = 500_000;
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).filter(|it| it != "--bench").collect();
