@@ -82,8 +82,9 @@ impl Processes {
         let (directory, events) = (self.directory(&task), self.events.clone());
         tokio::spawn(async move {
             ended.await;
-            let code =
-                fs::read_to_string(directory.join(EXIT_FILE)).ok().and_then(|it| it.parse().ok());
+            let code = fs::read_to_string(directory.join(EXIT_FILE))
+                .ok()
+                .and_then(|it| it.trim().parse().ok());
             while code.is_none() && kill_marked(&directory) {
                 tokio::time::sleep(POLL_INTERVAL).await;
             }

@@ -4,6 +4,7 @@
 //! sandbox, with the task's output files, and a byte on its standard input stops the task.
 
 use std::io::Read;
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Stdio;
@@ -26,6 +27,9 @@ pub fn main(directory: &Path) -> Result<()> {
     // Orphans of the group become our children, so we can wait until none is left.
     process::set_child_subreaper(Some(process::getpid()))?;
     let command: Command = serde_json::from_slice(&std::fs::read(directory.join(COMMAND_FILE))?)?;
+    // Room for the status is taken first, since the task may fill the disk.
+    let exit_file = std::fs::File::create(directory.join(EXIT_FILE))?;
+    exit_file.write_all_at(b"   ", 0)?;
     let code = match spawn(&command) {
         Ok(leader) => follow(leader)?,
         Err(error) => {
@@ -33,7 +37,7 @@ pub fn main(directory: &Path) -> Result<()> {
             if error.kind() == std::io::ErrorKind::NotFound { 127 } else { 126 }
         }
     };
-    Ok(std::fs::write(directory.join(EXIT_FILE), code.to_string())?)
+    Ok(exit_file.write_all_at(format!("{code:3}").as_bytes(), 0)?)
 }
 
 fn spawn(command: &Command) -> std::io::Result<Pid> {

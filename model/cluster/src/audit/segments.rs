@@ -45,6 +45,7 @@ fn subdirectories(directory: &Path) -> std::io::Result<Vec<PathBuf>> {
     Ok(inside)
 }
 
+#[expect(clippy::large_enum_variant, reason = "nearly every item is a record")]
 pub enum Item {
     Start(Box<Header>, Join),
     Record(Record),
