@@ -35,10 +35,9 @@ SWITCH = """
 static MUTANT: std::sync::LazyLock<Option<usize>> =
     std::sync::LazyLock::new(|| std::env::var("MUTANT").ok()?.parse().ok());
 """
-# About twice the largest ordinary scenario. A mutant that only makes a search endless is stopped
-# here, and does not count as caught.
+# A mutant that only makes a search or a handler endless is stopped, and does not count as caught.
 SAFETY = ["target/debug/check", "safety", "--max-states", "5000000", "--json"]
-PATIENCE_SECONDS = 300
+PATIENCE_SECONDS = 90
 
 Mutant = dict[str, Any]
 
@@ -157,8 +156,12 @@ def viable(mutants: list[Mutant]) -> list[Mutant]:
 def complaint(number: int | None) -> str | None:
     """The violation or the missing witness that the checker reports, if any."""
     environment = os.environ | {"MUTANT": str(number)}
-    command = [*SAFETY, "--timeout", str(PATIENCE_SECONDS)]
-    done = subprocess.run(command, cwd=TREE, env=environment, check=False, capture_output=True)
+    try:
+        done = subprocess.run(
+            SAFETY, cwd=TREE, env=environment, capture_output=True, timeout=PATIENCE_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        return None
     if done.returncode != 1:
         return None
     problem = next(it for it in json.loads(done.stdout)["problems"] if not it["incomplete"])

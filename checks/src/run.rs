@@ -123,10 +123,18 @@ impl Run {
         self.report.properties.iter().filter(|it| it.property.kind == Kind::Sometimes)
     }
 
-    /// The witnesses that the scenario names, and that a finished search did not reach.
+    /// The witnesses and outcomes that the scenario names, and that a finished search did not reach.
     pub fn missed_witnesses(&self) -> Vec<&str> {
         let named = self.scenario().witnesses.iter().map(String::as_str);
-        named.filter(|name| matches!(self.report.finding(name), Some(Finding::Vacuous))).collect()
+        let is_missed = |name: &&str| match self.report.finding(name) {
+            Some(finding) => matches!(finding, Finding::Vacuous),
+            None => {
+                name.contains('/')
+                    && self.report.conclusion == Conclusion::Proved
+                    && self.outcomes().all(|it| it != *name)
+            }
+        };
+        named.filter(is_missed).collect()
     }
 
     /// The handler branches that were reached.

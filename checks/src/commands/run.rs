@@ -10,7 +10,7 @@ use crate::publish::Publisher;
 use crate::render::{json, verdict};
 use crate::run::{Run, Subject};
 use crate::searcher::{Pace, Searcher};
-use crate::status::{Result, Status};
+use crate::status::{Error, Result, Status};
 use crate::text::{counted, hanging};
 
 pub fn command(names: &[String], options: &Options) -> Result<Status> {
@@ -19,6 +19,11 @@ pub fn command(names: &[String], options: &Options) -> Result<Status> {
         true => tour(&bundle, options)?,
         false => names.iter().map(|name| bundle.find(name)).collect::<Result<_>>()?,
     };
+    if options.shard.is_some_and(|shard| shard.count > sources.len()) {
+        return Err(Error::new(
+            "--shard shares out whole scenarios, and there are fewer of them than shards",
+        ));
+    }
     let (publisher, searcher) = (Publisher::new(options)?, Searcher::new(options));
     let (mut runs, mut cases) = (Vec::new(), Vec::new());
     let sources = options.share(sources);

@@ -16,7 +16,6 @@ pub struct Proof {
     pub digest: String,
     pub states: u64,
     pub transitions: u64,
-    pub depth: usize,
     /// The size of the symmetry group under which states were counted.
     pub symmetries: usize,
     /// Whether the liveness pass ran.
@@ -51,7 +50,6 @@ impl Proof {
             digest: scenario.digest(),
             states: report.states,
             transitions: report.transitions,
-            depth: report.depth,
             symmetries: report.symmetries,
             liveness: report.liveness,
             properties: holding(run.properties().collect()),
@@ -75,7 +73,7 @@ impl Proof {
 
     /// `None` if nothing differs. An unreduced search cannot repeat a reduced one's counts.
     pub fn since(&self, recorded: &Proof, reduced: bool) -> Option<Difference> {
-        let counts = |proof: &Proof| (proof.states, proof.transitions, proof.depth);
+        let counts = |proof: &Proof| (proof.states, proof.transitions);
         let comparable = reduced || recorded.symmetries == 1;
         let (now, before) = (self.reached(), recorded.reached());
         let difference = Difference {

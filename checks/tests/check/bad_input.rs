@@ -79,3 +79,18 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
     let untidy = ONE_TASK.replace("\"cpus:1\"", "  \" cpus : 1 \"\t").replace('\n', "  \r\n");
     assert_eq!(states(&format!("\u{feff}{untidy}")), states(ONE_TASK));
 }
+
+#[test]
+fn a_step_with_too_many_results_is_refused() {
+    let agent = "[[agents]]\nresources = \"cpus(a):1;cpus(b):1;cpus(c):1;cpus(d):1;cpus(e):1;cpus(f):1;cpus(g):1\"\n";
+    let roles =
+        "[[frameworks]]\nroles = ['a', 'b', 'c', 'd']\n[[frameworks]]\nroles = ['e', 'f', 'g']";
+    refused(format!("{agent}{roles}"), "at most 6 of the frameworks' roles");
+    let requests = "[[frameworks]]\nmay = { launch = 4, reserve = 4 }\n[bounds]\nrequests = 4";
+    refused(format!("{agent}{requests}"), "line 5: one ACCEPT could take over");
+}
+
+#[test]
+fn one_search_cannot_be_sharded() {
+    check("run tasks-kill --shard 2/2").ends(2).says("whole scenarios");
+}

@@ -137,3 +137,13 @@ fn only_the_liveness_pass_sees_the_livelock() {
     check(&run("lost-operation-liveness")).ends(1).says("can repeat for ever");
     check(&run("mesos-8195-agent")).ends(0).says("at quiescence only");
 }
+
+#[test]
+fn the_bound_on_offers_cannot_forbid_every_cycle() {
+    let scenario = r#"agents = [{ resources = "cpus(a):1;cpus(b):1", estimates = ["cpus:1", ""] }]
+                      frameworks = [{ roles = ["a", "b"], capabilities = ["revocable"] }]
+                      bounds.offers = 1"#;
+    let folder = Folder::with("mine.toml", scenario);
+    folder.check("run mine.toml --flaw MESOS-4442").ends(1);
+    folder.check("run mine.toml").ends(0).says("offers 1 or one for each role");
+}

@@ -4,7 +4,7 @@ use reckon_protocol::ids::{AgentId, FrameworkId, OfferId};
 use reckon_protocol::master;
 
 use crate::facts::retried;
-use crate::{Actor, Fact, Fault, Message};
+use crate::{Actor, Fact, Fault, Message, Scenario};
 
 /// Whether any rule asks how often a state has this fact, and not only whether.
 pub(crate) fn is_counted(fact: &Fact) -> bool {
@@ -42,15 +42,15 @@ pub(crate) fn admit(input: &Message, facts: &[Fact]) -> Option<u64> {
     is_allowed.then_some(0)
 }
 
-/// Whether no framework has more than `most` grants out from one agent.
-pub(crate) fn within_bounds(most: usize, facts: &[Fact]) -> bool {
+/// Whether no framework has more grants out from one agent than it may.
+pub(crate) fn within_bounds(scenario: &Scenario, facts: &[Fact]) -> bool {
     let mut pairs = facts.iter().filter_map(|fact| match *fact {
         Fact::Grant(agent, framework) | Fact::Offer(OfferId { agent, framework, .. }) => {
             Some((agent, framework))
         }
         _ => None,
     });
-    pairs.all(|pair| grants_out(pair, facts) <= most)
+    pairs.all(|pair| grants_out(pair, facts) <= scenario.most_grants(pair.1))
 }
 
 fn grants_out(pair: (AgentId, FrameworkId), facts: &[Fact]) -> usize {

@@ -11,6 +11,7 @@ pub mod conversions;
 mod dangling;
 mod diary;
 pub mod double_use;
+mod fair_order;
 mod free_resources;
 mod history;
 pub mod in_flight;
@@ -33,7 +34,7 @@ pub use instances::{Instance, View, applies, checks, judge, view};
 pub use list::{Property, list};
 pub use master_steps::{master_step, master_step_on};
 
-use reckon_protocol::outbox::{Checked, Outbox};
+use reckon_protocol::outbox::{Outbox, Result};
 use reckon_search::{PropertyId, Verdict};
 
 /// Whether a property that is not violated had anything to judge.
@@ -50,7 +51,7 @@ impl Judged {
 }
 
 /// An error is a violation, and says why.
-pub type Judgement = Checked<Judged>;
+pub type Judgement = Result<Judged>;
 
 /// The first violation, or else whether any part had something to judge.
 pub(crate) fn all(parts: impl IntoIterator<Item = Judgement>) -> Judgement {

@@ -33,7 +33,7 @@ fn blank(cluster: &Cluster, actor: Actor) -> Body {
     let scenario = &cluster.scenario;
     match actor {
         Actor::Master => Body::Master(Box::new(MasterHost::new(scenario))),
-        Actor::Allocator => allocator::new(),
+        Actor::Allocator => allocator::new(scenario),
         Actor::Operator => Body::Operator,
         Actor::Faults => Body::Faults(scenario.faults.clone()),
         Actor::Agent(id) => Body::Agent(Box::new(AgentHost::new(id, scenario.agent(id)))),

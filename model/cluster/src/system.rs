@@ -143,7 +143,7 @@ impl System for Cluster {
     }
 
     fn within_bounds(&self, facts: &[Fact]) -> bool {
-        guards::within_bounds(self.scenario.bounds.offers, facts)
+        guards::within_bounds(&self.scenario, facts)
     }
 
     /// Retries may be left. `judging` finds out whether they would change anything.

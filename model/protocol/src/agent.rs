@@ -17,7 +17,7 @@ use crate::collections::Map;
 use crate::flaws::{Config, Flaw};
 use crate::ids::{AgentId, Version};
 use crate::messages::{FromAgent, Reason, Registration, TaskSpec, TaskState, ToAgent};
-use crate::outbox::{Checked, Outbox};
+use crate::outbox::{Outbox, Result};
 use crate::outcomes;
 use crate::owner::Ledger;
 use crate::resources::{Pool, Resources};
@@ -57,7 +57,7 @@ impl Agent {
         out.finish(result);
     }
 
-    fn handle(&mut self, config: &Config, input: Input, out: &mut Out) -> Checked {
+    fn handle(&mut self, config: &Config, input: Input, out: &mut Out) -> Result {
         match input {
             Input::Started => self.start(config, out)?,
             Input::Connected => self.register(config, out)?,
@@ -83,7 +83,7 @@ impl Agent {
         Ok(())
     }
 
-    fn on_master_message(&mut self, config: &Config, message: ToAgent, out: &mut Out) -> Checked {
+    fn on_master_message(&mut self, config: &Config, message: ToAgent, out: &mut Out) -> Result {
         match message {
             ToAgent::Registered { missing } => self.on_registered(config, missing, out),
             ToAgent::RunTask(spec) => self.launch(config, spec, out),
@@ -100,7 +100,7 @@ impl Agent {
         }
     }
 
-    fn start(&mut self, config: &Config, out: &mut Out) -> Checked {
+    fn start(&mut self, config: &Config, out: &mut Out) -> Result {
         self.store(out);
         // A crash may have left the directory of a volume that was never stored, or is destroyed.
         out.push(Effect::KeepVolumes(self.own_volumes()));
@@ -111,7 +111,7 @@ impl Agent {
 
     /// Statuses that providers sent for the old connection may be lost, so they count as absent
     /// until each has sent a snapshot for the new one.
-    fn register(&mut self, config: &Config, out: &mut Out) -> Checked {
+    fn register(&mut self, config: &Config, out: &mut Out) -> Result {
         if self.stored.removed {
             return Ok(());
         }
@@ -140,7 +140,7 @@ impl Agent {
     }
 
     /// Says again all that the master may have missed, snapshots first.
-    fn on_registered(&mut self, config: &Config, missing: Vec<TaskSpec>, out: &mut Out) -> Checked {
+    fn on_registered(&mut self, config: &Config, missing: Vec<TaskSpec>, out: &mut Out) -> Result {
         out.note(Outcome::Registered);
         self.registered = true;
         if !config.has(Flaw::VersionOnlyOnChange) {
@@ -162,7 +162,7 @@ impl Agent {
         Ok(())
     }
 
-    fn shut_down(&mut self, out: &mut Out) -> Checked {
+    fn shut_down(&mut self, out: &mut Out) -> Result {
         out.note(Outcome::ShuttingDown);
         self.registered = false;
         self.stored.removed = true;

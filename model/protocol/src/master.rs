@@ -23,7 +23,7 @@ use crate::allocator::{Allocation, Call};
 use crate::flaws::Config;
 use crate::ids::{AgentId, FrameworkId, Session};
 use crate::messages::{FrameworkEvent, FromAgent, ToAgent};
-use crate::outbox::{Checked, FailedCheck, Outbox};
+use crate::outbox::{FailedCheck, Outbox, Result};
 use crate::outcomes;
 use crate::resources::{Pool, Resources};
 
@@ -56,7 +56,7 @@ impl Master {
         out.finish(result);
     }
 
-    fn handle(&mut self, config: &Config, input: Input, out: &mut Out) -> Checked {
+    fn handle(&mut self, config: &Config, input: Input, out: &mut Out) -> Result {
         match input {
             Input::Started => self.start(out),
             Input::FromAgent { agent, session, message } => {
@@ -90,7 +90,7 @@ impl Master {
         session: Session,
         message: FromAgent,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         match message {
             FromAgent::Register(registration) => {
                 self.on_register(config, agent, session, registration, out)
@@ -119,15 +119,15 @@ impl Master {
         }
     }
 
-    fn agent(&self, agent: AgentId) -> Checked<&AgentRecord> {
+    fn agent(&self, agent: AgentId) -> Result<&AgentRecord> {
         self.agents.get(&agent).ok_or_else(|| FailedCheck(format!("{agent} is unknown")))
     }
 
-    fn agent_mut(&mut self, agent: AgentId) -> Checked<&mut AgentRecord> {
+    fn agent_mut(&mut self, agent: AgentId) -> Result<&mut AgentRecord> {
         self.agents.get_mut(&agent).ok_or_else(|| FailedCheck(format!("{agent} is unknown")))
     }
 
-    fn framework_mut(&mut self, framework: FrameworkId) -> Checked<&mut FrameworkRecord> {
+    fn framework_mut(&mut self, framework: FrameworkId) -> Result<&mut FrameworkRecord> {
         let unknown = || FailedCheck(format!("{framework} is unknown"));
         self.frameworks.get_mut(&framework).ok_or_else(unknown)
     }

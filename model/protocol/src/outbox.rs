@@ -31,7 +31,7 @@ impl<E> Outbox<E> {
     }
 
     /// Records how a handler ended.
-    pub fn finish(&mut self, result: Checked) {
+    pub fn finish(&mut self, result: Result) {
         self.failure = self.failure.take().or(result.err());
     }
 }
@@ -40,7 +40,8 @@ impl<E> Outbox<E> {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct FailedCheck(pub String);
 
-pub type Checked<T = ()> = Result<T, FailedCheck>;
+/// What handlers return. Under this name, cargo-mutants knows to replace a handler with `Ok(())`.
+pub type Result<T = (), E = FailedCheck> = std::result::Result<T, E>;
 
 impl<E: std::error::Error> From<E> for FailedCheck {
     fn from(error: E) -> Self {

@@ -8,7 +8,7 @@ use crate::ids::{OperationId, ProviderId, Version};
 use crate::messages::{
     FromProvider, OperationSpec, OperationState, OperationStatus, OperationUpdate, Reason, ToOwner,
 };
-use crate::outbox::{Checked, Outbox};
+use crate::outbox::{Outbox, Result};
 use crate::owner::Ledger;
 use crate::resources::{Conversion, Pool, Resources};
 use crate::{check, outcomes};
@@ -75,7 +75,7 @@ impl Provider {
         out.finish(result);
     }
 
-    fn handle(&mut self, config: &Config, input: Input, out: &mut Out) -> Checked {
+    fn handle(&mut self, config: &Config, input: Input, out: &mut Out) -> Result {
         match input {
             Input::Started => self.recover(config, out)?,
             Input::Connected => {
@@ -112,7 +112,7 @@ impl Provider {
         Ok(())
     }
 
-    fn recover(&self, config: &Config, out: &mut Out) -> Checked {
+    fn recover(&self, config: &Config, out: &mut Out) -> Result {
         if config.has(Flaw::ProviderRecoveryRejectsDropped) {
             let mut states = self.ledger.operations.values().map(|update| update.status.state);
             check!(!states.any(|state| state == OperationState::Dropped), "a stored DROPPED");
@@ -132,7 +132,7 @@ impl Provider {
         spec: OperationSpec,
         version: Version,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         let id = spec.tag.id;
         if self.ledger.refuses(config, version) {
             out.note(Outcome::OperationRefused);
@@ -174,7 +174,7 @@ impl Provider {
         Ok(())
     }
 
-    fn finish_disk(&mut self, id: OperationId, succeeded: bool, out: &mut Out) -> Checked {
+    fn finish_disk(&mut self, id: OperationId, succeeded: bool, out: &mut Out) -> Result {
         let Some(spec) = self.running.remove(&id) else { return Ok(()) };
         let status = if succeeded {
             out.note(Outcome::DiskConverted);
@@ -213,7 +213,7 @@ fn send(update: OperationUpdate, out: &mut Out) {
 }
 
 /// A new disk is named after the operation that makes it, so a restart gives it the same name.
-fn conversion_of(spec: &OperationSpec) -> Checked<Conversion> {
+fn conversion_of(spec: &OperationSpec) -> Result<Conversion> {
     if spec.operation.is_speculative() {
         return Ok(spec.operation.conversion()?);
     }

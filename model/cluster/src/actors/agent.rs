@@ -6,7 +6,7 @@ use reckon_protocol::ids::{AgentId, Session, TaskId};
 use reckon_protocol::outbox::Outbox;
 use reckon_search::Variant;
 
-use super::{Choices, Draft, Variants, due, whim};
+use super::{Choices, Draft, Variants, due, guarded, whim};
 use crate::properties::Step;
 use crate::{Actor, AgentHost, AgentSpec, Body, Care, Deed, Fault, Message, Node, provider_id};
 
@@ -165,7 +165,7 @@ impl Run<'_> {
     fn handle(mut self, input: Input) -> (Self, Variants) {
         let cluster = self.draft.cluster;
         let (mut after, mut out) = (self.host.agent.clone(), Outbox::default());
-        after.step(&cluster.config, input.clone(), &mut out);
+        guarded(&mut out, |out| after.step(&cluster.config, input.clone(), out));
 
         let may_crash = cluster.scenario.faults.allow(Deed::AgentRestart) && out.failure.is_none();
         // Before its first effect a step has done nothing, unless its input was a process's end.

@@ -5,12 +5,14 @@ use reckon_protocol::ids::AgentId;
 use reckon_protocol::outbox::Outbox;
 use reckon_search::{Variant, Verdict};
 
-use super::{Choices, Draft, Variants, whim};
+use super::{Choices, Draft, Variants, guarded, whim};
 use crate::properties::{self, Step};
-use crate::{Actor, Body, Message, Node};
+use crate::{Actor, Body, Message, Node, Scenario};
 
-pub(crate) fn new() -> Body {
-    Body::Allocator(Box::new(Allocator::new(Options::default())))
+pub(crate) fn new(scenario: &Scenario) -> Body {
+    let options =
+        Options { min_allocatable: scenario.min_allocatable.clone(), ..Options::default() };
+    Body::Allocator(Box::new(Allocator::new(options)))
 }
 
 pub(crate) fn choices(allocator: &Allocator) -> Choices {
@@ -23,11 +25,14 @@ pub(crate) fn step(draft: Draft, allocator: &Allocator, input: &Message) -> Vari
         Message::Call(counted) => Input::Call(counted.call),
         Message::Allocator(input) => input,
         Message::Cycle => return cycles(&draft, allocator),
-        Message::Restart => return vec![draft.finish(new())],
+        Message::Restart => {
+            let blank = new(&draft.cluster.scenario);
+            return vec![draft.finish(blank)];
+        }
         other => unreachable!("the allocator got {other:?}"),
     };
     let (mut after, mut out) = (allocator.clone(), Outbox::default());
-    after.step(&draft.cluster.config, input.clone(), &mut out);
+    guarded(&mut out, |out| after.step(&draft.cluster.config, input.clone(), out));
     vec![carry_out(draft, allocator, &input, after, &out)]
 }
 
@@ -37,7 +42,12 @@ fn cycles(draft: &Draft, allocator: &Allocator) -> Variants {
     let longest = if draft.cluster.scenario.has_whole_cycles() { known.len() } else { 1 };
     let mut variants = Variants::new();
     for agents in orders(&known, longest) {
-        for cycle in allocator.possible_cycles(&draft.cluster.config, &agents) {
+        let (mut possible, mut out) = (Vec::new(), Outbox::default());
+        guarded(&mut out, |_| possible = allocator.possible_cycles(&draft.cluster.config, &agents));
+        if out.failure.is_some() {
+            possible.push(PossibleCycle { ties: Default::default(), next: allocator.clone(), out });
+        }
+        for cycle in possible {
             let PossibleCycle { ties, next, out } = cycle;
             let mut draft = draft.clone();
             let names: Vec<_> = agents.iter().map(AgentId::to_string).collect();

@@ -7,7 +7,7 @@ use reckon_protocol::master::{
 use reckon_protocol::outbox::Outbox;
 use reckon_search::Variant;
 
-use super::{Choices, Draft, Variants, due, operator, recoveries, whim};
+use super::{Choices, Draft, Variants, due, guarded, operator, recoveries, whim};
 use crate::properties::{self, Step};
 use crate::{
     Actor, Body, Cluster, CountedCall, Fault, LinkChange, MasterHost, Message, Node, Scenario,
@@ -102,7 +102,7 @@ fn fail_over(mut draft: Draft, old: &MasterHost, durable: usize) -> Variant<Node
 
 fn handle(mut draft: Draft, mut host: MasterHost, input: Input) -> Variant<Node, Message> {
     let (before, mut out) = (host.master.clone(), Outbox::default());
-    host.master.step(&draft.cluster.config, input.clone(), &mut out);
+    guarded(&mut out, |out| host.master.step(&draft.cluster.config, input.clone(), out));
     let step = Step { before: &before, input: &input, after: &host.master, out: &out };
     draft.record(&out, properties::master_step(&step));
     let mut recovers = recoveries::by_effect(&step);

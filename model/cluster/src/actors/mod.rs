@@ -13,8 +13,10 @@ mod operator;
 pub(crate) mod provider;
 mod recoveries;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use reckon_protocol::ids::Session;
-use reckon_protocol::outbox::Outbox;
+use reckon_protocol::outbox::{FailedCheck, Outbox};
 use reckon_search::{Choice, Variant};
 
 use crate::properties::Findings;
@@ -31,6 +33,15 @@ fn due(input: Message) -> Choice<Message> {
 /// Something that may never happen.
 fn whim(input: Message) -> Choice<Message> {
     Choice { input, fair: false }
+}
+
+/// Runs a handler. A panic in it becomes a failed check, and so gets a trace like any violation.
+fn guarded<E>(out: &mut Outbox<E>, handler: impl FnOnce(&mut Outbox<E>)) {
+    if let Err(panic) = catch_unwind(AssertUnwindSafe(|| handler(out))) {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
+        out.finish(Err(FailedCheck(format!("it panicked: {text}"))));
+    }
 }
 
 /// A variant of one node's step, while it is put together.
@@ -111,5 +122,17 @@ impl<'a> Draft<'a> {
     fn crash(&mut self, victim: Actor, done: usize, effects: usize) {
         self.variant.note = format!("{victim} crashes after {done} of {effects} effects");
         self.tell(Actor::Faults, Message::Fault(Fault::Restart(victim)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_is_a_failed_check() {
+        let mut out = Outbox::<()>::default();
+        guarded(&mut out, |out| panic!("{} effects", out.effects.len()));
+        assert_eq!(out.failure, Some(FailedCheck("it panicked: 0 effects".to_owned())));
     }
 }

@@ -7,7 +7,7 @@ use reckon_protocol::provider::{Effect, Input, Provider};
 use reckon_protocol::resources::Resources;
 use reckon_search::Variant;
 
-use super::{Choices, Draft, Variants, due};
+use super::{Choices, Draft, Variants, due, guarded};
 use crate::properties::Step;
 use crate::{Actor, Body, Fault, Message, Node, ProviderHost};
 
@@ -98,7 +98,7 @@ impl Run<'_> {
     fn handle(mut self, input: Input) -> (Self, Variants) {
         let cluster = self.draft.cluster;
         let (mut after, mut out) = (self.host.provider.clone(), Outbox::default());
-        after.step(&cluster.config, input.clone(), &mut out);
+        guarded(&mut out, |out| after.step(&cluster.config, input.clone(), out));
 
         let may_crash = |victim: &Actor| {
             cluster.scenario.faults.allow(Fault::Restart(*victim).deed()) && out.failure.is_none()

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use reckon_protocol::allocator::{Agent, Allocation, Allocator, Call, Effect, Grant, Input};
+use reckon_protocol::allocator::{
+    Agent, Allocation, Allocator, Call, Effect, Filter, Grant, Input, Profile,
+};
 use reckon_protocol::check;
 use reckon_protocol::ids::AgentId;
-use reckon_protocol::outbox::{Checked, FailedCheck};
+use reckon_protocol::outbox::{FailedCheck, Result};
 
 use super::quota::{Change, Usage};
 use super::sums::{objection, shown, sum};
-use super::{Findings, Judged, Judgement, Property, Step};
+use super::{Findings, Judged, Judgement, Property, Step, fair_order};
 
 type AllocatorStep<'a> = Step<'a, Allocator, Input, Effect>;
 
@@ -19,14 +21,23 @@ pub fn allocator_step(step: &AllocatorStep<'_>) -> Findings {
         return findings;
     }
     let mut granted = BTreeMap::<AgentId, Vec<&Allocation>>::new();
-    for effect in &step.out.effects {
-        match effect {
-            Effect::Grant(grant) => {
-                findings.add(Property::OffersValid, is_wanted(step.before, grant));
-                granted.entry(grant.agent).or_default().push(&grant.allocation);
-            }
-            Effect::StartTimer { .. } => findings.witness(Property::FilterSet, true),
-        }
+    let grants = Vec::from_iter(step.out.effects.iter().filter_map(|effect| match effect {
+        Effect::Grant(grant) => Some(grant),
+        Effect::StartTimer { .. } => None,
+    }));
+    for grant in &grants {
+        findings.add(Property::OffersValid, is_wanted(step.before, grant));
+        granted.entry(grant.agent).or_default().push(&grant.allocation);
+        let party = (grant.agent, grant.allocation.framework);
+        let is_passed = |it: &Filter| (it.agent, it.refused.framework) == party;
+        findings.witness(Property::FilterPassed, step.before.filters().any(is_passed));
+    }
+    if let Some(first) = grants.first() {
+        findings.add(Property::FairOrder, fair_order::is_kept(step.before, &grants));
+        let is_elsewhere = |it: &&Grant| {
+            it.agent != first.agent && it.allocation.framework == first.allocation.framework
+        };
+        findings.witness(Property::CycleSpansAgents, grants.iter().any(is_elsewhere));
     }
     for (&agent, grants) in &granted {
         findings.add(Property::NoDoubleUse, were_free(step.before, agent, grants));
@@ -55,7 +66,7 @@ pub fn allocator_step(step: &AllocatorStep<'_>) -> Findings {
     findings
 }
 
-fn record(allocator: &Allocator, agent: AgentId) -> Checked<&Agent> {
+fn record(allocator: &Allocator, agent: AgentId) -> Result<&Agent> {
     let unknown =
         || FailedCheck(format!("{agent}: it is granted from, but the allocator lacks it"));
     allocator.agents().get(&agent).ok_or_else(unknown)
@@ -75,6 +86,9 @@ fn is_wanted(allocator: &Allocator, grant: &Grant) -> Judgement {
         _ if is_filtered => Some("it has a filter against that"),
         None => Some("it is not active"),
         Some(it) if it.profile.suppressed.contains(role) => Some("it has suppressed that role"),
+        Some(it) if is_too_small(allocator, &it.profile, &grant.allocation) => {
+            Some("that is less than the minimum allocatable size")
+        }
         Some(it) => resources.iter().find_map(|resource| objection(&it.profile, role, resource)),
     };
     why.map_or(Ok(Judged::Holds), |why| {
@@ -83,6 +97,12 @@ fn is_wanted(allocator: &Allocator, grant: &Grant) -> Judgement {
             "{agent}: {resources} is granted to {framework} as {role}, but {why}"
         )))
     })
+}
+
+fn is_too_small(allocator: &Allocator, profile: &Profile, granted: &Allocation) -> bool {
+    let own = profile.min_allocatable.get(&granted.role);
+    let sizes = own.unwrap_or(&allocator.options().min_allocatable);
+    !sizes.is_empty() && !sizes.iter().any(|size| granted.resources.has_at_least(size))
 }
 
 /// One grant is taken off after the other, because a sum of ranges forgets what it holds twice.
@@ -102,7 +122,7 @@ fn were_free(allocator: &Allocator, agent: AgentId, grants: &[&Allocation]) -> J
     Ok(Judged::Holds)
 }
 
-fn judge_quota(step: &AllocatorStep<'_>, findings: &mut Findings) -> Checked {
+fn judge_quota(step: &AllocatorStep<'_>, findings: &mut Findings) -> Result {
     let (before, after) = (Usage::of_allocator(step.before)?, Usage::of_allocator(step.after)?);
     let change = Change { quotas: step.before.quotas(), before, after };
     findings.add(Property::QuotaLimitRespected, change.respects_limits());

@@ -6,7 +6,7 @@ use reckon_protocol::allocator::{self, Allocator, Profile, Weight};
 use reckon_protocol::check;
 use reckon_protocol::ids::{AgentId, Epoch, FrameworkId};
 use reckon_protocol::master::{AgentRecord, Master};
-use reckon_protocol::outbox::{Checked, FailedCheck};
+use reckon_protocol::outbox::{FailedCheck, Result};
 use reckon_protocol::quota::Quota;
 use reckon_protocol::resources::Resources;
 use reckon_protocol::role::Role;
@@ -46,13 +46,13 @@ struct AgentBook {
 }
 
 impl AgentBook {
-    fn of_master(master: &Master, id: AgentId, record: &AgentRecord) -> Checked<Self> {
+    fn of_master(master: &Master, id: AgentId, record: &AgentRecord) -> Result<Self> {
         let epoch = master.contacts.get(&id).map(|it| it.epoch).unwrap_or_default();
         let (target, held) = (record.view.clone(), held_at_master(record)?);
         Ok(Self { active: record.connected, epoch, target, held })
     }
 
-    fn of_allocator(agent: &allocator::Agent) -> Checked<Self> {
+    fn of_allocator(agent: &allocator::Agent) -> Result<Self> {
         let mut held = Held::new();
         for it in &agent.allocations {
             held.entry((it.framework, it.role.clone())).or_default().add(&it.resources)?;
@@ -68,14 +68,14 @@ fn copied<'a, V: Clone + 'a>(
 }
 
 impl Books {
-    pub fn of_master(master: &Master) -> Checked<Self> {
+    pub fn of_master(master: &Master) -> Result<Self> {
         let agents = master.agents.iter();
         let agents = agents.map(|(&id, it)| Ok((id, AgentBook::of_master(master, id, it)?)));
         let frameworks = master.frameworks.iter();
         let frameworks =
             frameworks.filter_map(|(&id, it)| Some((id, (it.profile.clone()?, it.connected))));
         Ok(Self {
-            agents: agents.collect::<Checked<_>>()?,
+            agents: agents.collect::<Result<_>>()?,
             frameworks: frameworks.collect(),
             quotas: copied(master.registry.quotas.iter()),
             weights: copied(master.registry.weights.iter().filter(|it| *it.1 != Weight::ONE)),
@@ -83,12 +83,12 @@ impl Books {
         })
     }
 
-    pub fn of_allocator(allocator: &Allocator) -> Checked<Self> {
+    pub fn of_allocator(allocator: &Allocator) -> Result<Self> {
         let agents = allocator.agents().iter();
         let agents = agents.map(|(&id, it)| Ok((id, AgentBook::of_allocator(it)?)));
         let frameworks = allocator.frameworks().iter();
         Ok(Self {
-            agents: agents.collect::<Checked<_>>()?,
+            agents: agents.collect::<Result<_>>()?,
             frameworks: frameworks.map(|(&id, it)| (id, (it.profile.clone(), it.active))).collect(),
             quotas: copied(allocator.quotas().iter()),
             weights: copied(allocator.role_sorter().weights().iter()),
@@ -144,14 +144,14 @@ pub fn match_on(agent: AgentId, allocator: &Allocator, master: &Master) -> Judge
     Ok(Judged::Holds)
 }
 
-fn in_both<A, M>(id: impl std::fmt::Display, kept: Option<A>, known: Option<M>) -> Checked<(A, M)> {
+fn in_both<A, M>(id: impl std::fmt::Display, kept: Option<A>, known: Option<M>) -> Result<(A, M)> {
     let (has, lacks) =
         if kept.is_some() { ("allocator", "master") } else { ("master", "allocator") };
     kept.zip(known)
         .ok_or_else(|| FailedCheck(format!("{id}: the {has} has it, but the {lacks} does not")))
 }
 
-fn activity_matches(id: impl std::fmt::Display, is_active: bool, is_connected: bool) -> Checked {
+fn activity_matches(id: impl std::fmt::Display, is_active: bool, is_connected: bool) -> Result {
     check!(
         is_active == is_connected,
         "{id}: it {} active in the allocator, but it {} connected to the master",
@@ -161,7 +161,7 @@ fn activity_matches(id: impl std::fmt::Display, is_active: bool, is_connected: b
     Ok(())
 }
 
-fn agent_matches(agent: AgentId, kept: &AgentBook, known: &AgentBook) -> Checked {
+fn agent_matches(agent: AgentId, kept: &AgentBook, known: &AgentBook) -> Result {
     check!(
         kept.target.same_as(&known.target),
         "{agent}: the allocator's target is {}, but the master's view is {}",
@@ -188,7 +188,7 @@ fn agent_matches(agent: AgentId, kept: &AgentBook, known: &AgentBook) -> Checked
     activity_matches(agent, kept.active, known.active)
 }
 
-fn described(profile: &Profile) -> String {
+pub(super) fn described(profile: &Profile) -> String {
     let allocator::Capabilities { shared, revocable, refinement, gpus } = profile.capabilities;
     let all =
         [("shared", shared), ("revocable", revocable), ("refinement", refinement), ("gpus", gpus)];

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use reckon_protocol::check;
 use reckon_protocol::ids::{AgentId, OperationId};
 use reckon_protocol::messages::{OperationSpec, OperationState, OperationUpdate, Snapshot};
-use reckon_protocol::outbox::{Checked, FailedCheck};
+use reckon_protocol::outbox::{FailedCheck, Result};
 use reckon_protocol::owner::Ledger;
 use reckon_protocol::resources::{Conversion, Pool, Resource, Resources};
 
@@ -113,7 +113,7 @@ impl OwnerChange<'_> {
         Ok(Judged::when(self.finished().next().is_some()))
     }
 
-    fn conversion(&self, update: &OperationUpdate) -> Checked<Conversion> {
+    fn conversion(&self, update: &OperationUpdate) -> Result<Conversion> {
         let (owner, id) = (self.owner, update.tag.id);
         let unasked = || FailedCheck(format!("{owner}: {id} finishes, but was not under way"));
         let operation = &self.spec_of(update).ok_or_else(unasked)?.operation;

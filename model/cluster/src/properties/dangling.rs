@@ -7,7 +7,7 @@ use reckon_protocol::allocator::Allocator;
 use reckon_protocol::check;
 use reckon_protocol::ids::{AgentId, FrameworkId};
 use reckon_protocol::master::{Master, Standing};
-use reckon_protocol::outbox::{Checked, FailedCheck};
+use reckon_protocol::outbox::{FailedCheck, Result};
 
 use super::{Judged, Judgement};
 
@@ -22,6 +22,9 @@ pub fn none_in_master(master: &Master) -> Judgement {
                 || !record.operations.is_empty(),
             "{id}: it is gone and holds nothing, but the master keeps its record"
         );
+    }
+    for (role, quota) in master.registry.quotas.iter() {
+        check!(!quota.is_default(), "{role}: its quota is lifted, but the registry still lists it");
     }
     let is_admitted = |agent| master.registry.agents.get(agent) == Some(&Standing::Admitted);
     for agent in master.agents.keys().chain(master.awaited.iter()) {
@@ -62,7 +65,7 @@ pub fn none_in_master(master: &Master) -> Judgement {
 
 type Entries<T> = BTreeSet<(AgentId, FrameworkId, T)>;
 
-fn indexes_match(master: &Master) -> Checked {
+fn indexes_match(master: &Master) -> Result {
     let (mut offers, mut tasks, mut operations) = <(Entries<_>, Entries<_>, Entries<_>)>::default();
     for (&agent, record) in master.agents.iter() {
         offers.extend(record.offers.keys().map(|id| (agent, id.framework, id)));
@@ -88,7 +91,7 @@ fn indexes_match(master: &Master) -> Checked {
 fn index_matches<T: Ord + Display>(
     mut on_agents: Entries<T>,
     of_frameworks: impl Iterator<Item = (AgentId, FrameworkId, T)>,
-) -> Checked {
+) -> Result {
     for entry in of_frameworks {
         let (agent, framework, id) = &entry;
         check!(
@@ -121,8 +124,9 @@ pub fn none_in_allocator(allocator: &Allocator) -> Judgement {
     }
     for filter in allocator.filters() {
         let (id, role) = (filter.refused.framework, &filter.refused.role);
-        let exists = allocator.frameworks().contains_key(&id);
-        check!(exists, "{id}: it is removed, but its filter as {role} stays");
+        let has_role =
+            allocator.frameworks().get(&id).is_some_and(|it| it.profile.roles.contains(role));
+        check!(has_role, "{id}: it is removed or has left {role}, but its filter there stays");
     }
     Ok(Judged::when(!allocator.agents().is_empty()))
 }

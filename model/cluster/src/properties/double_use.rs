@@ -8,7 +8,7 @@ use reckon_protocol::check;
 use reckon_protocol::ids::{AgentId, FrameworkId, OperationId, TaskId};
 use reckon_protocol::master::AgentRecord;
 use reckon_protocol::messages::{OperationSpec, OperationStatus, OperationUpdate};
-use reckon_protocol::outbox::Checked;
+use reckon_protocol::outbox::Result;
 use reckon_protocol::provider::Provider;
 use reckon_protocol::resources::{Pool, Resources};
 
@@ -101,7 +101,7 @@ pub fn fit_together(agent: AgentId, shares: &[&Share]) -> Judgement {
 }
 
 /// One holder is taken off after the other, because a sum of ranges forgets what it holds twice.
-fn fit<'a>(holders: impl Iterator<Item = &'a Resources>, mut free: Resources) -> Checked<bool> {
+fn fit<'a>(holders: impl Iterator<Item = &'a Resources>, mut free: Resources) -> Result<bool> {
     let mut taken_whole = Resources::new();
     for held in holders {
         let again = held.once().intersection(&taken_whole);

@@ -1,13 +1,15 @@
 //! `free-resources-offered`: at rest, a cycle grants something if anything free may be granted.
 
-use reckon_protocol::allocator::{Allocator, Effect, Input, Ties};
+use reckon_protocol::allocator::{Allocator, Effect, Input};
+use reckon_protocol::check;
 use reckon_protocol::flaws::Config;
 use reckon_protocol::ids::{AgentId, FrameworkId};
 use reckon_protocol::master::Master;
-use reckon_protocol::outbox::{Checked, FailedCheck, Outbox};
-use reckon_protocol::resources::{Resource, Resources};
+use reckon_protocol::outbox::{FailedCheck, Outbox, Result};
+use reckon_protocol::resources::{Quantities, Resource, Resources};
 use reckon_protocol::role::Role;
 
+use super::books::described;
 use super::quota::{Quotas, Usage, is_common};
 use super::rest::Site;
 use super::sums::{held_at_master, live_tasks, objection, sum};
@@ -24,9 +26,8 @@ pub enum NextCycle {
 
 impl NextCycle {
     pub fn of(config: &Config, allocator: &Allocator) -> Self {
-        let (agents, ties) = (allocator.agents().keys().copied().collect(), Ties::default());
         let mut out = Outbox::default();
-        allocator.clone().step(config, Input::Cycle { agents, ties }, &mut out);
+        allocator.clone().step(config, Input::ShuffledCycle { seed: 0 }, &mut out);
         let grants = out.effects.into_iter().filter_map(|effect| match effect {
             Effect::Grant(grant) => Some((grant.agent, grant.allocation.resources)),
             Effect::StartTimer { .. } => None,
@@ -37,7 +38,14 @@ impl NextCycle {
     }
 }
 
-pub fn are_offered(master: &Master, sites: &[Site<'_>], cycle: &NextCycle) -> Judgement {
+/// With minimum `sizes`, only a resource that reaches one of them by itself is owed to anyone.
+pub fn are_offered(
+    master: &Master,
+    sites: &[Site<'_>],
+    cycle: &NextCycle,
+    sizes: &[Quantities],
+) -> Judgement {
+    sites.iter().take(1).try_for_each(Site::profiles_follow_the_calls)?;
     let NextCycle::Repeats(repeated) = cycle else { return Ok(Judged::Holds) };
     for site in sites {
         let Some(record) = site.record().filter(|record| record.connected) else { continue };
@@ -47,7 +55,11 @@ pub fn are_offered(master: &Master, sites: &[Site<'_>], cycle: &NextCycle) -> Ju
         let free = site.real_total()?.saturating_sub(&taken).saturating_sub(&sum(granted)?);
         for resource in &free {
             for (framework, role) in site.takers(resource) {
-                if quota_allows(master, role, resource)? {
+                let is_enough = |part: Resource| {
+                    let part = Resources::from(part);
+                    sizes.is_empty() || sizes.iter().any(|size| part.has_at_least(size))
+                };
+                if quota_allows(master, role, resource)?.is_some_and(is_enough) {
                     let (agent, free) = (site.id, Resources::from(resource.clone()));
                     return Err(FailedCheck(format!(
                         "{agent}: {free} is free and {framework} may have it as {role}, but no cycle \
@@ -61,7 +73,20 @@ pub fn are_offered(master: &Master, sites: &[Site<'_>], cycle: &NextCycle) -> Ju
 }
 
 impl Site<'_> {
-    fn real_total(&self) -> Checked<Resources> {
+    fn profiles_follow_the_calls(&self) -> Result {
+        for (id, diary) in self.diaries.iter().filter(|(_, diary)| diary.subscribed) {
+            let held = self.master.frameworks.get(id).and_then(|record| record.profile.as_ref());
+            check!(
+                held == Some(&diary.profile),
+                "{id}: its calls leave it with {}, but the master has {}",
+                described(&diary.profile),
+                held.map_or("no such framework".to_owned(), described)
+            );
+        }
+        Ok(())
+    }
+
+    fn real_total(&self) -> Result<Resources> {
         let own = self.agent.stored.target.filter(|resource| resource.provider().is_none());
         sum(self.providers.iter().map(|(provider, _)| &provider.total).chain([&own]))
     }
@@ -86,12 +111,12 @@ impl Site<'_> {
     }
 }
 
-/// Whether the role may be given some of the resource, or all of one that cannot be divided.
-fn quota_allows(master: &Master, role: &Role, resource: &Resource) -> Checked<bool> {
+/// As much of the resource as the role may be given, if any.
+fn quota_allows(master: &Master, role: &Role, resource: &Resource) -> Result<Option<Resource>> {
     let quotas: &Quotas = &master.registry.quotas;
     let Some(amount) = resource.amount().filter(|_| is_common(resource) && !quotas.is_empty())
     else {
-        return Ok(true);
+        return Ok(Some(resource.clone()));
     };
     let mut usage = Usage::default();
     for record in master.agents.values() {
@@ -104,5 +129,6 @@ fn quota_allows(master: &Master, role: &Role, resource: &Resource) -> Checked<bo
     let room = usage.room(quotas, &role.top_level(), name).unwrap_or(surplus);
     // As in Mesos, a guarantee gives a claim to the role itself, and not to those below it.
     let allowed = surplus.min(room).max(usage.shortfall(quotas, role).get(name));
-    Ok(if resource.is_divisible() { !allowed.is_zero() } else { allowed >= amount })
+    let is_allowed = if resource.is_divisible() { !allowed.is_zero() } else { allowed >= amount };
+    Ok(is_allowed.then(|| resource.with_amount(allowed.min(amount))))
 }

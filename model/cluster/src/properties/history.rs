@@ -6,7 +6,7 @@ use reckon_protocol::ids::{OperationId, TaskId};
 use reckon_protocol::messages::{
     FromProvider, OperationSpec, OperationState, OperationUpdate, ToOwner,
 };
-use reckon_protocol::outbox::{Checked, FailedCheck};
+use reckon_protocol::outbox::{FailedCheck, Result};
 use reckon_protocol::owner::Ledger;
 use reckon_protocol::provider::{Effect, Input, Provider};
 use reckon_protocol::resources::{Amount, Pool, Resource, Resources};
@@ -129,7 +129,7 @@ impl OwnerHistory {
         &self,
         owner: &dyn std::fmt::Display,
         total: &Resources,
-    ) -> Checked {
+    ) -> Result {
         let volumes: Set<Resource> = directories_of(total).collect();
         let names = |set: &Set<Resource>| listed(set.iter().filter_map(Resource::volume_id));
         check!(

@@ -3,7 +3,7 @@
 use reckon_protocol::flaws::Config;
 use reckon_protocol::ids::{AgentId, FrameworkId, Session};
 use reckon_protocol::messages::{FromAgent, FromProvider, ToAgent};
-use reckon_protocol::outbox::Checked;
+use reckon_protocol::outbox::Result;
 use reckon_protocol::resources::{Pool, Resources};
 use reckon_search::{Cell, Check, Content, Seen, Verdict};
 
@@ -45,7 +45,7 @@ enum Subject {
 pub enum View {
     /// The cell gives the check nothing to judge.
     Absent,
-    Books(Checked<Books>),
+    Books(Result<Books>),
     Share(Share),
     /// With the connections that the actor uses for the pool, that nearest to its owner first.
     Pool(PoolCopy, Vec<Session>),
@@ -253,6 +253,7 @@ impl<'a> Reader<'a> {
                     &self.node(Actor::Master).master().master,
                     &sites,
                     cycle,
+                    &self.cluster.scenario.min_allocatable,
                 )
             }
             _ => Ok(Judged::Nothing),

@@ -50,6 +50,8 @@ properties! {
             "No allocation cycle raises a role's consumption above its limit";
         QuotaHeadroomKept "quota-headroom-kept"
             "No allocation cycle gives away what is needed for the unmet guarantees";
+        FairOrder "fair-order"
+            "Without quota or sub-roles, a cycle serves the lowest weighted dominant share first";
         StatusTruthful "status-truthful"
             "A status tells what really happened and is stored, and nothing ends in two ways";
     }
@@ -97,25 +99,21 @@ properties! {
         OperationFailed "operation-failed" "An owner reports an operation failed";
         FeedbackHeard "feedback-heard" "A framework hears that its operation has finished";
         OperationReconciled "operation-reconciled" "A framework is answered about an operation";
-        OfferMade "offer-made" "A framework gets an offer";
         OffersCombined "offers-combined" "One ACCEPT puts several offers to use";
         RequestsCombined "requests-combined" "The master takes on several requests of one ACCEPT";
         OfferRescinded "offer-rescinded" "A framework hears that an offer is rescinded";
         SharedVolumeOfferedTwice "shared-volume-offered-twice" "Two offers hold one shared volume";
         DrainEnds "drain-ends" "A target that had to wait becomes the allocator's total";
         TieBroken "tie-broken" "A cycle serves one of two tied clients that is not the first by name";
-        FilterSet "filter-set" "The allocator installs a filter";
+        CycleSpansAgents "cycle-spans-agents" "One cycle serves a framework on two agents";
+        FilterPassed "filter-passed" "A grant passes a filter that is smaller, or of another role";
         FilterEnds "filter-ends" "A filter expires";
         GuaranteeMet "guarantee-met" "A cycle meets a role's guarantee";
         LimitReached "limit-reached" "A cycle takes a role to its limit";
         QuotaSet "quota-set" "An operator's quota is confirmed";
         OperatorConfirmed "operator-confirmed" "An operator's operation is confirmed";
-        AgentReconnects "agent-reconnects" "An agent registers again with a master that knows it";
-        AgentUnreachable "agent-unreachable" "An agent is marked unreachable";
         AgentReturns "agent-returns" "An unreachable agent is admitted again";
         AgentRemoved "agent-removed" "An agent that an operator has removed shuts down";
-        FrameworkResubscribes "framework-resubscribes" "A framework subscribes to a master again";
-        FrameworkRemoved "framework-removed" "A torn-down framework leaves the allocator";
     }
 }
 

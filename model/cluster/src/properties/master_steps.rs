@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use reckon_protocol::allocator::Call;
 use reckon_protocol::check;
-use reckon_protocol::ids::{AgentId, OperationId, TaskId};
+use reckon_protocol::ids::{AgentId, FrameworkId, Name, OperationId, TaskId};
 use reckon_protocol::master::{
     Effect, Input, Master, OperationRecord, OperatorCall, OperatorReply, RegistryChange, Standing,
 };
-use reckon_protocol::messages::{FrameworkCall, FromAgent, OperationState, ToAgent, ToOwner};
+use reckon_protocol::messages::{
+    FrameworkCall, FrameworkEvent, FromAgent, OperationState, ToAgent, ToOwner,
+};
 
 use super::sums::spelled;
 use super::{Findings, Judged, Judgement, Property, Step, all, conversions, offers, witnesses};
@@ -30,6 +33,9 @@ pub fn master_step_on(step: &MasterStep<'_>, agents: impl Iterator<Item = AgentI
         findings.add(Property::OperationsSettle, answers_ended_operations(step, agent));
         witnesses::agent_record_changed(step, agent, &mut findings);
     }
+    findings.add(Property::StatusTruthful, removal_lasts(step));
+    findings.add(Property::TasksSettle, takes_up_the_kill(step));
+    findings.add(Property::QuotaLimitRespected, waits_for_most_agents(step));
     findings.add(Property::OffersValid, offers::match_the_messages(step));
     findings.add(Property::OperationsSettle, takes_up_the_call(step));
     findings.add(Property::ConversionsApplyOnce, ends_reported_operations(step));
@@ -40,9 +46,78 @@ pub fn master_step_on(step: &MasterStep<'_>, agents: impl Iterator<Item = AgentI
     findings
 }
 
+/// An operator was told that the agent is gone for good.
+fn removal_lasts(step: &MasterStep<'_>) -> Judgement {
+    if let Input::RegistryWritten(write) = step.input
+        && let RegistryChange::Agent(agent, _) = &write.change
+    {
+        let [was_gone, is_gone] = [step.before, step.after]
+            .map(|master| master.registry.agents.get(agent) == Some(&Standing::Gone));
+        check!(
+            is_gone || !was_gone,
+            "{agent}: it was removed for good, but the registry takes that back"
+        );
+    }
+    Ok(Judged::Nothing)
+}
+
+/// The kill of a live task stays on record, where `tasks-settle` holds the master to it.
+fn takes_up_the_kill(step: &MasterStep<'_>) -> Judgement {
+    if let Input::FromFramework { framework, session, call: FrameworkCall::Kill { task: name, .. } } =
+        step.input
+        && let Some(record) = step.after.frameworks.get(framework)
+        && (record.connected, record.session) == (true, *session)
+        && let Some((id, agent)) = record.tasks.iter().filter(|(id, _)| id.name == *name).last()
+        && let Some(task) = step.after.agents.get(agent).and_then(|it| it.tasks.get(id))
+    {
+        let is_noted = task.kill_requested || !task.status.state.is_live();
+        check!(is_noted, "{agent}: the master is asked to kill {id}, but takes no note of it");
+    }
+    Ok(Judged::Nothing)
+}
+
+/// A new master cannot know what roles consume on the agents that are not yet back.
+fn waits_for_most_agents(step: &MasterStep<'_>) -> Judgement {
+    let (awaited, all) = (step.after.awaited.len(), step.after.registry.agents.len());
+    let resumes = step.out.effects.contains(&Effect::ToAllocator(Call::SetPaused(false)));
+    check!(
+        !resumes || awaited * 5 <= all,
+        "the allocator resumes under quota, though {awaited} of {all} agents are awaited"
+    );
+    Ok(Judged::Nothing)
+}
+
+/// UNKNOWN is only for an operation that neither the master nor an absent agent may still have.
+fn may_be_unknown(
+    master: &Master,
+    framework: FrameworkId,
+    agent: Option<AgentId>,
+    name: &Name,
+) -> Judgement {
+    let Some(agent) = agent else { return Ok(Judged::Nothing) };
+    let mut records = master.agents.get(&agent).into_iter().flat_map(|it| it.operations.values());
+    let is_it = |it: &OperationRecord| {
+        it.spec.tag.id.framework == Some(framework) && it.spec.tag.feedback.as_ref() == Some(name)
+    };
+    let is_absent = master.awaited.contains(&agent)
+        || master.registry.agents.get(&agent) == Some(&Standing::Unreachable);
+    check!(
+        !is_absent && !records.any(is_it),
+        "{agent}: {name} of {framework} is reported UNKNOWN, but may be under way"
+    );
+    Ok(Judged::Holds)
+}
+
 fn has_grounds(step: &MasterStep<'_>, effect: &Effect) -> Judgement {
     match effect {
         Effect::ToOperator { ticket, reply } => reply_is_true(step, *ticket, reply),
+        Effect::ToFramework {
+            framework,
+            event: FrameworkEvent::OperationUpdate { agent, feedback, status, .. },
+            ..
+        } if status.state == OperationState::Unknown => {
+            may_be_unknown(step.after, *framework, *agent, feedback)
+        }
         Effect::ToAgent { agent, message: ToAgent::KillTask(task), .. } => {
             check!(was_asked_to_kill(step, *agent, task), "{agent}: nobody asked to kill {task}");
             Ok(Judged::Holds)

@@ -5,7 +5,7 @@ use reckon_protocol::check;
 use reckon_protocol::ids::{AgentId, OfferId};
 use reckon_protocol::master::{AgentRecord, Effect, Input, Master};
 use reckon_protocol::messages::{FrameworkCall, FrameworkEvent};
-use reckon_protocol::outbox::{Checked, FailedCheck};
+use reckon_protocol::outbox::{FailedCheck, Result};
 
 use super::master_steps::MasterStep;
 use super::sums::{excess, objection, shown, sum, uses};
@@ -38,7 +38,7 @@ pub fn are_valid(master: &Master, agent: AgentId, record: &AgentRecord) -> Judge
     Ok(Judged::Holds)
 }
 
-fn is_usable(master: &Master, agent: AgentId, offer: &Allocation) -> Checked {
+fn is_usable(master: &Master, agent: AgentId, offer: &Allocation) -> Result {
     let Allocation { framework, role, resources } = offer;
     check!(!resources.is_empty(), "{agent}: an offer to {framework} is empty");
     let connected = master.frameworks.get(framework).filter(|record| record.connected);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use reckon_protocol::allocator::Allocator;
 use reckon_protocol::check;
 use reckon_protocol::collections::Map;
-use reckon_protocol::outbox::Checked;
+use reckon_protocol::outbox::Result;
 use reckon_protocol::quota::Quota;
 use reckon_protocol::resources::{Amount, Quantities, Resource, Resources};
 use reckon_protocol::role::Role;
@@ -31,7 +31,7 @@ pub(super) struct Usage {
 }
 
 impl Usage {
-    pub fn of_allocator(allocator: &Allocator) -> Checked<Self> {
+    pub fn of_allocator(allocator: &Allocator) -> Result<Self> {
         let mut usage = Self::default();
         for agent in allocator.agents().values() {
             let held = agent.allocations.iter().map(|it| (&it.role, &it.resources));
@@ -45,7 +45,7 @@ impl Usage {
         total: &Resources,
         target: &Resources,
         held: Vec<(&Role, &Resources)>,
-    ) -> Checked {
+    ) -> Result {
         for resource in target.distinct().filter(|it| !it.is_revocable()) {
             if let Some((role, amount)) = resource.reservation_role().zip(resource.amount()) {
                 let reserved = Quantities::from_iter([(resource.name(), amount)]);

@@ -7,7 +7,7 @@ use reckon_protocol::allocator::Allocator;
 use reckon_protocol::check;
 use reckon_protocol::ids::{AgentId, FrameworkId, Version};
 use reckon_protocol::master::{AgentRecord, Master, Standing};
-use reckon_protocol::outbox::{Checked, FailedCheck};
+use reckon_protocol::outbox::{FailedCheck, Result};
 use reckon_protocol::provider::Provider;
 use reckon_protocol::resources::Pool;
 
@@ -66,7 +66,7 @@ impl Site<'_> {
         Ok(Judged::Holds)
     }
 
-    fn providers_agree(&self) -> Checked {
+    fn providers_agree(&self) -> Result {
         let agent = self.id;
         for (Provider { id, total, ledger, .. }, _) in &self.providers {
             let version = self.agent.providers.get(id).copied().flatten();
@@ -83,7 +83,7 @@ impl Site<'_> {
         Ok(())
     }
 
-    fn versions_agree(&self, record: &AgentRecord) -> Checked {
+    fn versions_agree(&self, record: &AgentRecord) -> Result {
         let stored = &self.agent.stored;
         let mut owners = BTreeMap::from([(Pool::Default, stored.ledger.version)]);
         owners.extend((stored.estimates.0 > 0).then_some((Pool::Revocable, stored.estimates)));
@@ -101,7 +101,7 @@ impl Site<'_> {
         Ok(())
     }
 
-    fn tasks_agree(&self, record: &AgentRecord) -> Checked {
+    fn tasks_agree(&self, record: &AgentRecord) -> Result {
         let real: BTreeSet<_> = live_tasks(&self.agent.stored).map(|task| &task.spec).collect();
         let live = record.tasks.values().filter(|task| task.status.state.is_live());
         let known: BTreeSet<_> = live.map(|task| &task.spec).collect();
@@ -117,7 +117,7 @@ impl Site<'_> {
         Ok(())
     }
 
-    fn operations_agree(&self, record: &AgentRecord) -> Checked {
+    fn operations_agree(&self, record: &AgentRecord) -> Result {
         let stored = &self.agent.stored;
         let ledgers = self.providers.iter().map(|(it, _)| &it.ledger).chain([&stored.ledger]);
         let statuses = ledgers.flat_map(|ledger| ledger.operations.iter());

@@ -3,7 +3,7 @@
 use reckon_protocol::check;
 use reckon_protocol::ids::{FrameworkId, TaskId};
 use reckon_protocol::messages::{OperationState, OperationStatus, OperationTag, TaskState};
-use reckon_protocol::outbox::Checked;
+use reckon_protocol::outbox::Result;
 use reckon_protocol::owner::Ledger;
 
 use super::rest::Site;
@@ -39,7 +39,7 @@ impl Site<'_> {
         Ok(Judged::when(has_tasks))
     }
 
-    fn agents_tasks_settle(&self) -> Checked {
+    fn agents_tasks_settle(&self) -> Result {
         let agent = self.id;
         for (id, task) in self.agent.stored.tasks.iter() {
             let state = task.status.state;
@@ -75,7 +75,7 @@ impl Site<'_> {
             || self.master.completed.contains(&task.framework)
     }
 
-    fn masters_tasks_settle(&self) -> Checked {
+    fn masters_tasks_settle(&self) -> Result {
         let agent = self.id;
         for (id, task) in self.record().iter().flat_map(|record| record.tasks.iter()) {
             let state = task.status.state;
@@ -126,7 +126,7 @@ impl Site<'_> {
         Ok(Judged::when(has_operations))
     }
 
-    fn ledger_settles(&self, owner: &str, ledger: &Ledger) -> Checked {
+    fn ledger_settles(&self, owner: &str, ledger: &Ledger) -> Result {
         for update in ledger.operations.values() {
             check!(
                 self.may_stay(&update.tag, &update.status),

@@ -7,7 +7,7 @@ use reckon_protocol::allocator::{Allocation, Allocator};
 use reckon_protocol::check;
 use reckon_protocol::collections::Map;
 use reckon_protocol::ids::{AgentId, FrameworkId};
-use reckon_protocol::outbox::Checked;
+use reckon_protocol::outbox::Result;
 use reckon_protocol::resources::{Quantities, Resources};
 use reckon_protocol::role::Role;
 use reckon_protocol::sorter::Account;
@@ -35,7 +35,7 @@ fn books_match(
     whose: impl Display,
     (agents, quantities): (&Map<AgentId, Resources>, &Quantities),
     expected: &ByAgent,
-) -> Checked {
+) -> Result {
     let (nothing, mut sum) = (Resources::new(), Quantities::new());
     for (agent, kept, real) in paired(agents.iter(), expected) {
         let (kept, real) = (kept.unwrap_or(&nothing), real.unwrap_or(&nothing));
@@ -56,11 +56,11 @@ fn books_match(
     Ok(())
 }
 
-fn account_matches(whose: impl Display, account: &Account, expected: &ByAgent) -> Checked {
+fn account_matches(whose: impl Display, account: &Account, expected: &ByAgent) -> Result {
     books_match(whose, (account.agents(), account.quantities()), expected)
 }
 
-fn totals_match(allocator: &Allocator) -> Checked {
+fn totals_match(allocator: &Allocator) -> Result {
     let targets = |part: fn(&Resources) -> Resources| -> ByAgent {
         allocator.agents().iter().map(|(&id, agent)| (id, part(&agent.target))).collect()
     };
@@ -70,7 +70,7 @@ fn totals_match(allocator: &Allocator) -> Checked {
     books_match("the quota sorter's total", (quota.agents(), quota.quantities()), &lasting)
 }
 
-fn quota_sums_match(allocator: &Allocator) -> Checked {
+fn quota_sums_match(allocator: &Allocator) -> Result {
     let (sorter, usage) = (allocator.quota_sorter(), Usage::of_allocator(allocator)?);
     let sums = [
         ("reserved for", sorter.reserved(), &usage.reserved),
@@ -92,7 +92,7 @@ fn quota_sums_match(allocator: &Allocator) -> Checked {
 }
 
 /// A framework that has not been added has no place in a sorter yet.
-fn members(allocator: &Allocator) -> Checked<Members> {
+fn members(allocator: &Allocator) -> Result<Members> {
     let mut members = Members::new();
     for (&id, framework) in allocator.frameworks().iter() {
         for role in &framework.profile.roles {
@@ -114,13 +114,13 @@ fn are_same<'a, T: Ord + Display + 'a>(
     what: impl Display,
     kept: impl IntoIterator<Item = &'a T>,
     expected: impl IntoIterator<Item = &'a T>,
-) -> Checked {
+) -> Result {
     let (kept, expected) = (BTreeSet::from_iter(kept), BTreeSet::from_iter(expected));
     check!(kept == expected, "{what} are {}, but should be {}", listed(&kept), listed(&expected));
     Ok(())
 }
 
-fn framework_sorters_match(allocator: &Allocator, members: &Members) -> Checked {
+fn framework_sorters_match(allocator: &Allocator, members: &Members) -> Result {
     let sorters = allocator.framework_sorters();
     are_same("the roles with a sorter", sorters.keys(), members.keys())?;
     for ((role, sorter), expected) in sorters.iter().zip(members.values()) {
@@ -149,8 +149,8 @@ fn framework_sorters_match(allocator: &Allocator, members: &Members) -> Checked 
     Ok(())
 }
 
-fn role_sorter_matches(allocator: &Allocator, members: &Members) -> Checked {
-    let held_by = |counts: &dyn Fn(&Role) -> bool| -> Checked<ByAgent> {
+fn role_sorter_matches(allocator: &Allocator, members: &Members) -> Result {
+    let held_by = |counts: &dyn Fn(&Role) -> bool| -> Result<ByAgent> {
         let roles = members.iter().filter(|(role, _)| counts(role));
         let mut held = ByAgent::new();
         for (&agent, resources) in roles.flat_map(|(_, it)| it.values().flatten()) {

@@ -7,14 +7,14 @@ use reckon_protocol::agent::{Checkpoint, Task};
 use reckon_protocol::allocator::{Capabilities, Profile};
 use reckon_protocol::ids::FrameworkId;
 use reckon_protocol::master::AgentRecord;
-use reckon_protocol::outbox::Checked;
+use reckon_protocol::outbox::Result;
 use reckon_protocol::resources::{Quantities, Resource, Resources};
 use reckon_protocol::role::Role;
 
 /// What is held on one agent, by framework and role. No entry is empty.
 pub type Held = BTreeMap<(FrameworkId, Role), Resources>;
 
-pub fn sum<'a>(parts: impl IntoIterator<Item = &'a Resources>) -> Checked<Resources> {
+pub fn sum<'a>(parts: impl IntoIterator<Item = &'a Resources>) -> Result<Resources> {
     Ok(Resources::sum(parts.into_iter().flatten().cloned())?)
 }
 
@@ -24,7 +24,7 @@ pub fn excess(held: &Resources, total: &Resources) -> Resources {
 }
 
 /// Without reservations, volumes and disk sources: what no operation changes.
-pub fn bare(resources: &Resources) -> Checked<Resources> {
+pub fn bare(resources: &Resources) -> Result<Resources> {
     Ok(resources.map(|resource| {
         let plain = Resource::new(resource.name(), resource.value().clone());
         let plain = if resource.is_revocable() { plain.with_revocable(true) } else { plain };
@@ -42,7 +42,7 @@ pub fn uses(record: &AgentRecord) -> impl Iterator<Item = (FrameworkId, &Role, &
 }
 
 /// The master's offers and uses together.
-pub fn held_at_master(record: &AgentRecord) -> Checked<Held> {
+pub fn held_at_master(record: &AgentRecord) -> Result<Held> {
     let offers = record.offers.values().map(|it| (it.framework, &it.role, &it.resources));
     let mut held = Held::new();
     for (framework, role, resources) in offers.chain(uses(record)) {
@@ -57,7 +57,7 @@ pub fn live_tasks(stored: &Checkpoint) -> impl Iterator<Item = &Task> {
 }
 
 /// What an agent's live tasks use, and what the operations that it has sent on hold.
-pub fn used_on_agent(stored: &Checkpoint) -> Checked<Resources> {
+pub fn used_on_agent(stored: &Checkpoint) -> Result<Resources> {
     let inputs = stored.forwarded.values().filter_map(|spec| Some(&spec.holds.as_ref()?.resources));
     sum(live_tasks(stored).map(|task| &task.spec.resources).chain(inputs))
 }
@@ -122,7 +122,7 @@ pub fn paired<K: Ord, A, B>(
 pub fn take_off<'a>(
     total: &Resources,
     holders: impl IntoIterator<Item = &'a Resources>,
-) -> Checked<Resources> {
+) -> Result<Resources> {
     let (mut free, mut lacking) = (total.clone(), Resources::new());
     for held in holders {
         lacking.add(&excess(held, &free))?;

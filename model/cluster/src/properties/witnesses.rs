@@ -17,7 +17,6 @@ use super::{AgentHistory, Findings, Property};
 pub(super) fn framework_heard(event: &FrameworkEvent, findings: &mut Findings) {
     let answer = Some(Reason::Reconciliation);
     let witness = match event {
-        FrameworkEvent::Offer { .. } => Property::OfferMade,
         FrameworkEvent::Rescind(_) => Property::OfferRescinded,
         FrameworkEvent::TaskUpdate { status, .. } => match status.state {
             _ if status.reason == answer => Property::TaskReconciled,
@@ -143,20 +142,8 @@ pub(super) fn master_effect(
             findings.witness(Property::QuotaSet, matches!(write.change, RegistryChange::Quota(..)));
         }
         (_, Effect::ToAgent { agent, message: ToAgent::Registered { .. }, .. }) => {
-            findings.witness(Property::AgentReconnects, before.agents.contains_key(agent));
             let standing = before.registry.agents.get(agent);
             findings.witness(Property::AgentReturns, standing == Some(&Standing::Unreachable));
-        }
-        (_, Effect::ToFramework { framework, event: FrameworkEvent::Subscribed, .. }) => {
-            let was_known = before.frameworks.get(framework).is_some_and(|it| it.profile.is_some());
-            findings.witness(Property::FrameworkResubscribes, was_known);
-        }
-        (_, Effect::ToAllocator(Call::RemoveAgent { agent })) => {
-            let standing = step.after.registry.agents.get(agent);
-            findings.witness(Property::AgentUnreachable, standing == Some(&Standing::Unreachable));
-        }
-        (_, Effect::ToAllocator(Call::RemoveFramework { .. })) => {
-            findings.witness(Property::FrameworkRemoved, true);
         }
         _ => {}
     }

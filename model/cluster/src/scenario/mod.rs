@@ -1,5 +1,6 @@
 //! Scenarios: who exists, and how often each may do what. Never in which order.
 
+mod breadth;
 mod document;
 mod read;
 
@@ -28,6 +29,8 @@ pub struct Scenario {
     pub unit: Quantities,
     /// Whether each call to the allocator, and each grant, is handled in the step that sends it.
     pub inline_allocator: bool,
+    /// A grant must have all of one of these. With none, any size will do.
+    pub min_allocatable: Vec<Quantities>,
     /// One for each agent, with `count` spelled out. The first is `agent-1`.
     pub agents: Vec<AgentSpec>,
     pub frameworks: Vec<FrameworkSpec>,
@@ -40,7 +43,7 @@ pub struct Scenario {
     pub deep: bool,
     /// Whether it asks for the liveness pass.
     pub liveness: bool,
-    /// The witnesses that it must reach, if it is bundled.
+    /// The witnesses and handler outcomes that it must reach, if it is bundled.
     pub witnesses: Vec<String>,
 }
 
@@ -102,6 +105,12 @@ impl Scenario {
         &self.frameworks[id.0 as usize - 1]
     }
 
+    /// How many grants the framework may have out from one agent. One cycle can give it one for
+    /// each role, so a lower bound could forbid every cycle and make the proof an empty one.
+    pub fn most_grants(&self, id: FrameworkId) -> usize {
+        self.bounds.offers.max(self.framework(id).roles.len())
+    }
+
     /// Whether a cycle may take any agents in any order. If their orders and the ties among
     /// frameworks are too many to list for one step, each cycle takes one agent.
     pub fn has_whole_cycles(&self) -> bool {
@@ -131,13 +140,17 @@ impl Scenario {
         }
         let Bounds { offers, requests, faults } = self.bounds;
         let faults = faults.map(|most| format!(", faults {most}")).unwrap_or_default();
+        let sizes = Vec::from_iter(self.min_allocatable.iter().map(Quantities::to_string));
+        let is_raised = self.frameworks.iter().any(|it| it.roles.len() > offers);
+        let for_each_role = if is_raised { " or one for each role" } else { "" };
         let optional = [
             (!self.operator.is_empty()).then(|| format!("operator: may {}", self.operator)),
             (!self.faults.is_empty()).then(|| format!("faults: {}", self.faults)),
             (!self.unit.is_empty()).then(|| format!("unit: {}", self.unit)),
             self.inline_allocator.then(|| "allocator: inline".to_owned()),
+            (!sizes.is_empty()).then(|| format!("minimum allocatable: {}", sizes.join(" or "))),
             (!self.has_whole_cycles()).then(|| "allocation cycles: one agent each".to_owned()),
-            Some(format!("bounds: offers {offers}, requests {requests}{faults}")),
+            Some(format!("bounds: offers {offers}{for_each_role}, requests {requests}{faults}")),
         ];
         lines.extend(optional.into_iter().flatten());
         lines

@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use reckon_protocol::all_outcomes;
 use reckon_protocol::allocator::{Capabilities, Weight};
 use reckon_protocol::flaws::Config;
+use reckon_protocol::outbox::Outcome;
 use reckon_protocol::quota::Quota;
 use reckon_protocol::resources::{
     Amount, DiskSource, Limits, Quantities, Resources, validate_configured,
@@ -12,7 +14,7 @@ use reckon_protocol::role::Role;
 use reckon_search::Kind;
 
 use super::document::{Document, Item, Result, ScenarioError, Table};
-use super::{AgentSpec, Bounds, Finds, FrameworkSpec, RoleSpec, Scenario};
+use super::{AgentSpec, Bounds, Finds, FrameworkSpec, RoleSpec, Scenario, breadth};
 use crate::{Budgets, Deed, properties, provider_id};
 
 pub const MAX_FILE_BYTES: usize = 64 * 1024;
@@ -35,6 +37,7 @@ const KEYS: &[&str] = &[
     "title",
     "unit",
     "allocator",
+    "min-allocatable",
     "deep",
     "liveness",
     "witnesses",
@@ -70,11 +73,13 @@ impl Scenario {
         }
         let title = file.optional("title", title)?.filter(|title| !title.is_empty());
         let mode = file.optional("allocator", |it| it.name("allocator", &["actor", "inline"]))?;
-        Ok(Self {
+        let scenario = Self {
             name: name.to_owned(),
             title: title.unwrap_or(name).to_owned(),
             unit: file.or_default("unit", unit)?,
             inline_allocator: mode == Some("inline"),
+            min_allocatable: file
+                .each("min-allocatable", MAX_RESOURCES, |it| it.blame(it.text()?.parse()))?,
             agents,
             frameworks: counted(&file, "frameworks", MAX_FRAMEWORKS, framework)?,
             operator: file.or_default("operator", |item| {
@@ -87,7 +92,11 @@ impl Scenario {
             deep: file.or_default("deep", Item::flag)?,
             liveness: file.or_default("liveness", Item::flag)?,
             witnesses: file.each("witnesses", MAX_NAMES, |item| property(item, true))?,
-        })
+        };
+        let blame = |key, cause| file.get(key).unwrap_or(root).error(cause);
+        breadth::of_cycles(&scenario).map_err(|cause| blame("agents", cause))?;
+        breadth::of_accepts(&scenario).map_err(|cause| blame("bounds", cause))?;
+        Ok(scenario)
     }
 }
 
@@ -187,7 +196,7 @@ fn framework(item: Item<'_>) -> Result<(Table<'_>, FrameworkSpec)> {
         shared: named.contains(&"shared"),
         revocable: named.contains(&"revocable"),
         refinement: true,
-        gpus: true,
+        gpus: false,
     };
     let may = table.or_default("may", |may| budgets(may, Deed::OF_FRAMEWORKS))?;
     Ok((table, FrameworkSpec { roles, capabilities, may }))
@@ -260,6 +269,10 @@ fn finds(item: Item) -> Result<Finds> {
 fn property(item: Item, is_witness: bool) -> Result<String> {
     let of_kind = properties::list().into_iter();
     let of_kind = of_kind.filter(|property| (property.kind == Kind::Sometimes) == is_witness);
-    let names: Vec<_> = of_kind.map(|property| property.name).collect();
+    let outcomes =
+        Vec::from_iter(all_outcomes().iter().filter(|_| is_witness).map(Outcome::to_string));
+    let names = of_kind.map(|property| property.name);
+    let names: Vec<&str> =
+        outcomes.iter().map(String::as_str).chain(names.map(|name| name as &str)).collect();
     Ok(item.name(if is_witness { "witness" } else { "property" }, &names)?.to_owned())
 }

@@ -6,7 +6,7 @@ use crate::ids::Version;
 use crate::messages::{
     FromAgent, OperationSpec, OperationState, OperationStatus, Reason, Snapshot, ToOwner,
 };
-use crate::outbox::Checked;
+use crate::outbox::Result;
 use crate::resources::{Pool, Resources};
 
 impl Agent {
@@ -37,7 +37,7 @@ impl Agent {
         config: &Config,
         estimate: &Resources,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         let estimate = estimate.in_pool(&Pool::Revocable);
         if estimate == self.stored.target.in_pool(&Pool::Revocable) {
             return Ok(());
@@ -55,7 +55,7 @@ impl Agent {
         config: &Config,
         message: ToOwner,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         match message {
             ToOwner::Apply { spec, version } => self.apply(config, spec, version, out)?,
             ToOwner::Reconcile(_) if config.has(Flaw::AnswerQuestionWithReport) => {
@@ -86,7 +86,7 @@ impl Agent {
         spec: OperationSpec,
         version: Version,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         let conversion = spec.operation.conversion()?;
         let free = self.stored.target.saturating_sub(&self.stored.used()?);
         let update = if self.stored.ledger.refuses(config, version) {

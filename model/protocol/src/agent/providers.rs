@@ -8,7 +8,7 @@ use crate::messages::{
     FromAgent, FromProvider, OperationSpec, OperationState, OperationUpdate, Reason, Snapshot,
     ToOwner,
 };
-use crate::outbox::Checked;
+use crate::outbox::Result;
 use crate::resources::{Conversion, Pool, Resources};
 
 impl Agent {
@@ -24,7 +24,7 @@ impl Agent {
         provider: ProviderId,
         message: FromProvider,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         let is_present = self.providers.get(&provider).is_some_and(Option::is_some);
         match message {
             FromProvider::Subscribe => {
@@ -54,7 +54,7 @@ impl Agent {
         provider: ProviderId,
         snapshot: Snapshot,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         out.note(Outcome::SnapshotRelayed);
         self.providers.insert(provider, Some(snapshot.version));
         // What has ended is in the snapshot's total, so its status must convert nothing.
@@ -70,7 +70,7 @@ impl Agent {
         self.evict(config, &pool, out)
     }
 
-    fn relay_status(&mut self, update: OperationUpdate, out: &mut Out) -> Checked {
+    fn relay_status(&mut self, update: OperationUpdate, out: &mut Out) -> Result {
         out.note(Outcome::StatusRelayed);
         if let Some(held) = self.stored.forwarded.remove(&update.tag.id).and_then(|it| it.holds) {
             if update.status.state == OperationState::Finished {
@@ -90,7 +90,7 @@ impl Agent {
         config: &Config,
         provider: ProviderId,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         if self.providers.remove(&provider).flatten().is_none() {
             return Ok(());
         }
@@ -114,7 +114,7 @@ impl Agent {
         provider: ProviderId,
         mut message: ToOwner,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         let Some(&Some(relayed)) = self.providers.get(&provider) else {
             out.note(Outcome::LostOnAbsentProvider);
             return Ok(());
@@ -133,7 +133,7 @@ impl Agent {
     }
 
     /// Does to the copy what the provider is about to do, and returns whether that was possible.
-    fn follow(&mut self, spec: &OperationSpec, out: &mut Out) -> Checked<bool> {
+    fn follow(&mut self, spec: &OperationSpec, out: &mut Out) -> Result<bool> {
         if !self.stored.has_room_for(&spec.operation.consumed()?)? {
             return Ok(false);
         }

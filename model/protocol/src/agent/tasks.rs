@@ -5,12 +5,12 @@ use crate::check;
 use crate::flaws::{Config, Flaw};
 use crate::ids::TaskId;
 use crate::messages::{FromAgent, Reason, TaskSpec, TaskState, TaskStatus};
-use crate::outbox::{Checked, FailedCheck};
+use crate::outbox::{FailedCheck, Result};
 use crate::resources::Pool;
 
 impl Agent {
     /// The master's view may be ahead of the agent's or behind it, so the agent checks for itself.
-    pub(super) fn launch(&mut self, config: &Config, spec: TaskSpec, out: &mut Out) -> Checked {
+    pub(super) fn launch(&mut self, config: &Config, spec: TaskSpec, out: &mut Out) -> Result {
         // Mesos looks only for the reservations and volumes.
         let needed = spec.resources.filter(|resource| {
             !config.has(Flaw::LaunchIgnoresSize)
@@ -28,13 +28,13 @@ impl Agent {
         Ok(())
     }
 
-    pub(super) fn drop_task(&mut self, spec: TaskSpec, reason: Reason, out: &mut Out) -> Checked {
+    pub(super) fn drop_task(&mut self, spec: TaskSpec, reason: Reason, out: &mut Out) -> Result {
         let id = spec.id.clone();
         self.add_task(spec)?;
         self.advance(&id, TaskState::Dropped.because(reason), out)
     }
 
-    fn add_task(&mut self, spec: TaskSpec) -> Checked {
+    fn add_task(&mut self, spec: TaskSpec) -> Result {
         let id = spec.id.clone();
         let status = TaskState::Staging.into();
         let task = Task { spec, status, unacknowledged: Vec::new(), stopping: None };
@@ -43,7 +43,7 @@ impl Agent {
     }
 
     /// The process starts before RUNNING is stored, so that the status is never untrue.
-    pub(super) fn start_task(&mut self, id: &TaskId, out: &mut Out) -> Checked {
+    pub(super) fn start_task(&mut self, id: &TaskId, out: &mut Out) -> Result {
         let Some(task) = self.stored.tasks.get(id).filter(|task| task.awaits_start()) else {
             return Ok(());
         };
@@ -52,7 +52,7 @@ impl Agent {
         self.advance(id, TaskState::Running.into(), out)
     }
 
-    pub(super) fn on_task_exited(&mut self, id: &TaskId, exit: Exit, out: &mut Out) -> Checked {
+    pub(super) fn on_task_exited(&mut self, id: &TaskId, exit: Exit, out: &mut Out) -> Result {
         let Some(task) = self.stored.tasks.get(id).filter(|it| it.status.state.is_live()) else {
             return Ok(());
         };
@@ -70,7 +70,7 @@ impl Agent {
         Ok(())
     }
 
-    pub(super) fn kill(&mut self, config: &Config, id: &TaskId, out: &mut Out) -> Checked {
+    pub(super) fn kill(&mut self, config: &Config, id: &TaskId, out: &mut Out) -> Result {
         let awaits_start = self.stored.tasks.get(id).is_some_and(Task::awaits_start);
         if awaits_start && config.has(Flaw::KillMissesPendingTask) {
             let status = TaskState::Gone.because(Reason::KillRequested);
@@ -89,7 +89,7 @@ impl Agent {
     }
 
     /// A task that has a process holds its resources until the host says that it has none.
-    pub(super) fn stop(&mut self, id: &TaskId, reason: Reason, out: &mut Out) -> Checked {
+    pub(super) fn stop(&mut self, id: &TaskId, reason: Reason, out: &mut Out) -> Result {
         let task = self.stored.tasks.get_mut(id);
         let Some(task) = task.filter(|it| it.status.state.is_live() && it.stopping.is_none())
         else {
@@ -107,7 +107,7 @@ impl Agent {
     }
 
     /// Stops tasks until the rest fit the pool's target. Without this a drain might never end.
-    pub(super) fn evict(&mut self, config: &Config, pool: &Pool, out: &mut Out) -> Checked {
+    pub(super) fn evict(&mut self, config: &Config, pool: &Pool, out: &mut Out) -> Result {
         if config.has(Flaw::NeverEvict) {
             return Ok(());
         }
@@ -127,7 +127,7 @@ impl Agent {
 
     /// A task that is stored as staging may have a process, if the crash came just after its
     /// start. It is stopped and never started again.
-    pub(super) fn recover_tasks(&mut self, config: &Config, out: &mut Out) -> Checked {
+    pub(super) fn recover_tasks(&mut self, config: &Config, out: &mut Out) -> Result {
         for task in self.stored.live_tasks().cloned().collect::<Vec<_>>() {
             let id = task.spec.id.clone();
             if task.awaits_start() {
@@ -147,12 +147,12 @@ impl Agent {
         self.evict(config, &Pool::Revocable, out)
     }
 
-    fn task_mut(&mut self, id: &TaskId) -> Checked<&mut Task> {
+    fn task_mut(&mut self, id: &TaskId) -> Result<&mut Task> {
         self.stored.tasks.get_mut(id).ok_or_else(|| FailedCheck(format!("{id} is unknown")))
     }
 
     /// Moves a task to a new state, and appends that to its stream.
-    fn advance(&mut self, id: &TaskId, status: TaskStatus, out: &mut Out) -> Checked {
+    fn advance(&mut self, id: &TaskId, status: TaskStatus, out: &mut Out) -> Result {
         let task = self.task_mut(id)?;
         task.status = status.clone();
         task.stopping = None;

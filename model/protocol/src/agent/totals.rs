@@ -1,7 +1,7 @@
 //! The agent's two-phase total. A new master starts from it, so it must cover what is in use.
 
 use super::{Checkpoint, Task};
-use crate::outbox::Checked;
+use crate::outbox::Result;
 use crate::resources::{Conversion, Pool, Resources};
 
 impl Checkpoint {
@@ -10,7 +10,7 @@ impl Checkpoint {
     }
 
     /// The inputs of the operations that providers are working on.
-    pub(super) fn held(&self) -> Checked<Resources> {
+    pub(super) fn held(&self) -> Result<Resources> {
         let mut held = Resources::default();
         for allocation in self.forwarded.values().filter_map(|spec| spec.holds.as_ref()) {
             held.add(&allocation.resources)?;
@@ -18,25 +18,25 @@ impl Checkpoint {
         Ok(held)
     }
 
-    pub(super) fn used(&self) -> Checked<Resources> {
+    pub(super) fn used(&self) -> Result<Resources> {
         let mut used = self.held()?;
         self.live_tasks().try_for_each(|task| used.add(&task.spec.resources))?;
         Ok(used)
     }
 
     /// Whether the resources are free in both the total and the target.
-    pub(super) fn has_room_for(&self, resources: &Resources) -> Checked<bool> {
+    pub(super) fn has_room_for(&self, resources: &Resources) -> Result<bool> {
         let used = self.used()?.unshared();
         Ok([&self.total, &self.target].iter().all(|it| it.saturating_sub(&used).covers(resources)))
     }
 
-    pub(super) fn set_target(&mut self, pool: &Pool, target: &Resources) -> Checked {
+    pub(super) fn set_target(&mut self, pool: &Pool, target: &Resources) -> Result {
         self.target = self.target.with_pool(pool, target)?;
         self.settle()
     }
 
     /// Converts the target, and a total that is draining too, if the input is free in it.
-    pub(super) fn convert(&mut self, conversion: &Conversion) -> Checked {
+    pub(super) fn convert(&mut self, conversion: &Conversion) -> Result {
         self.target.apply(conversion)?;
         if self.total.saturating_sub(&self.used()?).contains(&conversion.consumed) {
             self.total.apply(conversion)?;
@@ -45,7 +45,7 @@ impl Checkpoint {
     }
 
     /// Ends the drain of each pool whose target covers its use.
-    pub(super) fn settle(&mut self) -> Checked {
+    pub(super) fn settle(&mut self) -> Result {
         if self.total != self.target {
             self.total = self.total.drained_to(&self.target, &self.used()?)?;
         }

@@ -6,7 +6,7 @@ use super::{Allocation, Allocator, Out, Outcome};
 use crate::check;
 use crate::flaws::{Config, Flaw};
 use crate::ids::{AgentId, Epoch, FrameworkId};
-use crate::outbox::{Checked, FailedCheck};
+use crate::outbox::{FailedCheck, Result};
 use crate::resources::{Pool, Resources};
 use crate::role::Role;
 
@@ -29,7 +29,7 @@ impl Agent {
     }
 
     /// The sum of the allocations.
-    pub fn allocated(&self) -> Checked<Resources> {
+    pub fn allocated(&self) -> Result<Resources> {
         Ok(match self.allocations.as_slice() {
             [only] => only.resources.clone(),
             all => Resources::sum(all.iter().flat_map(|held| &held.resources).cloned())?,
@@ -68,7 +68,7 @@ impl Agent {
     }
 
     /// What is allocated and not in the target.
-    fn withdrawn(&self) -> Checked<Resources> {
+    fn withdrawn(&self) -> Result<Resources> {
         Ok(self.allocated()?.once().saturating_sub(&self.target))
     }
 }
@@ -80,7 +80,7 @@ impl Allocator {
         id: AgentId,
         agent: Agent,
         used: &[Allocation],
-    ) -> Checked<Outcome> {
+    ) -> Result<Outcome> {
         check!(!self.agents.contains_key(&id), "{id} is added twice");
         self.copy_target(id, &agent.target)?;
         // What one framework uses under one role counts as one grant, however it is listed.
@@ -104,7 +104,7 @@ impl Allocator {
         Ok(if used.is_empty() { Outcome::AgentAdded } else { Outcome::AgentAddedWithUse })
     }
 
-    pub(super) fn remove_agent(&mut self, config: &Config, id: AgentId) -> Checked<Outcome> {
+    pub(super) fn remove_agent(&mut self, config: &Config, id: AgentId) -> Result<Outcome> {
         let Agent { target, allocations, .. } = self.agent(id)?.clone();
         if !config.has(Flaw::RemoveAgentKeepsSorterAllocation) {
             allocations.iter().try_for_each(|held| self.release(config, id, held))?;
@@ -127,7 +127,7 @@ impl Allocator {
         })
     }
 
-    pub(super) fn set_agent_active(&mut self, id: AgentId, active: bool) -> Checked<Outcome> {
+    pub(super) fn set_agent_active(&mut self, id: AgentId, active: bool) -> Result<Outcome> {
         self.agent_mut(id)?.active = active;
         Ok(if active { Outcome::AgentActivated } else { Outcome::AgentDeactivated })
     }
@@ -138,7 +138,7 @@ impl Allocator {
         id: AgentId,
         epoch: Epoch,
         target: Resources,
-    ) -> Checked<Outcome> {
+    ) -> Result<Outcome> {
         let agent = self.agent_mut(id)?;
         agent.epoch = epoch;
         let old = std::mem::replace(&mut agent.target, target);
@@ -164,7 +164,7 @@ impl Allocator {
         epoch: Epoch,
         pool: &Pool,
         total: &Resources,
-    ) -> Checked<Outcome> {
+    ) -> Result<Outcome> {
         let agent = self.agent_mut(id)?;
         agent.epoch = epoch;
         agent.total = agent.total.with_pool(pool, total)?;
@@ -177,7 +177,7 @@ impl Allocator {
 
     /// The second phase: each pool whose target covers what is allocated from it takes the target
     /// as its total. Returns whether all pools have.
-    pub(super) fn settle(&mut self, id: AgentId) -> Checked<bool> {
+    pub(super) fn settle(&mut self, id: AgentId) -> Result<bool> {
         let agent = self.agent_mut(id)?;
         let allocated = agent.allocated()?;
         agent.total = agent.total.drained_to(&agent.target, &allocated)?;
@@ -191,7 +191,7 @@ impl Allocator {
     }
 
     /// Follows a release.
-    pub(super) fn continue_drain(&mut self, id: AgentId, out: &mut Out) -> Checked {
+    pub(super) fn continue_drain(&mut self, id: AgentId, out: &mut Out) -> Result {
         if self.unsettled.contains(&id) && self.settle(id)? {
             out.note(Outcome::DrainEnded);
         }
@@ -200,7 +200,7 @@ impl Allocator {
 
     /// What a cycle may grant: whatever is free in both total and target, and each shared volume
     /// that both have.
-    pub(super) fn free(&self, config: &Config, agent: &Agent) -> Checked<Resources> {
+    pub(super) fn free(&self, config: &Config, agent: &Agent) -> Result<Resources> {
         let mut taken = agent.allocated()?.unshared();
         if config.has(Flaw::RevocableFreeIgnoresAbsentFrameworks) {
             let is_absent = |held: &&Allocation| !self.frameworks.contains_key(&held.framework);
@@ -214,11 +214,11 @@ impl Allocator {
         Ok(agent.target.intersection(&agent.total).saturating_sub(&taken))
     }
 
-    pub(super) fn agent(&self, id: AgentId) -> Checked<&Agent> {
+    pub(super) fn agent(&self, id: AgentId) -> Result<&Agent> {
         self.agents.get(&id).ok_or_else(|| FailedCheck(format!("{id} is unknown")))
     }
 
-    pub(super) fn agent_mut(&mut self, id: AgentId) -> Checked<&mut Agent> {
+    pub(super) fn agent_mut(&mut self, id: AgentId) -> Result<&mut Agent> {
         self.agents.get_mut(&id).ok_or_else(|| FailedCheck(format!("{id} is unknown")))
     }
 }

@@ -6,7 +6,7 @@ use super::{Allocation, Allocator, Out, Outcome};
 use crate::check;
 use crate::flaws::{Config, Flaw};
 use crate::ids::{AgentId, FrameworkId};
-use crate::outbox::{Checked, FailedCheck};
+use crate::outbox::{FailedCheck, Result};
 use crate::resources::{Conversion, Resource, ResourceError, Resources};
 use crate::role::Role;
 
@@ -18,7 +18,7 @@ impl Allocator {
         held: Allocation,
         filter: Option<Duration>,
         out: &mut Out,
-    ) -> Checked<Outcome> {
+    ) -> Result<Outcome> {
         let is_added = self.frameworks.contains_key(&held.framework);
         // Removing either one has released everything already.
         let are_known =
@@ -41,7 +41,7 @@ impl Allocator {
         (framework, role): (FrameworkId, Role),
         conversion: &Conversion,
         out: &mut Out,
-    ) -> Checked<Outcome> {
+    ) -> Result<Outcome> {
         let agent = self.agent(id)?;
         let held_before = agent.held(framework, &role);
         let (mut total, mut target) = (agent.total.clone(), agent.target.clone());
@@ -85,7 +85,7 @@ impl Allocator {
         config: &Config,
         id: AgentId,
         Allocation { framework, role, resources }: Allocation,
-    ) -> Checked<Outcome> {
+    ) -> Result<Outcome> {
         let shared = self.agent(id)?.held(framework, &role).shared();
         check!(shared.covers(&resources), "{framework} holds no shared {resources} on {id}");
         let conversion = Conversion { consumed: Resources::new(), converted: resources };
@@ -94,12 +94,12 @@ impl Allocator {
     }
 
     /// Every change of an agent's target comes here, whatever the role (MESOS-5698).
-    pub(super) fn copy_target(&mut self, id: AgentId, target: &Resources) -> Checked {
+    pub(super) fn copy_target(&mut self, id: AgentId, target: &Resources) -> Result {
         self.role_sorter_total.set(id, target.clone())?;
         self.quota_sorter.set_total(id, target)
     }
 
-    pub(super) fn charge(&mut self, config: &Config, id: AgentId, new: &Allocation) -> Checked {
+    pub(super) fn charge(&mut self, config: &Config, id: AgentId, new: &Allocation) -> Result {
         self.charge_record(id, new)?;
         self.quota_sorter.charge(&new.role, &new.resources);
         if self.frameworks.contains_key(&new.framework) {
@@ -109,7 +109,7 @@ impl Allocator {
         Ok(())
     }
 
-    pub(super) fn charge_record(&mut self, id: AgentId, new: &Allocation) -> Checked {
+    pub(super) fn charge_record(&mut self, id: AgentId, new: &Allocation) -> Result {
         self.edit_held(id, new.framework, &new.role, |held| held.add(&new.resources))
     }
 
@@ -119,13 +119,13 @@ impl Allocator {
         config: &Config,
         id: AgentId,
         new: &Allocation,
-    ) -> Checked {
+    ) -> Result {
         let Allocation { framework, role, resources } = new;
         self.role_sorter.charge(config, role, id, resources)?;
         self.framework_sorter(role)?.charge(config, framework, id, resources)
     }
 
-    pub(super) fn release(&mut self, config: &Config, id: AgentId, old: &Allocation) -> Checked {
+    pub(super) fn release(&mut self, config: &Config, id: AgentId, old: &Allocation) -> Result {
         let Allocation { framework, role, resources } = old;
         self.edit_held(id, *framework, role, |held| held.subtract(resources))?;
         self.quota_sorter.release(role, resources)?;
@@ -144,7 +144,7 @@ impl Allocator {
         framework: FrameworkId,
         role: &Role,
         conversion: &Conversion,
-    ) -> Checked {
+    ) -> Result {
         self.edit_held(id, framework, role, |held| held.apply(conversion))?;
         self.quota_sorter.release(role, &conversion.consumed)?;
         self.quota_sorter.charge(role, &conversion.converted);
@@ -162,7 +162,7 @@ impl Allocator {
         framework: FrameworkId,
         role: &Role,
         edit: impl FnOnce(&mut Resources) -> Result<(), ResourceError>,
-    ) -> Checked {
+    ) -> Result {
         let is_added = self.frameworks.contains_key(&framework);
         let agent = self.agent_mut(id)?;
         let mut held = agent.held(framework, role);

@@ -8,7 +8,7 @@ use super::{Allocator, Out, Outcome, Profile};
 use crate::check;
 use crate::flaws::Config;
 use crate::ids::{AgentId, FrameworkId};
-use crate::outbox::{Checked, FailedCheck};
+use crate::outbox::{FailedCheck, Result};
 use crate::role::Role;
 use crate::sorter::{Client, Sorter};
 
@@ -32,7 +32,7 @@ impl Allocator {
         config: &Config,
         id: FrameworkId,
         profile: Profile,
-    ) -> Checked<Outcome> {
+    ) -> Result<Outcome> {
         check!(!self.frameworks.contains_key(&id), "{id} is added twice");
         self.frameworks.insert(id, Framework { profile, active: true, tracked: BTreeSet::new() });
         self.edit_framework(config, id, |_| ())?;
@@ -52,7 +52,7 @@ impl Allocator {
         config: &Config,
         id: FrameworkId,
         new: Profile,
-    ) -> Checked<Outcome> {
+    ) -> Result<Outcome> {
         let old = self.framework(id)?.profile.clone();
         let is_left = |role: &Role| old.roles.contains(role) && !new.roles.contains(role);
         let is_revived =
@@ -67,7 +67,7 @@ impl Allocator {
         config: &Config,
         id: FrameworkId,
         out: &mut Out,
-    ) -> Checked<Outcome> {
+    ) -> Result<Outcome> {
         let agents = self.agents_used_by(id);
         for &agent in &agents {
             for held in self.agent(agent)?.held_by(id) {
@@ -90,7 +90,7 @@ impl Allocator {
         &mut self,
         config: &Config,
         id: FrameworkId,
-    ) -> Checked<Outcome> {
+    ) -> Result<Outcome> {
         self.edit_framework(config, id, |framework| framework.active = true)?;
         Ok(Outcome::FrameworkActivated)
     }
@@ -99,7 +99,7 @@ impl Allocator {
         &mut self,
         config: &Config,
         id: FrameworkId,
-    ) -> Checked<Outcome> {
+    ) -> Result<Outcome> {
         self.filters.clear_framework(id, |_| true);
         self.edit_framework(config, id, |framework| framework.active = false)?;
         Ok(Outcome::FrameworkDeactivated)
@@ -110,7 +110,7 @@ impl Allocator {
         config: &Config,
         id: FrameworkId,
         roles: &BTreeSet<Role>,
-    ) -> Checked<Outcome> {
+    ) -> Result<Outcome> {
         self.edit_framework(config, id, |framework| {
             framework.profile.suppressed.extend(roles.iter().cloned());
         })?;
@@ -122,7 +122,7 @@ impl Allocator {
         config: &Config,
         id: FrameworkId,
         roles: &BTreeSet<Role>,
-    ) -> Checked<Outcome> {
+    ) -> Result<Outcome> {
         self.filters.clear_framework(id, |role| roles.contains(role));
         self.edit_framework(config, id, |framework| {
             framework.profile.suppressed.retain(|role| !roles.contains(role));
@@ -136,7 +136,7 @@ impl Allocator {
         config: &Config,
         id: FrameworkId,
         edit: impl FnOnce(&mut Framework),
-    ) -> Checked {
+    ) -> Result {
         edit(self.framework_mut(id)?);
         let framework = self.framework(id)?.clone();
         let Profile { roles, suppressed, .. } = &framework.profile;
@@ -151,7 +151,7 @@ impl Allocator {
     }
 
     /// Makes the framework a client of the role's sorter, inactive, unless it is one.
-    pub(super) fn track(&mut self, id: FrameworkId, role: &Role) -> Checked {
+    pub(super) fn track(&mut self, id: FrameworkId, role: &Role) -> Result {
         if self.framework(id)?.tracked.contains(role) {
             return Ok(());
         }
@@ -170,7 +170,7 @@ impl Allocator {
         config: &Config,
         id: FrameworkId,
         role: &Role,
-    ) -> Checked {
+    ) -> Result {
         let holds_nothing =
             || self.client(id, role).is_some_and(|it| it.account.agents().is_empty());
         if !self.framework(id)?.profile.roles.contains(role) && holds_nothing() {
@@ -179,7 +179,7 @@ impl Allocator {
         Ok(())
     }
 
-    fn untrack(&mut self, config: &Config, id: FrameworkId, role: &Role) -> Checked {
+    fn untrack(&mut self, config: &Config, id: FrameworkId, role: &Role) -> Result {
         self.framework_mut(id)?.tracked.remove(role);
         let sorter = self.framework_sorter(role)?;
         sorter.remove(config, &id)?;
@@ -204,15 +204,15 @@ impl Allocator {
         self.framework_sorters.get(role)?.clients().get(&id)
     }
 
-    pub(super) fn framework(&self, id: FrameworkId) -> Checked<&Framework> {
+    pub(super) fn framework(&self, id: FrameworkId) -> Result<&Framework> {
         self.frameworks.get(&id).ok_or_else(|| FailedCheck(format!("{id} is unknown")))
     }
 
-    fn framework_mut(&mut self, id: FrameworkId) -> Checked<&mut Framework> {
+    fn framework_mut(&mut self, id: FrameworkId) -> Result<&mut Framework> {
         self.frameworks.get_mut(&id).ok_or_else(|| FailedCheck(format!("{id} is unknown")))
     }
 
-    pub(super) fn framework_sorter(&mut self, role: &Role) -> Checked<&mut Sorter<FrameworkId>> {
+    pub(super) fn framework_sorter(&mut self, role: &Role) -> Result<&mut Sorter<FrameworkId>> {
         let sorter = self.framework_sorters.get_mut(role);
         sorter.ok_or_else(|| FailedCheck(format!("role {role} has no sorter")))
     }

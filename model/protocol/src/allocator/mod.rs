@@ -34,7 +34,7 @@ pub use crate::sorter::{Ties, Weight};
 use crate::collections::{Map, Set};
 use crate::flaws::Config;
 use crate::ids::{AgentId, FrameworkId};
-use crate::outbox::{Checked, Outbox};
+use crate::outbox::{Outbox, Result};
 use crate::quota::Quota;
 use crate::role::Role;
 use crate::sorter::{Sorter, Total};
@@ -130,7 +130,7 @@ impl Allocator {
         out.finish(result);
     }
 
-    fn call(&mut self, config: &Config, call: Call, out: &mut Out) -> Checked {
+    fn call(&mut self, config: &Config, call: Call, out: &mut Out) -> Result {
         let outcome = match call {
             Call::AddFramework { framework, profile } => {
                 self.add_framework(config, framework, profile)
@@ -174,7 +174,7 @@ impl Allocator {
         outcome.map(|outcome| out.note(outcome))
     }
 
-    fn set_quota(&mut self, role: Role, quota: Quota) -> Checked<Outcome> {
+    fn set_quota(&mut self, role: Role, quota: Quota) -> Result<Outcome> {
         if quota.is_default() {
             self.quotas.remove(&role);
         } else {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::collections::Map;
 use crate::ids::AgentId;
-use crate::outbox::Checked;
+use crate::outbox::Result;
 use crate::resources::{Quantities, Resource, Resources};
 use crate::role::Role;
 use crate::sorter::Total;
@@ -38,7 +38,7 @@ impl Sums {
         }
     }
 
-    fn subtract(&mut self, role: &Role, quantities: &Quantities) -> Checked {
+    fn subtract(&mut self, role: &Role, quantities: &Quantities) -> Result {
         if !quantities.is_empty() {
             let role = role.top_level();
             let sum = self.roles.or_default(role.clone());
@@ -82,7 +82,7 @@ impl QuotaSorter {
         (self.total.quantities().saturating_sub(&self.reserved.all), self.allocated.all.clone())
     }
 
-    pub(super) fn set_total(&mut self, agent: AgentId, total: &Resources) -> Checked {
+    pub(super) fn set_total(&mut self, agent: AgentId, total: &Resources) -> Result {
         let total = total.non_revocable();
         for (role, quantities) in reservations(&self.total.set(agent, total.clone())?) {
             self.reserved.subtract(role, &quantities)?;
@@ -95,7 +95,7 @@ impl QuotaSorter {
         self.allocated.add(role, &resources.quantities_where(is_common));
     }
 
-    pub(super) fn release(&mut self, role: &Role, resources: &Resources) -> Checked {
+    pub(super) fn release(&mut self, role: &Role, resources: &Resources) -> Result {
         self.allocated.subtract(role, &resources.quantities_where(is_common))
     }
 }

@@ -169,6 +169,8 @@ flaws! {
         "A grant made before its agent was removed is offered once the agent is back"
     LaunchIgnoresSize "launch-ignores-size" Rule, in "mesos-1.11";
         "The agent starts a task without testing that it fits"
+    CycleKeepsFirstOrder "cycle-keeps-first-order" Rule;
+        "A cycle orders the roles once, and not anew for each agent"
     NeverEvict "never-evict" Rule;
         "The agent lets tasks run on resources that their pool no longer has"
 }

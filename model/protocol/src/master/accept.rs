@@ -14,7 +14,7 @@ use crate::messages::{
     FrameworkEvent, OperationSpec, OperationState, OperationTag, Reason, Request, TaskSpec,
     TaskState, ToAgent,
 };
-use crate::outbox::Checked;
+use crate::outbox::Result;
 use crate::resources::{Caller, Operation, Resources, validate_task};
 use crate::role::Role;
 
@@ -49,7 +49,7 @@ impl Master {
         requests: Vec<Request>,
         filter: Option<Duration>,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         let mut hand = match self.check_offers(framework, offers) {
             Ok(hand) => hand,
             Err(why) => {
@@ -125,7 +125,7 @@ impl Master {
         named_agent: AgentId,
         spec: TaskSpec,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         let agent = hand.agent;
         let copies = match self.check_launch(hand, named_agent, &spec) {
             Ok(copies) => copies,
@@ -178,7 +178,7 @@ impl Master {
         feedback: Option<Name>,
         operation: Operation,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         let (agent, framework) = (hand.agent, hand.framework);
         let used = self.agent(agent)?.used()?;
         if let Err(why) = self.check_operation(config, hand, feedback.as_ref(), &operation, &used) {
@@ -251,7 +251,7 @@ impl Master {
         hand: &mut Hand,
         operation: &Operation,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         let agent = hand.agent;
         let conversion = operation.conversion()?;
         self.agent_mut(agent)?.view.apply(&conversion)?;
@@ -297,7 +297,7 @@ fn return_leftovers(
     offered: &Resources,
     filter: Option<Duration>,
     out: &mut Out,
-) -> Checked {
+) -> Result {
     let agent = hand.agent;
     let refused = filter.map(|_| hand.remaining.intersection(offered)).unwrap_or_default();
     let mut rest = hand.remaining.saturating_sub(&refused);

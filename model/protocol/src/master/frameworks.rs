@@ -9,7 +9,7 @@ use crate::allocator::{Call, Profile};
 use crate::flaws::{Config, Flaw};
 use crate::ids::{FrameworkId, OperationId, Session, TaskId};
 use crate::messages::{FrameworkCall, FrameworkEvent, Question, Reason, Subject, TaskState};
-use crate::outbox::{Checked, FailedCheck};
+use crate::outbox::{FailedCheck, Result};
 use crate::role::Role;
 
 impl Master {
@@ -20,7 +20,7 @@ impl Master {
         session: Session,
         call: FrameworkCall,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         match call {
             FrameworkCall::Subscribe { profile, principal } => {
                 self.subscribe(framework, session, profile, principal, out)?;
@@ -69,7 +69,7 @@ impl Master {
         mut profile: Profile,
         principal: Option<Arc<str>>,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         if self.completed.contains(&framework) {
             hang_up(framework, session, "the framework has been removed", out);
             return Ok(());
@@ -104,11 +104,7 @@ impl Master {
     }
 
     /// Its offers end with its connection. Its tasks and operations go on.
-    pub(super) fn disconnect_framework(
-        &mut self,
-        framework: FrameworkId,
-        out: &mut Out,
-    ) -> Checked {
+    pub(super) fn disconnect_framework(&mut self, framework: FrameworkId, out: &mut Out) -> Result {
         let record = self.framework_mut(framework)?;
         if !std::mem::take(&mut record.connected) {
             return Ok(());
@@ -119,7 +115,7 @@ impl Master {
         self.rescind_all(offers, out)
     }
 
-    fn profile_mut(&mut self, framework: FrameworkId) -> Checked<&mut Profile> {
+    fn profile_mut(&mut self, framework: FrameworkId) -> Result<&mut Profile> {
         let profile = self.framework_mut(framework)?.profile.as_mut();
         profile.ok_or_else(|| FailedCheck(format!("{framework} has not subscribed")))
     }
@@ -129,7 +125,7 @@ impl Master {
         framework: FrameworkId,
         mut profile: Profile,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         profile.suppressed.retain(|role| profile.roles.contains(role));
         if std::mem::replace(self.profile_mut(framework)?, profile.clone()) == profile {
             return Ok(());
@@ -143,12 +139,7 @@ impl Master {
         self.rescind_all(unusable, out)
     }
 
-    fn suppress(
-        &mut self,
-        framework: FrameworkId,
-        roles: BTreeSet<Role>,
-        out: &mut Out,
-    ) -> Checked {
+    fn suppress(&mut self, framework: FrameworkId, roles: BTreeSet<Role>, out: &mut Out) -> Result {
         let profile = self.profile_mut(framework)?;
         if let Some(roles) = roles_meant(profile, roles) {
             out.note(Outcome::Suppressed);
@@ -158,7 +149,7 @@ impl Master {
         Ok(())
     }
 
-    fn revive(&mut self, framework: FrameworkId, roles: BTreeSet<Role>, out: &mut Out) -> Checked {
+    fn revive(&mut self, framework: FrameworkId, roles: BTreeSet<Role>, out: &mut Out) -> Result {
         let profile = self.profile_mut(framework)?;
         if let Some(roles) = roles_meant(profile, roles) {
             out.note(Outcome::Revived);
@@ -175,7 +166,7 @@ impl Master {
         config: &Config,
         framework: FrameworkId,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         let Some(record) = self.frameworks.get(&framework).cloned() else { return Ok(()) };
         out.note(Outcome::FrameworkTornDown);
         if record.connected {

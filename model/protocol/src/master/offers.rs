@@ -8,7 +8,7 @@ use crate::check;
 use crate::flaws::{Config, Flaw};
 use crate::ids::{AgentId, FrameworkId, OfferId};
 use crate::messages::FrameworkEvent;
-use crate::outbox::{Checked, FailedCheck};
+use crate::outbox::{FailedCheck, Result};
 
 impl Master {
     pub(super) fn on_grant(
@@ -17,7 +17,7 @@ impl Master {
         grant: Grant,
         serial: u64,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         let Grant { agent, epoch, allocation } = grant;
         let framework = allocation.framework;
         let profile = self.frameworks.get(&framework).and_then(|it| it.profile.as_ref());
@@ -58,7 +58,7 @@ impl Master {
     }
 
     /// Ends an offer. The caller must account for its resources.
-    pub(super) fn take_offer(&mut self, id: OfferId) -> Checked<Allocation> {
+    pub(super) fn take_offer(&mut self, id: OfferId) -> Result<Allocation> {
         self.framework_mut(id.framework)?.offers.remove(&id);
         let offer = self.agent_mut(id.agent)?.offers.remove(&id);
         offer.ok_or_else(|| FailedCheck(format!("{id} is not outstanding")))
@@ -70,7 +70,7 @@ impl Master {
         offers: &[OfferId],
         filter: Option<Duration>,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         for &id in offers {
             if self.offer_to(framework, id).is_some() {
                 out.note(Outcome::OfferDeclined);
@@ -82,7 +82,7 @@ impl Master {
     }
 
     /// It takes effect here and now. The framework may act on the offers until it hears.
-    pub(super) fn rescind_all(&mut self, offers: Vec<OfferId>, out: &mut Out) -> Checked {
+    pub(super) fn rescind_all(&mut self, offers: Vec<OfferId>, out: &mut Out) -> Result {
         for id in offers {
             out.note(Outcome::OfferRescinded);
             let allocation = self.take_offer(id)?;
@@ -96,7 +96,7 @@ impl Master {
         &self,
         agent: AgentId,
         matches: impl Fn(&Allocation) -> bool,
-    ) -> Checked<Vec<OfferId>> {
+    ) -> Result<Vec<OfferId>> {
         let offers = self.agent(agent)?.offers.iter();
         Ok(offers.filter(|(_, offer)| matches(offer)).map(|(&id, _)| id).collect())
     }

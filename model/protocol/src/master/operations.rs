@@ -9,7 +9,7 @@ use crate::messages::{
     FrameworkEvent, OperationSpec, OperationState, OperationStatus, OperationUpdate, Snapshot,
     ToAgent, ToOwner,
 };
-use crate::outbox::{Checked, FailedCheck};
+use crate::outbox::{FailedCheck, Result};
 use crate::resources::{Conversion, Pool};
 
 impl AgentRecord {
@@ -39,7 +39,7 @@ impl Master {
             .find(|(_, it)| it.spec.tag.feedback.as_ref() == Some(feedback))
     }
 
-    pub(super) fn record_operation(&mut self, agent: AgentId, spec: OperationSpec) -> Checked {
+    pub(super) fn record_operation(&mut self, agent: AgentId, spec: OperationSpec) -> Result {
         let id = spec.tag.id;
         let record = OperationRecord { spec, status: OperationState::Pending.into(), asked: false };
         check!(self.agent_mut(agent)?.operations.insert(id, record), "{id} exists already");
@@ -55,7 +55,7 @@ impl Master {
         agent: AgentId,
         spec: OperationSpec,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         let pool = spec.tag.pool.clone();
         let version = self.agent(agent)?.versions.get(&pool).copied();
         let version = version.ok_or_else(|| FailedCheck(format!("{pool} has no version")))?;
@@ -73,7 +73,7 @@ impl Master {
         agent: AgentId,
         update: OperationUpdate,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         let OperationUpdate { tag, status } = update;
         if let Some(held) = self.end_operation(agent, tag.id, &status, out)? {
             self.release(agent, held, &status, out)?;
@@ -96,7 +96,7 @@ impl Master {
         agent: AgentId,
         snapshot: &Snapshot,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         for update in snapshot.operations.iter().filter(|update| !update.status.is_pending()) {
             if let Some(held) = self.end_operation(agent, update.tag.id, &update.status, out)? {
                 out.note(Outcome::OperationEndedBySnapshot);
@@ -113,7 +113,7 @@ impl Master {
         id: OperationId,
         status: &OperationStatus,
         out: &mut Out,
-    ) -> Checked<Option<Allocation>> {
+    ) -> Result<Option<Allocation>> {
         let record = self.agent_mut(agent)?.operations.get_mut(&id);
         let Some(record) = record.filter(|it| it.status.is_pending()) else { return Ok(None) };
         out.note(Outcome::OperationEnded);
@@ -135,7 +135,7 @@ impl Master {
         mut held: Allocation,
         status: &OperationStatus,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         if status.state == OperationState::Finished {
             out.note(Outcome::DiskConverted);
             let consumed = std::mem::replace(&mut held.resources, status.converted.clone());
@@ -155,7 +155,7 @@ impl Master {
         id: OperationId,
         pool: Pool,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         if self.agent_session(agent).is_none() {
             return Ok(());
         }

@@ -10,7 +10,7 @@ use crate::allocator::{Allocation, Call};
 use crate::flaws::{Config, Flaw};
 use crate::ids::{AgentId, OperationId};
 use crate::messages::{OperationSpec, OperationTag};
-use crate::outbox::Checked;
+use crate::outbox::Result;
 use crate::quota::Quota;
 use crate::resources::{Caller, Operation, Quantities, Resources};
 use crate::role::Role;
@@ -22,7 +22,7 @@ impl Master {
         ticket: u64,
         call: OperatorCall,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         if let Some(reply) = self.refusal(&call)? {
             out.note(Outcome::OperatorRefused);
             out.reply(ticket, reply);
@@ -43,7 +43,7 @@ impl Master {
         Ok(())
     }
 
-    fn refusal(&self, call: &OperatorCall) -> Checked<Option<OperatorReply>> {
+    fn refusal(&self, call: &OperatorCall) -> Result<Option<OperatorReply>> {
         Ok(match call {
             OperatorCall::Apply { agent, operation, principal } => {
                 return self.refusal_to_apply(*agent, operation, principal.clone());
@@ -77,7 +77,7 @@ impl Master {
         agent: AgentId,
         operation: &Operation,
         principal: Option<Arc<str>>,
-    ) -> Checked<Option<OperatorReply>> {
+    ) -> Result<Option<OperatorReply>> {
         let conflict = |why: String| Ok(Some(OperatorReply::Conflict(why.into())));
         let Some(record) = self.agents.get(&agent) else {
             return Ok(Some(OperatorReply::UnknownAgent));
@@ -108,7 +108,7 @@ impl Master {
         agent: AgentId,
         operation: Operation,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         out.note(Outcome::OperatorOperationSent);
         let (pool, conversion) = (operation.pool()?, operation.conversion()?);
         self.agent_mut(agent)?.view.apply(&conversion)?;
@@ -126,7 +126,7 @@ impl Master {
         self.send_operation(agent, OperationSpec { tag, operation, holds: None, role: None }, out)
     }
 
-    fn rescind_one_copy(&mut self, agent: AgentId, shared: &Resources, out: &mut Out) -> Checked {
+    fn rescind_one_copy(&mut self, agent: AgentId, shared: &Resources, out: &mut Out) -> Result {
         let mut offers = self.offers_on(agent, |it: &Allocation| it.resources.contains(shared))?;
         offers.truncate(1);
         self.rescind_all(offers, out)
@@ -137,7 +137,7 @@ impl Master {
         config: &Config,
         write: RegistryWrite,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         self.registry.apply(write.change.clone());
         match write.change {
             RegistryChange::Agent(agent, standing) => {
@@ -164,7 +164,7 @@ impl Master {
     }
 
     /// Lets the allocator share out again, under the new rules, all that is not in use.
-    fn rescind_every_offer(&mut self, out: &mut Out) -> Checked {
+    fn rescind_every_offer(&mut self, out: &mut Out) -> Result {
         let offers = self.frameworks.values().flat_map(|record| record.offers.iter());
         self.rescind_all(offers.copied().collect(), out)
     }

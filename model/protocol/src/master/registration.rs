@@ -5,7 +5,7 @@ use crate::allocator::Call;
 use crate::flaws::{Config, Flaw};
 use crate::ids::{AgentId, Session, TaskId};
 use crate::messages::{Reason, Registration, TaskSpec, TaskState, ToAgent};
-use crate::outbox::Checked;
+use crate::outbox::Result;
 use crate::resources::Pool;
 
 impl Master {
@@ -43,7 +43,7 @@ impl Master {
         session: Session,
         registration: Registration,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         if config.has(Flaw::ReregisterMarksMissingTaskLost) {
             for spec in self.missing_tasks(agent, &registration) {
                 let status = TaskState::Dropped.because(Reason::NeverArrived);
@@ -68,7 +68,7 @@ impl Master {
         config: &Config,
         agent: AgentId,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         let standing = self.registry.standing(agent);
         let contact = self.contacts.or_default(agent);
         let Some(registration) = contact.waiting.take() else { return Ok(()) };
@@ -112,7 +112,7 @@ impl Master {
         agent: AgentId,
         registration: Registration,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         let missing = self.missing_tasks(agent, &registration);
         if self.agents.contains_key(&agent) {
             self.reconnect_agent(config, agent, &registration, out)?;
@@ -137,7 +137,7 @@ impl Master {
         agent: AgentId,
         registration: &Registration,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         out.note(Outcome::AgentAdded);
         let Registration { total, target, versions, tasks, operations } = registration.clone();
         let epoch = self.next_epoch(agent);
@@ -170,7 +170,7 @@ impl Master {
         agent: AgentId,
         registration: &Registration,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         out.note(Outcome::AgentReregistered);
         let record = self.agent_mut(agent)?;
         record.versions = registration.versions.iter().cloned().collect();
@@ -208,7 +208,7 @@ impl Master {
         agent: AgentId,
         registration: &Registration,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         let kills = std::mem::take(&mut self.contacts.or_default(agent).kills);
         for (spec, _) in registration.tasks.iter().filter(|(_, status)| status.state.is_live()) {
             let requested =

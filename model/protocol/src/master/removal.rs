@@ -8,7 +8,7 @@ use crate::ids::{AgentId, Session};
 use crate::messages::{
     FrameworkEvent, OperationState, Question, Reason, Subject, TaskState, ToAgent,
 };
-use crate::outbox::Checked;
+use crate::outbox::Result;
 
 impl Master {
     pub(super) fn on_agent_closed(
@@ -16,7 +16,7 @@ impl Master {
         agent: AgentId,
         session: Session,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         match self.contacts.get_mut(&agent) {
             Some(contact) if contact.session == session => {
                 contact.waiting = None;
@@ -27,7 +27,7 @@ impl Master {
     }
 
     /// Offers stop. Tasks and operations stay charged, since they go on without us.
-    pub(super) fn disconnect_agent(&mut self, agent: AgentId, out: &mut Out) -> Checked {
+    pub(super) fn disconnect_agent(&mut self, agent: AgentId, out: &mut Out) -> Result {
         let Some(record) = self.agents.get_mut(&agent).filter(|record| record.connected) else {
             return Ok(());
         };
@@ -38,7 +38,7 @@ impl Master {
         self.rescind_all(offers, out)
     }
 
-    pub(super) fn begin_marking_unreachable(&mut self, agent: AgentId, out: &mut Out) -> Checked {
+    pub(super) fn begin_marking_unreachable(&mut self, agent: AgentId, out: &mut Out) -> Result {
         let is_writing = self.contacts.get(&agent).is_some_and(|contact| contact.writes > 0);
         if is_writing || self.registry.standing(agent) != Some(Standing::Admitted) {
             return Ok(());
@@ -57,7 +57,7 @@ impl Master {
         agent: AgentId,
         standing: Standing,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         let contact = self.contacts.or_default(agent);
         check!(contact.writes > 0, "no registry write about {agent} was under way");
         contact.writes -= 1;
@@ -83,7 +83,7 @@ impl Master {
     }
 
     /// One call releases all that the allocator holds on the agent, so nothing is recovered.
-    fn remove_agent(&mut self, agent: AgentId, standing: Standing, out: &mut Out) -> Checked {
+    fn remove_agent(&mut self, agent: AgentId, standing: Standing, out: &mut Out) -> Result {
         let record = self.agents.remove(&agent);
         self.stop_awaiting(agent, out);
         let Some(record) = record else { return Ok(()) };
@@ -106,7 +106,7 @@ impl Master {
         record: &AgentRecord,
         standing: Standing,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         for (id, task) in record.tasks.iter() {
             let status = if task.status.state.is_terminal() {
                 task.status.clone()
@@ -133,7 +133,7 @@ impl Master {
         record: &AgentRecord,
         standing: Standing,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         for (id, operation) in record.operations.iter() {
             let is_pending = operation.status.is_pending();
             let status = if !is_pending {

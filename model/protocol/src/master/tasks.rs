@@ -5,7 +5,7 @@ use crate::check;
 use crate::flaws::{Config, Flaw};
 use crate::ids::{AgentId, FrameworkId, Name, TaskId};
 use crate::messages::{FrameworkEvent, TaskSpec, TaskState, TaskStatus, ToAgent};
-use crate::outbox::Checked;
+use crate::outbox::Result;
 
 impl Master {
     /// The framework's latest task of that name.
@@ -21,7 +21,7 @@ impl Master {
         agent: AgentId,
         spec: TaskSpec,
         status: TaskStatus,
-    ) -> Checked {
+    ) -> Result {
         let id = spec.id.clone();
         let task = TaskRecord { spec, status, kill_requested: false };
         check!(self.agent_mut(agent)?.tasks.insert(id.clone(), task), "{id} exists already");
@@ -38,7 +38,7 @@ impl Master {
         status: TaskStatus,
         latest: TaskStatus,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         self.advance_task(config, agent, &task, latest, out)?;
         let framework = task.framework;
         if self.completed.contains(&framework) {
@@ -58,7 +58,7 @@ impl Master {
         id: &TaskId,
         latest: TaskStatus,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         let task = self.agent_mut(agent)?.tasks.get_mut(id);
         let Some(task) = task.filter(|task| task.status.state.is_live()) else { return Ok(()) };
         task.status = latest;
@@ -80,7 +80,7 @@ impl Master {
         task: TaskId,
         state: TaskState,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         if self.agent_session(agent).is_none() {
             return Ok(());
         }
@@ -92,7 +92,7 @@ impl Master {
         Ok(())
     }
 
-    fn forget_task(&mut self, agent: AgentId, id: &TaskId, out: &mut Out) -> Checked {
+    fn forget_task(&mut self, agent: AgentId, id: &TaskId, out: &mut Out) -> Result {
         out.note(Outcome::TaskForgotten);
         self.agent_mut(agent)?.tasks.remove(id);
         self.framework_mut(id.framework)?.tasks.remove(id);
@@ -101,7 +101,7 @@ impl Master {
     }
 
     /// The task stays charged until its agent says that it has ended.
-    pub(super) fn kill_task(&mut self, agent: AgentId, id: TaskId, out: &mut Out) -> Checked {
+    pub(super) fn kill_task(&mut self, agent: AgentId, id: TaskId, out: &mut Out) -> Result {
         if let Some(task) = self.agent_mut(agent)?.tasks.get_mut(&id) {
             if task.status.state.is_terminal() {
                 return Ok(());
@@ -120,7 +120,7 @@ impl Master {
         id: TaskId,
         status: TaskStatus,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         self.advance_task(&Config::default(), agent, &id, status.clone(), out)?;
         self.forget_task(agent, &id, out)?;
         self.tell_task_status(Some(agent), id, status, out);

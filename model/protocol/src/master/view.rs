@@ -5,7 +5,7 @@ use crate::allocator::{Allocation, Call};
 use crate::flaws::{Config, Flaw};
 use crate::ids::{AgentId, Epoch, OfferId, Version};
 use crate::messages::{Snapshot, ToAgent, ToOwner};
-use crate::outbox::Checked;
+use crate::outbox::Result;
 use crate::resources::{Pool, Resources};
 
 impl AgentRecord {
@@ -17,14 +17,14 @@ impl AgentRecord {
         tasks.map(|task| task.spec.allocation()).chain(held)
     }
 
-    pub fn used(&self) -> Checked<Resources> {
+    pub fn used(&self) -> Result<Resources> {
         let mut used = Resources::default();
         self.uses().try_for_each(|allocation| used.add(&allocation.resources))?;
         Ok(used)
     }
 
     /// The offers for which the view has no room beside the use and the earlier offers.
-    fn offers_in_the_way(&self) -> Checked<Vec<OfferId>> {
+    fn offers_in_the_way(&self) -> Result<Vec<OfferId>> {
         let mut free = self.view.saturating_sub(&self.used()?.unshared());
         let mut in_the_way = Vec::new();
         for (&id, offer) in self.offers.iter() {
@@ -46,7 +46,7 @@ impl Master {
         agent: AgentId,
         snapshot: Snapshot,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         let pool = &snapshot.pool;
         let record = self.agent_mut(agent)?;
         let version = match record.versions.get(pool) {
@@ -82,7 +82,7 @@ impl Master {
         agent: AgentId,
         snapshot: &Snapshot,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         let record = self.agent_mut(agent)?;
         let missing: Vec<_> = record
             .pending_in(&snapshot.pool)
@@ -110,7 +110,7 @@ impl Master {
         agent: AgentId,
         view: Resources,
         out: &mut Out,
-    ) -> Checked {
+    ) -> Result {
         let old = std::mem::replace(&mut self.agent_mut(agent)?.view, view.clone());
         if old == view {
             return Ok(());
@@ -144,7 +144,7 @@ impl Master {
     /// Begins the two-phase total for a view that has changed. Whatever is in the way lets go:
     /// offers are rescinded here, grants on their way have an old epoch, and the agent refuses
     /// or evicts tasks.
-    pub(super) fn set_target(&mut self, agent: AgentId, out: &mut Out) -> Checked {
+    pub(super) fn set_target(&mut self, agent: AgentId, out: &mut Out) -> Result {
         out.note(Outcome::TargetSet);
         let epoch = self.next_epoch(agent);
         let record = self.agent(agent)?;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::collections::Map;
 use crate::flaws::{Config, Flaw};
 use crate::ids::AgentId;
-use crate::outbox::Checked;
+use crate::outbox::Result;
 use crate::resources::{Conversion, Quantities, Resources};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -27,7 +27,7 @@ impl Account {
         &self.quantities
     }
 
-    pub(super) fn add(&mut self, config: &Config, agent: AgentId, new: &Resources) -> Checked {
+    pub(super) fn add(&mut self, config: &Config, agent: AgentId, new: &Resources) -> Result {
         let mut new = new.clone();
         if config.has(Flaw::SorterPoolsAgents) {
             new = self.agents.values().fold(new, |new, held| {
@@ -42,7 +42,7 @@ impl Account {
         Ok(())
     }
 
-    pub(super) fn subtract(&mut self, config: &Config, agent: AgentId, old: &Resources) -> Checked {
+    pub(super) fn subtract(&mut self, config: &Config, agent: AgentId, old: &Resources) -> Result {
         let mut held = self.agents.remove(&agent).unwrap_or_default();
         let result = held.subtract(old);
         let freed = quantities_beside(old, &held);
@@ -62,7 +62,7 @@ impl Account {
         config: &Config,
         agent: AgentId,
         Conversion { consumed, converted }: &Conversion,
-    ) -> Checked {
+    ) -> Result {
         let mut quantities = self.quantities.clone();
         self.subtract(config, agent, consumed)?;
         self.add(config, agent, converted)?;

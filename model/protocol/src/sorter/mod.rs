@@ -21,7 +21,7 @@ use crate::check;
 use crate::collections::Map;
 use crate::flaws::Config;
 use crate::ids::{AgentId, FrameworkId};
-use crate::outbox::{Checked, FailedCheck};
+use crate::outbox::{FailedCheck, Result};
 use crate::resources::{Conversion, Resources};
 use crate::role::Role;
 
@@ -101,7 +101,7 @@ impl<P: Path> Sorter<P> {
     }
 
     /// The client starts inactive.
-    pub fn add(&mut self, path: &P) -> Checked {
+    pub fn add(&mut self, path: &P) -> Result {
         check!(self.clients.insert(path.clone(), Client::default()), "the sorter has {path} twice");
         for ancestor in ancestors(path) {
             if let Some(group) = self.groups.get_mut(&ancestor) {
@@ -115,7 +115,7 @@ impl<P: Path> Sorter<P> {
     }
 
     /// Releases whatever the client still holds.
-    pub fn remove(&mut self, config: &Config, path: &P) -> Checked {
+    pub fn remove(&mut self, config: &Config, path: &P) -> Result {
         let held = self.client_mut(path)?.account.agents().clone();
         for (&agent, resources) in held.iter() {
             self.release(config, path, agent, resources)?;
@@ -134,12 +134,12 @@ impl<P: Path> Sorter<P> {
         Ok(())
     }
 
-    pub fn set_active(&mut self, path: &P, active: bool) -> Checked {
+    pub fn set_active(&mut self, path: &P, active: bool) -> Result {
         self.client_mut(path)?.active = active;
         Ok(())
     }
 
-    pub fn set_weight(&mut self, path: &P, weight: Weight) -> Checked {
+    pub fn set_weight(&mut self, path: &P, weight: Weight) -> Result {
         check!(weight.0 > 0, "the weight of {path} is zero");
         if weight == Weight::ONE {
             self.weights.remove(path);
@@ -150,13 +150,7 @@ impl<P: Path> Sorter<P> {
     }
 
     /// Charges one grant.
-    pub fn charge(
-        &mut self,
-        config: &Config,
-        path: &P,
-        agent: AgentId,
-        new: &Resources,
-    ) -> Checked {
+    pub fn charge(&mut self, config: &Config, path: &P, agent: AgentId, new: &Resources) -> Result {
         let grants = u64::from(self.counts_grants);
         self.update(path, |account| {
             account.grants = account.grants.saturating_add(grants);
@@ -170,7 +164,7 @@ impl<P: Path> Sorter<P> {
         path: &P,
         agent: AgentId,
         held: &Resources,
-    ) -> Checked {
+    ) -> Result {
         self.update(path, |account| account.subtract(config, agent, held))
     }
 
@@ -180,12 +174,12 @@ impl<P: Path> Sorter<P> {
         path: &P,
         agent: AgentId,
         conversion: &Conversion,
-    ) -> Checked {
+    ) -> Result {
         self.update(path, |account| account.convert(config, agent, conversion))
     }
 
     /// Makes one change to a client's account and to those of its groups.
-    fn update(&mut self, path: &P, change: impl Fn(&mut Account) -> Checked) -> Checked {
+    fn update(&mut self, path: &P, change: impl Fn(&mut Account) -> Result) -> Result {
         let in_sorter = |error| FailedCheck(format!("the sorter's account of {path}: {error}"));
         change(&mut self.client_mut(path)?.account).map_err(in_sorter)?;
         if !self.groups.is_empty() {
@@ -198,7 +192,7 @@ impl<P: Path> Sorter<P> {
         Ok(())
     }
 
-    fn client_mut(&mut self, path: &P) -> Checked<&mut Client> {
+    fn client_mut(&mut self, path: &P) -> Result<&mut Client> {
         self.clients.get_mut(path).ok_or_else(|| unknown(path))
     }
 }

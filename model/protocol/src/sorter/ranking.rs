@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::share::Share;
 use super::{Account, Path, Sorter, Weight};
-use crate::outbox::Checked;
+use crate::outbox::Result;
 use crate::resources::Quantities;
 
 /// How a sorter that counts no grants breaks ties: at each tie, the index of the alternative to
@@ -21,7 +21,7 @@ pub type Place = usize;
 /// Whoever hands out resources to clients in their order.
 pub trait Visitor {
     /// Gives the client its turn. `Break` ends the walk.
-    fn visit(&mut self, client: Place) -> Checked<ControlFlow<()>>;
+    fn visit(&mut self, client: Place) -> Result<ControlFlow<()>>;
 
     /// Whether a turn now would give the client anything. Asked only to settle an open tie.
     fn would_serve(&mut self, client: Place) -> bool;
@@ -147,7 +147,7 @@ impl<P: Path> Ranking<P> {
     }
 
     /// Visits the clients in the order they have now, whatever the visits change.
-    pub fn walk(&self, visitor: &mut impl Visitor) -> Checked {
+    pub fn walk(&self, visitor: &mut impl Visitor) -> Result {
         self.walk_siblings(&self.top, visitor).map(drop)
     }
 
@@ -155,7 +155,7 @@ impl<P: Path> Ranking<P> {
         &self,
         siblings: &BTreeSet<Standing>,
         visitor: &mut impl Visitor,
-    ) -> Checked<ControlFlow<()>> {
+    ) -> Result<ControlFlow<()>> {
         let mut ahead = siblings.iter().peekable();
         while let Some(&(share, _, place)) = ahead.next() {
             let mut tied = Vec::new();
@@ -174,7 +174,7 @@ impl<P: Path> Ranking<P> {
         Ok(ControlFlow::Continue(()))
     }
 
-    fn walk_node(&self, place: Place, visitor: &mut impl Visitor) -> Checked<ControlFlow<()>> {
+    fn walk_node(&self, place: Place, visitor: &mut impl Visitor) -> Result<ControlFlow<()>> {
         let node = &self.nodes[place];
         if node.is_group {
             self.walk_siblings(&node.members, visitor)
@@ -193,7 +193,7 @@ impl<P: Path> Ranking<P> {
         &self,
         tied: impl Iterator<Item = Place>,
         visitor: &mut impl Visitor,
-    ) -> Checked<ControlFlow<()>> {
+    ) -> Result<ControlFlow<()>> {
         let mut waiting: Vec<_> = tied.collect();
         let mut once_idle = BTreeSet::new();
         loop {

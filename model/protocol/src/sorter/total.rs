@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::check;
 use crate::collections::Map;
 use crate::ids::AgentId;
-use crate::outbox::Checked;
+use crate::outbox::Result;
 use crate::resources::{Quantities, Resources};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -31,7 +31,7 @@ impl Total {
     }
 
     /// Replaces an agent's total, and returns the old one. An empty total removes the agent.
-    pub fn set(&mut self, agent: AgentId, total: Resources) -> Checked<Resources> {
+    pub fn set(&mut self, agent: AgentId, total: Resources) -> Result<Resources> {
         let old = self.agents.remove(&agent).unwrap_or_default();
         self.quantities.subtract(&old.quantities())?;
         self.quantities.add(&total.quantities());

@@ -2,7 +2,7 @@
 
 use reckon_protocol::flaws::Config;
 use reckon_protocol::ids::AgentId;
-use reckon_protocol::outbox::Checked;
+use reckon_protocol::outbox::Result;
 use reckon_protocol::resources::{Amount, Conversion, Resource, Resources};
 use reckon_protocol::role::Role;
 use reckon_protocol::sorter::{Ranking, Sorter, Total};
@@ -31,7 +31,7 @@ pub fn replay(case: &Json) -> Replay {
     Ok(())
 }
 
-fn take_step(sorter: &mut Sorter<Role>, total: &mut Total, agents: &Names, step: &Json) -> Checked {
+fn take_step(sorter: &mut Sorter<Role>, total: &mut Total, agents: &Names, step: &Json) -> Result {
     let config = &Config::default();
     let client = || role(&step["client"]);
     let agent = || AgentId(agents.number(&step["agent"]));

@@ -3,7 +3,7 @@
 use reckon_protocol::allocator::Allocation;
 use reckon_protocol::ids::{AgentId, OfferId};
 use reckon_protocol::messages::{FrameworkCall, Request};
-use reckon_protocol::resources::{Operation, Reservation, Resources};
+use reckon_protocol::resources::{Operation, Pool, Reservation, Resources};
 use reckon_protocol::role::Role;
 
 use crate::{Deed, Framework, FrameworkSpec, Scenario};
@@ -56,7 +56,23 @@ pub(super) fn calls(
         }
     }
     let accept = |(offers, requests)| FrameworkCall::Accept { offers, requests, filter: None };
-    accepts.into_iter().map(accept).chain([FrameworkCall::Suppress([stranger].into())]).collect()
+    let mut calls: Vec<_> = accepts.into_iter().map(accept).collect();
+    calls.push(FrameworkCall::Suppress([stranger].into()));
+    calls.extend(early_acknowledgements(scenario, state));
+    calls
+}
+
+/// Of each operation whose end it has not heard of, in each pool that it might be in.
+fn early_acknowledgements(scenario: &Scenario, state: &Framework) -> Vec<FrameworkCall> {
+    let mut calls = Vec::new();
+    for ((name, serial), _) in state.diary.operations.iter() {
+        let Some(&agent) = state.operations.get(name) else { continue };
+        let provided = scenario.agent(agent).providers.iter().flat_map(Resources::pools);
+        for pool in provided.chain([Pool::Default]) {
+            calls.push(FrameworkCall::AcknowledgeOperation { agent, serial: *serial, pool });
+        }
+    }
+    calls
 }
 
 fn together(parts: [&Resources; 2]) -> Resources {

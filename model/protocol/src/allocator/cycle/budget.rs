@@ -3,7 +3,7 @@
 use crate::allocator::Allocator;
 use crate::allocator::quota_sorter::is_common;
 use crate::flaws::{Config, Flaw};
-use crate::outbox::Checked;
+use crate::outbox::Result;
 use crate::quota::Quota;
 use crate::resources::{Quantities, Resources};
 use crate::role::Role;
@@ -28,7 +28,7 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    pub fn new(allocator: &Allocator, config: &Config) -> Checked<Self> {
+    pub fn new(allocator: &Allocator, config: &Config) -> Result<Self> {
         let (mut allowances, mut required) = (Vec::new(), Quantities::new());
         let mut available = available_headroom(allocator, config)?;
         for (role, quota) in allocator.quotas.iter() {
@@ -113,7 +113,7 @@ impl Budget {
 }
 
 /// The free unreserved non-revocable scalars in the cluster.
-fn available_headroom(allocator: &Allocator, config: &Config) -> Checked<Quantities> {
+fn available_headroom(allocator: &Allocator, config: &Config) -> Result<Quantities> {
     let (mut present, mut taken) = allocator.quota_sorter.common();
     // On an unsettled agent, target less allocated is not what is free. Mesos also counts
     // against the headroom whatever is allocated beyond a total that has shrunk under it.

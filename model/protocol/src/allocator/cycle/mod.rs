@@ -14,7 +14,7 @@ use super::{Allocation, Allocator, Effect, Grant, Out, Outcome, Ties};
 use crate::check;
 use crate::flaws::{Config, Flaw};
 use crate::ids::{AgentId, Epoch};
-use crate::outbox::Checked;
+use crate::outbox::Result;
 use crate::resources::{Amount, Quantities, Resources};
 use budget::Budget;
 use choices::Choices;
@@ -55,7 +55,7 @@ impl Allocator {
         agents: &[AgentId],
         ties: &Ties,
         out: &mut Out,
-    ) -> Checked<Vec<usize>> {
+    ) -> Result<Vec<usize>> {
         let mut sites = self.sites(config, agents)?;
         if sites.is_empty() || self.role_sorter.is_empty() {
             return Ok(Vec::new());
@@ -77,7 +77,7 @@ impl Allocator {
     }
 
     /// Writes the grants into the agents' records, which the stages do not read, and sends them.
-    fn hand_out(&mut self, sites: Vec<Site>, out: &mut Out) -> Checked {
+    fn hand_out(&mut self, sites: Vec<Site>, out: &mut Out) -> Result {
         let mut by_id: Vec<_> = sites.iter().map(|site| (site.agent, &site.granted)).collect();
         by_id.sort_unstable_by_key(|(agent, _)| *agent);
         for (agent, granted) in by_id {
@@ -98,7 +98,7 @@ impl Allocator {
     }
 
     /// The agents with something to grant, in the order given.
-    fn sites(&self, config: &Config, agents: &[AgentId]) -> Checked<Vec<Site>> {
+    fn sites(&self, config: &Config, agents: &[AgentId]) -> Result<Vec<Site>> {
         // Looking them up in the order of their ids misses the processor's cache far less often.
         let mut by_id: Vec<_> = agents.iter().copied().zip(0..).collect();
         by_id.sort_unstable();
@@ -110,7 +110,7 @@ impl Allocator {
         Ok(sites.into_iter().flatten().collect())
     }
 
-    fn site(&self, config: &Config, id: AgentId) -> Checked<Option<Site>> {
+    fn site(&self, config: &Config, id: AgentId) -> Result<Option<Site>> {
         let Some(agent) = self.agents.get(&id).filter(|agent| agent.active && !self.paused) else {
             return Ok(None);
         };
@@ -144,7 +144,7 @@ impl Cycle<'_> {
 
 impl Site {
     /// What both stages give one framework under one role is one grant.
-    fn record(&mut self, new: Allocation) -> Checked {
+    fn record(&mut self, new: Allocation) -> Result {
         self.free.subtract(&new.resources)?;
         let is_same =
             |old: &&mut Allocation| old.framework == new.framework && old.role == new.role;

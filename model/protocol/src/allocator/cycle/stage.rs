@@ -9,7 +9,7 @@ use crate::allocator::quota_sorter::is_common;
 use crate::allocator::{Allocation, Outcome};
 use crate::flaws::Flaw;
 use crate::ids::FrameworkId;
-use crate::outbox::Checked;
+use crate::outbox::Result;
 use crate::resources::{Quantities, Resource, Resources};
 use crate::role::Role;
 use crate::sorter::{Place, Ranking, Visitor};
@@ -30,7 +30,7 @@ struct Proposal {
 }
 
 impl Cycle<'_> {
-    pub(super) fn run_stage(&mut self, stage: Stage, sites: &mut [Site]) -> Checked {
+    pub(super) fn run_stage(&mut self, stage: Stage, sites: &mut [Site]) -> Result {
         if sites.iter().all(|site| site.free.is_empty()) {
             return Ok(());
         }
@@ -59,7 +59,7 @@ impl Cycle<'_> {
                     && !self.is_owed(&seats[place].role, seats[place].quota)
                 {
                     roles.retire(&self.allocator.role_sorter, place);
-                } else {
+                } else if !self.config.has(Flaw::CycleKeepsFirstOrder) {
                     roles.update(&self.allocator.role_sorter, place);
                 }
                 shortcut.update(self, place, &seats[place]);
@@ -128,7 +128,7 @@ impl<'c> RoleTurns<'_, 'c> {
 }
 
 impl Visitor for RoleTurns<'_, '_> {
-    fn visit(&mut self, role: Place) -> Checked<ControlFlow<()>> {
+    fn visit(&mut self, role: Place) -> Result<ControlFlow<()>> {
         self.with_frameworks(role, |frameworks, turns| frameworks.walk(turns)).transpose()?;
         let is_over = self.served.last() == Some(&role) && self.is_over();
         Ok(if is_over { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
@@ -212,7 +212,7 @@ impl FrameworkTurns<'_, '_> {
 }
 
 impl Visitor for FrameworkTurns<'_, '_> {
-    fn visit(&mut self, place: Place) -> Checked<ControlFlow<()>> {
+    fn visit(&mut self, place: Place) -> Result<ControlFlow<()>> {
         let framework = *self.ranking.path(place);
         let Some(Proposal { resources, guaranteed }) = self.propose(framework) else {
             return Ok(ControlFlow::Continue(()));
