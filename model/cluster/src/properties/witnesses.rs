@@ -1,7 +1,6 @@
 //! The `sometimes` witnesses. A protocol that refuses some kind of request is safe, and misses one.
 
 use reckon_protocol::agent::{self, Checkpoint};
-use reckon_protocol::allocator::Call;
 use reckon_protocol::ids::AgentId;
 use reckon_protocol::master::{self, OperatorReply, RegistryChange, Standing};
 use reckon_protocol::messages::{
