@@ -99,7 +99,7 @@ impl Diagram<'_> {
             let (from, to) = (self.x_of(&arrow.from), self.x_of(&arrow.to));
             let short_of_it = to + (from - to).signum() * LANE * 0.3;
             match arrow.fate {
-                Fate::Delivered(step) if arrow.from == arrow.to => self.to_itself(arrow, step),
+                Fate::Delivered(step) if arrow.from == arrow.to => self.loop_back(arrow, step),
                 Fate::Delivered(step) => self.line(arrow, (to, y_of(step)), "delivered"),
                 Fate::Lost(step) => self.lost(arrow, (short_of_it, y_of(step) + ROW * 0.45)),
                 Fate::InFlight => {
@@ -149,7 +149,7 @@ impl Diagram<'_> {
     }
 
     /// Slow work, such as a write to the registry, comes back to the actor that began it.
-    fn to_itself(&mut self, arrow: &Arrow, step: usize) {
+    fn loop_back(&mut self, arrow: &Arrow, step: usize) {
         let (x, y1, y2) = (self.x_of(&arrow.from), y_of(arrow.sent), y_of(step));
         let (bulge, colour) = (x - 22.0, self.colour_of(&arrow.from));
         self.lines += &format!(

@@ -32,8 +32,9 @@ pub(crate) fn admit(input: &Message, facts: &[Fact]) -> Option<u64> {
         }
         // Only a connection that is up can break. An agent sees its providers' ends in order.
         Message::Fault(Fault::Disconnect { client, first }) => {
-            !facts.contains(&Fact::Down(client))
-                && !(matches!(first, Actor::Agent(_)) && facts.contains(&Fact::Leftover(client)))
+            let is_behind =
+                matches!(first, Actor::Agent(_)) && facts.contains(&Fact::Leftover(client));
+            !facts.contains(&Fact::Down(client)) && !is_behind
         }
         // A framework that means to return does so within its failover timeout.
         Message::Master(master::Input::RemoveFramework(id)) => facts.contains(&Fact::Left(id)),

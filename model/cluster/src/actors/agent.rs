@@ -119,7 +119,8 @@ impl Run<'_> {
             }
             Input::TaskExited(task, Exit::Vanished) => drop(self.host.vanished.remove(task)),
             Input::TaskExited(task, _) => {
-                if self.host.processes.remove(task) == Some(Care::Unwatched) {
+                let care = self.host.processes.remove(task);
+                if care == Some(Care::Unwatched) {
                     let unmoved = self.host.agent.clone();
                     self.carry_out(&input, unmoved, &Outbox::default(), 0);
                     return vec![self.finish()];

@@ -61,7 +61,8 @@ fn cycles(draft: &Draft, allocator: &Allocator) -> Variants {
                 (&old.sends, &old.outcomes, &old.verdicts, &old.node)
                     == (&new.sends, &new.outcomes, &new.verdicts, &new.node)
             };
-            if !(is_idle && is_clean) && !variants.iter().any(is_same) {
+            let is_worth_a_step = !is_idle || !is_clean;
+            if is_worth_a_step && !variants.iter().any(is_same) {
                 variants.push(new);
             }
         }

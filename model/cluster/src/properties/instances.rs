@@ -117,12 +117,7 @@ pub fn checks(cluster: &Cluster) -> Vec<Check<Instance>> {
             add(property, Subject::Site(id), &[&machine[..], &frameworks].concat(), Vec::new());
         }
     }
-    add(
-        FreeResourcesOffered,
-        Subject::NextCycle(cluster.config.clone()),
-        &everyone,
-        nodes(&[allocator]),
-    );
+    add(FreeResourcesOffered, Subject::NextCycle(cluster.config), &everyone, nodes(&[allocator]));
     checks
 }
 

@@ -67,7 +67,7 @@ fn takes_up_the_kill(step: &MasterStep<'_>) -> Judgement {
         step.input
         && let Some(record) = step.after.frameworks.get(framework)
         && (record.connected, record.session) == (true, *session)
-        && let Some((id, agent)) = record.tasks.iter().filter(|(id, _)| id.name == *name).last()
+        && let Some((id, agent)) = record.tasks.iter().rfind(|(id, _)| id.name == *name)
         && let Some(task) = step.after.agents.get(agent).and_then(|it| it.tasks.get(id))
     {
         let is_noted = task.kill_requested || !task.status.state.is_live();
