@@ -158,7 +158,12 @@ def complaint(number: int | None) -> str | None:
     environment = os.environ | {"MUTANT": str(number)}
     try:
         done = subprocess.run(
-            SAFETY, cwd=TREE, env=environment, capture_output=True, timeout=PATIENCE_SECONDS
+            SAFETY,
+            check=False,
+            cwd=TREE,
+            env=environment,
+            capture_output=True,
+            timeout=PATIENCE_SECONDS,
         )
     except subprocess.TimeoutExpired:
         return None
