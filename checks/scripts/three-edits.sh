@@ -25,7 +25,7 @@ try() {
 
 try owner.rs 's/\(version != self.version\) && \(!config.has(.*)\)/\2 \&\& \1/' \
     0 '^unchanged'
-try master/operator.rs 's/if constrains {/if constrains \&\& self.agents.len() > 1 {/' \
+try master/operator.rs 's/let constrains = .*/let constrains = true;/' \
     1 '^still safe'
 try master/offers.rs '/out.recover(id.agent, allocation);/s/out.*/drop(allocation);/' \
     1 '^broken'

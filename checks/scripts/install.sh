@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Installs `check` from this repository's git URL and from packages built here, and runs each in
+# an empty folder. It builds twice in release mode, so CI leaves it out.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+export CARGO_TARGET_DIR=$PWD/target/install
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+# suite_passes ROOT
+suite_passes() {
+    mkdir "$1/empty"
+    (cd "$1/empty" && "$1/bin/check" | tail -n 1)
+}
+
+cargo install --quiet --locked --git "file://$PWD" --root "$scratch/git" reckon-check
+suite_passes "$scratch/git"
+
+cargo package --quiet --workspace --no-verify
+for package in "$CARGO_TARGET_DIR"/package/*.crate; do
+    tar -xzf "$package" -C "$scratch"
+done
+# The packages name each other by version, and are in no registry.
+patches=()
+for name in protocol search cluster; do
+    patches+=(--config "patch.crates-io.reckon-$name.path='$(echo "$scratch/reckon-$name"-*)'")
+done
+cargo install --quiet "${patches[@]}" --path "$scratch"/reckon-check-* --root "$scratch/package"
+suite_passes "$scratch/package"
