@@ -29,5 +29,5 @@ try master/operator.rs 's/let constrains = .*/let constrains = true;/' \
     1 '^still safe'
 try master/offers.rs '/out.recover(id.agent, allocation);/s/out.*/drop(allocation);/' \
     1 '^broken'
-try master/accept.rs 's/if named_agent != hand.agent {/if named_agent == hand.agent {/' \
+try master/accept.rs 's/validate_task(&spec.resources)?;/&Err::<(), _>("refused")?;/' \
     1 'no longer reaches task-runs'
