@@ -11,7 +11,7 @@ use reckon_protocol::provider::Provider;
 use reckon_search::State;
 
 use super::disputes::{self, Field};
-use super::messages::{self, operation_status, task_state, with};
+use super::messages::{self, operation_status, with};
 use crate::story::Entry;
 
 /// The entries of one actor, as they are written down.
@@ -71,7 +71,7 @@ impl Page {
             }
             for (id, task) in record.tasks.iter() {
                 let kill = with(task.kill_requested.then_some("to be killed"));
-                let (state, resources) = (task_state(task.status.state), &task.spec.resources);
+                let (state, resources) = (task.status.state.name(), &task.spec.resources);
                 self.put(Field::Task(id.clone()), format!("{state} on {resources}{kill}"));
             }
             for (&id, operation) in record.operations.iter() {
@@ -126,7 +126,7 @@ impl Page {
         }
         for (id, task) in stored.tasks.iter() {
             let stopping = with(task.stopping.as_ref().map(|_| "stopping"));
-            let (state, resources) = (task_state(task.status.state), &task.spec.resources);
+            let (state, resources) = (task.status.state.name(), &task.spec.resources);
             self.put(Field::Task(id.clone()), format!("{state} on {resources}{stopping}"));
         }
         for task in host.processes.keys().filter(|&task| !stored.tasks.contains_key(task)) {
@@ -159,7 +159,7 @@ impl Page {
             self.note(id, &offer.resources);
         }
         for (name, task) in framework.tasks.iter() {
-            self.note(name, task_state(task.heard));
+            self.note(name, task.heard.name());
         }
         for name in framework.operations.keys() {
             self.note(name, "awaits feedback");

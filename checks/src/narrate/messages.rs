@@ -6,9 +6,8 @@ use std::time::Duration;
 use reckon_protocol::allocator::{Allocation, Call, Grant, Profile, Weight};
 use reckon_protocol::master::{OperatorCall, OperatorReply, RegistryChange, Standing};
 use reckon_protocol::messages::{
-    FrameworkCall, FrameworkEvent, FromAgent, FromProvider, OperationState, OperationStatus,
-    OperationUpdate, Question, Reason, Registration, Request, Snapshot, Subject, TaskState,
-    TaskStatus, ToAgent, ToOwner,
+    FrameworkCall, FrameworkEvent, FromAgent, FromProvider, OperationStatus, OperationUpdate,
+    Question, Reason, Registration, Request, Snapshot, Subject, TaskStatus, ToAgent, ToOwner,
 };
 use reckon_protocol::resources::Pool;
 
@@ -99,7 +98,7 @@ pub fn to_agent(message: &ToAgent) -> Phrase {
         }
         ToAgent::KillTask(task) => Phrase::new("KillTask", task),
         ToAgent::AcknowledgeTask { task, state } => {
-            Phrase::new("StatusUpdateAcknowledgement", format!("{task}: {}", task_state(*state)))
+            Phrase::new("StatusUpdateAcknowledgement", format!("{task}: {}", state.name()))
         }
         ToAgent::ToOwner { pool: it, message: ToOwner::Refresh } => {
             Phrase::new("RequestSnapshot", pool(it))
@@ -146,7 +145,7 @@ pub fn framework_call(call: &FrameworkCall) -> Phrase {
         FrameworkCall::Revive(roles) => Phrase::new("REVIVE", listed(roles)),
         FrameworkCall::Kill { task, agent } => Phrase::new("KILL", format!("{task}{}", on(*agent))),
         FrameworkCall::AcknowledgeTask { agent, task, state, .. } => {
-            Phrase::new("ACKNOWLEDGE", format!("{task} on {agent}: {}", task_state(*state)))
+            Phrase::new("ACKNOWLEDGE", format!("{task} on {agent}: {}", state.name()))
         }
         FrameworkCall::AcknowledgeOperation { agent, serial, .. } => {
             Phrase::new("ACKNOWLEDGE_OPERATION_STATUS", format!("operation-{serial} on {agent}"))
@@ -245,37 +244,12 @@ pub fn pool(pool: &Pool) -> String {
     }
 }
 
-pub fn task_state(state: TaskState) -> &'static str {
-    match state {
-        TaskState::Staging => "TASK_STAGING",
-        TaskState::Running => "TASK_RUNNING",
-        TaskState::Finished => "TASK_FINISHED",
-        TaskState::Failed => "TASK_FAILED",
-        TaskState::Killed => "TASK_KILLED",
-        TaskState::Error => "TASK_ERROR",
-        TaskState::Dropped => "TASK_DROPPED",
-        TaskState::Gone => "TASK_GONE",
-        TaskState::GoneByOperator => "TASK_GONE_BY_OPERATOR",
-        TaskState::Unreachable => "TASK_UNREACHABLE",
-        TaskState::Unknown => "TASK_UNKNOWN",
-    }
-}
-
 pub fn task_status(status: &TaskStatus) -> String {
-    format!("{}{}", task_state(status.state), with(status.reason.iter().map(reason)))
+    format!("{}{}", status.state.name(), with(status.reason.iter().map(reason)))
 }
 
 pub fn operation_status(status: &OperationStatus) -> String {
-    let state = match status.state {
-        OperationState::Pending => "OPERATION_PENDING",
-        OperationState::Finished => "OPERATION_FINISHED",
-        OperationState::Failed => "OPERATION_FAILED",
-        OperationState::Error => "OPERATION_ERROR",
-        OperationState::Dropped => "OPERATION_DROPPED",
-        OperationState::GoneByOperator => "OPERATION_GONE_BY_OPERATOR",
-        OperationState::Unreachable => "OPERATION_UNREACHABLE",
-        OperationState::Unknown => "OPERATION_UNKNOWN",
-    };
+    let state = status.state.name();
     format!("{state}{}", with(status.reason.iter().map(reason)))
 }
 
@@ -312,7 +286,7 @@ pub fn with(items: impl IntoIterator<Item = impl Display>) -> String {
 
 fn registration(Registration { total, target, tasks, operations, .. }: &Registration) -> String {
     let target = (!target.same_as(total)).then(|| format!("target {target}"));
-    let tasks = tasks.iter().map(|(task, it)| format!("{}: {}", task.id, task_state(it.state)));
+    let tasks = tasks.iter().map(|(task, it)| format!("{}: {}", task.id, it.state.name()));
     let operations = operations.iter().map(|operation| operation.tag.id);
     format!("{total}{}{}{}", with(target), with(tasks), with(operations))
 }

@@ -15,7 +15,7 @@ use super::usage::{self, Sum};
 use crate::wire::framework::FrameworkInfo;
 use crate::wire::ids::{Token, id};
 use crate::wire::offer::offer;
-use crate::wire::status::{operation_status, task_state};
+use crate::wire::status::operation_status;
 use crate::wire::{MESOS_VERSION, nanoseconds, unless_empty};
 
 pub const AGENT_CAPABILITIES: [&str; 6] = [
@@ -39,7 +39,7 @@ pub fn task(task: &LoggedTask) -> Json {
         "task_id": id(&task.id.name),
         "framework_id": id(&task.framework),
         "agent_id": id(task.agent),
-        "state": task_state(task.state()),
+        "state": task.state().name(),
         "resources": write_resources(&task.resources, Some(&task.role), Format::Refined),
         "labels": task.labels,
         "statuses": unless_empty(statuses),

@@ -27,7 +27,7 @@ use crate::http::{
 };
 use crate::wire::framework::{Scalars, read_role};
 use crate::wire::ids::Id;
-use crate::wire::status::{message, operation_state};
+use crate::wire::status::message;
 use crate::wire::{Number, tagged};
 
 const MOST_WATCHERS: usize = 1000;
@@ -189,7 +189,7 @@ async fn submit(master: &Handle, call: OperatorCall) -> Reply<()> {
                 _ => StatusCode::SERVICE_UNAVAILABLE,
             };
             let why = status.reason.as_ref().map(message).unwrap_or_default();
-            Refusal(code, format!("{}: {why}", operation_state(status.state)))
+            Refusal(code, format!("{}: {why}", status.state.name()))
         }
     })
 }

@@ -17,7 +17,6 @@ use super::usage::{self, Sum};
 use crate::clock;
 use crate::http::{Reply, bad_request};
 use crate::wire::MESOS_VERSION;
-use crate::wire::status::task_state;
 
 pub type Query = BTreeMap<String, String>;
 pub type Page = fn(&Host, &Query) -> Reply<Json>;
@@ -69,16 +68,16 @@ fn is_wanted(query: &Query, key: &str, value: &str) -> bool {
 }
 
 fn task(task: &LoggedTask) -> Json {
-    let statuses = task.statuses.iter().map(|(status, time)| {
-        json!({"state": task_state(status.state), "timestamp": time.as_secs_f64()})
-    });
+    let statuses = task.statuses.iter().map(
+        |(status, time)| json!({"state": status.state.name(), "timestamp": time.as_secs_f64()}),
+    );
     json!({
         "id": task.id.name,
         "name": task.name,
         "framework_id": task.framework,
         "executor_id": "",
         "slave_id": task.agent.to_string(),
-        "state": task_state(task.state()),
+        "state": task.state().name(),
         "resources": by_name(&task.resources),
         "role": task.role,
         "labels": task.labels["labels"],

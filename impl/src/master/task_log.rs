@@ -12,7 +12,7 @@ use serde_json::{Value as Json, json};
 use super::Host;
 use crate::clock;
 use crate::wire::ids::id;
-use crate::wire::status::{TaskUpdate, task_state};
+use crate::wire::status::TaskUpdate;
 use crate::wire::task::Payload;
 
 const MOST_PAST_TASKS: usize = 1000;
@@ -105,7 +105,7 @@ impl Host {
             json!({
                 "framework_id": id(&logged.framework),
                 "status": logged.statuses.last().map(|last| logged.status_json(last)),
-                "state": task_state(status.state),
+                "state": status.state.name(),
             })
         });
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use reckon_protocol::ids::{Name, TaskId};
-use reckon_protocol::messages::{OperationState, OperationStatus, Reason, TaskState, TaskStatus};
+use reckon_protocol::messages::{OperationStatus, Reason, TaskState, TaskStatus};
 use reckon_protocol::resources::Pool;
 use reckon_protocol::resources::json::{Format, write_resources};
 use serde_json::{Value as Json, json};
@@ -47,7 +47,7 @@ impl TaskUpdate<'_> {
         json!({
             "task_id": id(&self.task.name),
             "agent_id": self.agent.as_ref().map(id),
-            "state": if is_lost { "TASK_LOST" } else { task_state(*state) },
+            "state": if is_lost { "TASK_LOST" } else { state.name() },
             "source": source,
             "reason": code,
             "message": reason.as_ref().map(message),
@@ -62,35 +62,6 @@ impl TaskUpdate<'_> {
 fn is_lost(state: TaskState) -> bool {
     use TaskState::{Dropped, Gone, GoneByOperator, Unknown, Unreachable};
     matches!(state, Dropped | Gone | GoneByOperator | Unreachable | Unknown)
-}
-
-pub fn task_state(state: TaskState) -> &'static str {
-    match state {
-        TaskState::Staging => "TASK_STAGING",
-        TaskState::Running => "TASK_RUNNING",
-        TaskState::Finished => "TASK_FINISHED",
-        TaskState::Failed => "TASK_FAILED",
-        TaskState::Killed => "TASK_KILLED",
-        TaskState::Error => "TASK_ERROR",
-        TaskState::Dropped => "TASK_DROPPED",
-        TaskState::Gone => "TASK_GONE",
-        TaskState::GoneByOperator => "TASK_GONE_BY_OPERATOR",
-        TaskState::Unreachable => "TASK_UNREACHABLE",
-        TaskState::Unknown => "TASK_UNKNOWN",
-    }
-}
-
-pub fn operation_state(state: OperationState) -> &'static str {
-    match state {
-        OperationState::Pending => "OPERATION_PENDING",
-        OperationState::Finished => "OPERATION_FINISHED",
-        OperationState::Failed => "OPERATION_FAILED",
-        OperationState::Error => "OPERATION_ERROR",
-        OperationState::Dropped => "OPERATION_DROPPED",
-        OperationState::GoneByOperator => "OPERATION_GONE_BY_OPERATOR",
-        OperationState::Unreachable => "OPERATION_UNREACHABLE",
-        OperationState::Unknown => "OPERATION_UNKNOWN",
-    }
 }
 
 /// `origin` is the serial and pool of an owner's status, which needs an acknowledgement.
@@ -110,7 +81,7 @@ pub fn operation_status(
         "operation_id": feedback.map(id),
         "agent_id": agent.map(id),
         "resource_provider_id": provider,
-        "state": operation_state(status.state),
+        "state": status.state.name(),
         "message": status.reason.as_ref().map(message),
         "converted_resources":
             (!converted.is_empty()).then(|| write_resources(converted, None, format)),

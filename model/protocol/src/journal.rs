@@ -166,11 +166,6 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Whether every byte has been read. Only the last segment of a run may end in a torn frame.
-    pub fn is_at_end(&self) -> bool {
-        self.offset == self.bytes.len()
-    }
-
     fn next_body(&mut self) -> Result<Option<&'a [u8]>, JournalError> {
         let damaged = JournalError::Damaged { offset: self.offset };
         let rest = &self.bytes[self.offset..];

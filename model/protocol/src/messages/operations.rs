@@ -52,6 +52,20 @@ pub struct OperationStatus {
 }
 
 impl OperationState {
+    /// As Mesos spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pending => "OPERATION_PENDING",
+            Self::Finished => "OPERATION_FINISHED",
+            Self::Failed => "OPERATION_FAILED",
+            Self::Error => "OPERATION_ERROR",
+            Self::Dropped => "OPERATION_DROPPED",
+            Self::GoneByOperator => "OPERATION_GONE_BY_OPERATOR",
+            Self::Unreachable => "OPERATION_UNREACHABLE",
+            Self::Unknown => "OPERATION_UNKNOWN",
+        }
+    }
+
     pub fn because(self, reason: Reason) -> OperationStatus {
         OperationStatus { reason: Some(reason), ..self.into() }
     }

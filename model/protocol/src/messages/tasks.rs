@@ -51,6 +51,23 @@ pub enum TaskState {
 }
 
 impl TaskState {
+    /// As Mesos spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Staging => "TASK_STAGING",
+            Self::Running => "TASK_RUNNING",
+            Self::Finished => "TASK_FINISHED",
+            Self::Failed => "TASK_FAILED",
+            Self::Killed => "TASK_KILLED",
+            Self::Error => "TASK_ERROR",
+            Self::Dropped => "TASK_DROPPED",
+            Self::Gone => "TASK_GONE",
+            Self::GoneByOperator => "TASK_GONE_BY_OPERATOR",
+            Self::Unreachable => "TASK_UNREACHABLE",
+            Self::Unknown => "TASK_UNKNOWN",
+        }
+    }
+
     /// Whether the task holds its resources.
     pub fn is_live(self) -> bool {
         matches!(self, Self::Staging | Self::Running)
