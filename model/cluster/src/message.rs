@@ -9,7 +9,7 @@ use reckon_protocol::messages::{
 use reckon_protocol::{agent, allocator, master, provider};
 use serde::{Deserialize, Serialize};
 
-use crate::{Actor, Deed};
+use crate::{Actor, Budget};
 
 /// What travels is delivered as it was sent, but for a grant's serial.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -137,14 +137,14 @@ pub enum Fault {
 }
 
 impl Fault {
-    pub fn deed(self) -> Deed {
+    pub fn budget(self) -> Budget {
         match self {
-            Fault::Disconnect { client: Actor::Provider(..), .. } => Deed::ProviderDisconnect,
-            Fault::Disconnect { .. } => Deed::Disconnect,
-            Fault::Restart(Actor::Master) => Deed::MasterFailover,
-            Fault::Restart(Actor::Provider(..)) => Deed::ProviderRestart,
-            Fault::Restart(_) => Deed::AgentRestart,
-            Fault::Unreachable(_) => Deed::Unreachable,
+            Fault::Disconnect { client: Actor::Provider(..), .. } => Budget::ProviderDisconnect,
+            Fault::Disconnect { .. } => Budget::Disconnect,
+            Fault::Restart(Actor::Master) => Budget::MasterFailover,
+            Fault::Restart(Actor::Provider(..)) => Budget::ProviderRestart,
+            Fault::Restart(_) => Budget::AgentRestart,
+            Fault::Unreachable(_) => Budget::Unreachable,
         }
     }
 

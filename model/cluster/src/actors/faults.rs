@@ -5,7 +5,7 @@ use crate::{Actor, Body, Budgets, Cluster, Fault, Message};
 
 pub(crate) fn choices(cluster: &Cluster, left: &Budgets) -> Choices {
     let faults = cluster.layout.actors().iter().flat_map(|&actor| faults_of(actor));
-    faults.filter(|fault| left.allow(fault.deed())).map(Message::Fault).map(whim).collect()
+    faults.filter(|fault| left.allow(fault.budget())).map(Message::Fault).map(whim).collect()
 }
 
 fn faults_of(actor: Actor) -> Vec<Fault> {
@@ -25,11 +25,11 @@ fn faults_of(actor: Actor) -> Vec<Fault> {
 
 pub(crate) fn step(mut draft: Draft, left: &Budgets, input: &Message) -> Variants {
     let &Message::Fault(fault) = input else { unreachable!("the faults' node got {input:?}") };
-    if !left.allow(fault.deed()) {
+    if !left.allow(fault.budget()) {
         return Vec::new();
     }
     let mut left = left.clone();
-    left.spend(fault.deed());
+    left.spend(fault.budget());
     let scenario = &draft.cluster.scenario;
     if scenario.bounds.faults == Some(scenario.faults.sum() - left.sum()) {
         left = Budgets::default();

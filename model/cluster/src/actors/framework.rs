@@ -12,7 +12,7 @@ use reckon_protocol::messages::{
 pub(crate) use calls::choices;
 
 use super::{Draft, Variants, menu};
-use crate::{Actor, Body, Deed, Framework, FrameworkSpec, Launched, Message, Presence};
+use crate::{Actor, Body, Budget, Framework, FrameworkSpec, Launched, Message, Presence};
 
 impl Framework {
     pub(crate) fn new(spec: &FrameworkSpec) -> Self {
@@ -30,7 +30,7 @@ pub(crate) fn step(draft: Draft, id: FrameworkId, state: &Framework, input: &Mes
         Message::Blunder(call) => run.blunder(call),
         Message::Closed { .. } => run.subscribe(),
         Message::FailOver => {
-            run.state.may.spend(Deed::Failover);
+            run.state.may.spend(Budget::Failover);
             run.subscribe();
         }
         other => unreachable!("a framework got {other:?}"),
@@ -121,7 +121,7 @@ impl Run<'_> {
         let (may, profile) = (self.state.may.clone(), self.state.profile.clone());
         self.decide(call);
         (self.state.may, self.state.profile) = (may, profile);
-        self.state.may.spend(Deed::Blunder);
+        self.state.may.spend(Budget::Blunder);
     }
 
     fn decide(&mut self, call: FrameworkCall) {
@@ -132,14 +132,14 @@ impl Run<'_> {
         {
             offers.iter().for_each(|offer| drop(state.offers.remove(offer)));
             if filter.is_some() {
-                state.may.spend(Deed::Filter);
+                state.may.spend(Budget::Filter);
                 state.has_filtered = true;
             }
         }
         match call {
             FrameworkCall::Accept { offers, requests, .. } => {
                 for request in requests {
-                    state.may.spend(deed_of(&request));
+                    state.may.spend(budget_of(&request));
                     match request {
                         Request::Launch { task, agent, .. } => {
                             state.tasks.insert(task, Launched { agent, heard: TaskState::Staging });
@@ -151,9 +151,9 @@ impl Run<'_> {
                     }
                 }
             }
-            FrameworkCall::Kill { .. } => state.may.spend(Deed::Kill),
+            FrameworkCall::Kill { .. } => state.may.spend(Budget::Kill),
             FrameworkCall::Suppress(roles) => {
-                state.may.spend(Deed::Suppress);
+                state.may.spend(Budget::Suppress);
                 state.profile.suppressed.extend(roles);
             }
             FrameworkCall::Revive(_) => {
@@ -161,11 +161,11 @@ impl Run<'_> {
                 state.has_filtered = false;
             }
             FrameworkCall::UpdateFramework(profile) => {
-                state.may.spend(Deed::ChangeRoles);
+                state.may.spend(Budget::ChangeRoles);
                 state.profile = profile;
             }
             FrameworkCall::ReconcileAllTasks | FrameworkCall::ReconcileAllOperations => {
-                state.may.spend(Deed::Reconcile);
+                state.may.spend(Budget::Reconcile);
             }
             FrameworkCall::Teardown => self.leave(),
             _ => {}
@@ -173,9 +173,9 @@ impl Run<'_> {
     }
 }
 
-fn deed_of(request: &Request) -> Deed {
+fn budget_of(request: &Request) -> Budget {
     match request {
-        Request::Launch { .. } => Deed::Launch,
-        Request::Apply { operation, .. } => menu::deed_of(operation),
+        Request::Launch { .. } => Budget::Launch,
+        Request::Apply { operation, .. } => menu::budget_of(operation),
     }
 }

@@ -121,7 +121,7 @@ fn handle(mut draft: Draft, mut host: MasterHost, input: Input) -> Variant<Node,
         // A refusal costs nothing, so it leads to no new state.
         Input::FromOperator { .. } if host.master == before && is_refusal(&out.effects) => {}
         Input::FromOperator { call, .. } => {
-            host.operator.spend(operator::deed_of(call));
+            host.operator.spend(operator::budget_of(call));
             host.tickets += 1;
         }
         _ => {}

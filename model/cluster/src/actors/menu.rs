@@ -5,7 +5,7 @@ use reckon_protocol::resources::{
 };
 use reckon_protocol::role::Role;
 
-use crate::Deed;
+use crate::Budget;
 
 pub(super) struct Menu<'a> {
     pub available: &'a Resources,
@@ -31,10 +31,10 @@ impl Menu<'_> {
     }
 
     /// Those that are valid as far as the client can tell.
-    pub fn operations(&self, deed: Deed, client: &Client) -> Vec<Operation> {
+    pub fn operations(&self, budget: Budget, client: &Client) -> Vec<Operation> {
         let portions = self.portions();
         let mut operations: Vec<_> =
-            portions.iter().flat_map(|part| self.candidates(deed, part, client)).collect();
+            portions.iter().flat_map(|part| self.candidates(budget, part, client)).collect();
         operations.retain(|operation| {
             operation.validate(client.caller, self.available).is_ok()
                 && operation.consumed().is_ok_and(|input| self.available.contains(&input))
@@ -42,7 +42,7 @@ impl Menu<'_> {
         operations
     }
 
-    fn candidates(&self, deed: Deed, part: &Resource, client: &Client) -> Vec<Operation> {
+    fn candidates(&self, budget: Budget, part: &Resource, client: &Client) -> Vec<Operation> {
         let reserve = |role: &Role| Operation::Reserve {
             resources: part.with_reservation(Reservation::dynamic(role.clone())).into(),
             source: None,
@@ -51,21 +51,21 @@ impl Menu<'_> {
             |shared| Operation::Create { volumes: part.with_volume(client.volume, shared).into() };
         let grow = |addition| Operation::GrowVolume { volume: part.clone(), addition };
         let shrink = |subtract| Operation::ShrinkVolume { volume: part.clone(), subtract };
-        match deed {
-            Deed::Reserve => client.roles.iter().map(reserve).collect(),
-            Deed::Unreserve => vec![Operation::Unreserve { resources: part.clone().into() }],
-            Deed::Create => vec![create(false)],
-            Deed::CreateShared => vec![create(true)],
-            Deed::Destroy => vec![Operation::Destroy { volumes: part.clone().into() }],
-            Deed::Grow => self.portions().into_iter().map(grow).collect(),
-            Deed::Shrink => {
+        match budget {
+            Budget::Reserve => client.roles.iter().map(reserve).collect(),
+            Budget::Unreserve => vec![Operation::Unreserve { resources: part.clone().into() }],
+            Budget::Create => vec![create(false)],
+            Budget::CreateShared => vec![create(true)],
+            Budget::Destroy => vec![Operation::Destroy { volumes: part.clone().into() }],
+            Budget::Grow => self.portions().into_iter().map(grow).collect(),
+            Budget::Shrink => {
                 self.one_unit(&part.without_volume()).amount().into_iter().map(shrink).collect()
             }
-            Deed::CreateDisk => {
+            Budget::CreateDisk => {
                 let (source, target) = (part.clone(), DiskKind::Mount);
                 vec![Operation::CreateDisk { source, target, profile: None }]
             }
-            Deed::DestroyDisk => vec![Operation::DestroyDisk { source: part.clone() }],
+            Budget::DestroyDisk => vec![Operation::DestroyDisk { source: part.clone() }],
             _ => Vec::new(),
         }
     }
@@ -87,16 +87,16 @@ impl Menu<'_> {
 }
 
 /// The budget that pays for an operation.
-pub(super) fn deed_of(operation: &Operation) -> Deed {
+pub(super) fn budget_of(operation: &Operation) -> Budget {
     match operation {
-        Operation::Reserve { .. } => Deed::Reserve,
-        Operation::Unreserve { .. } => Deed::Unreserve,
-        Operation::Create { volumes } if volumes.shared().is_empty() => Deed::Create,
-        Operation::Create { .. } => Deed::CreateShared,
-        Operation::Destroy { .. } => Deed::Destroy,
-        Operation::GrowVolume { .. } => Deed::Grow,
-        Operation::ShrinkVolume { .. } => Deed::Shrink,
-        Operation::CreateDisk { .. } => Deed::CreateDisk,
-        Operation::DestroyDisk { .. } => Deed::DestroyDisk,
+        Operation::Reserve { .. } => Budget::Reserve,
+        Operation::Unreserve { .. } => Budget::Unreserve,
+        Operation::Create { volumes } if volumes.shared().is_empty() => Budget::Create,
+        Operation::Create { .. } => Budget::CreateShared,
+        Operation::Destroy { .. } => Budget::Destroy,
+        Operation::GrowVolume { .. } => Budget::Grow,
+        Operation::ShrinkVolume { .. } => Budget::Shrink,
+        Operation::CreateDisk { .. } => Budget::CreateDisk,
+        Operation::DestroyDisk { .. } => Budget::DestroyDisk,
     }
 }

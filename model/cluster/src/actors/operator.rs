@@ -9,35 +9,35 @@ use reckon_protocol::resources::{Amount, Caller, Resource};
 use reckon_protocol::role::Role;
 
 use super::menu::{self, Client, Menu};
-use crate::{Cluster, Deed, MasterHost, Scenario};
+use crate::{Budget, Cluster, MasterHost, Scenario};
 
 pub(super) fn calls(cluster: &Cluster, host: &MasterHost) -> Vec<OperatorCall> {
     let scenario = &cluster.scenario;
-    let of_deed = |deed| match deed {
-        Deed::RemoveAgent => {
+    let of_budget = |budget| match budget {
+        Budget::RemoveAgent => {
             let known = host.master.registry.agents.iter();
             let present = known.filter(|&(_, &standing)| standing != Standing::Gone);
             present.map(|(&agent, _)| OperatorCall::RemoveAgent(agent)).collect()
         }
-        Deed::SetQuota => quota_changes(scenario, host),
-        Deed::SetWeight => weight_changes(scenario, host),
-        _ => operations(scenario, host, deed),
+        Budget::SetQuota => quota_changes(scenario, host),
+        Budget::SetWeight => weight_changes(scenario, host),
+        _ => operations(scenario, host, budget),
     };
-    host.operator.deeds().flat_map(of_deed).collect()
+    host.operator.unspent().flat_map(of_budget).collect()
 }
 
-pub(super) fn deed_of(call: &OperatorCall) -> Deed {
+pub(super) fn budget_of(call: &OperatorCall) -> Budget {
     match call {
-        OperatorCall::Apply { operation, .. } => menu::deed_of(operation),
-        OperatorCall::RemoveAgent(_) => Deed::RemoveAgent,
-        OperatorCall::SetQuota { .. } => Deed::SetQuota,
-        OperatorCall::SetWeight(..) => Deed::SetWeight,
+        OperatorCall::Apply { operation, .. } => menu::budget_of(operation),
+        OperatorCall::RemoveAgent(_) => Budget::RemoveAgent,
+        OperatorCall::SetQuota { .. } => Budget::SetQuota,
+        OperatorCall::SetWeight(..) => Budget::SetWeight,
     }
 }
 
 /// On anything in the view, be it free, offered or in use.
-fn operations(scenario: &Scenario, host: &MasterHost, deed: Deed) -> Vec<OperatorCall> {
-    let created = scenario.operator.left(Deed::Create) - host.operator.left(Deed::Create);
+fn operations(scenario: &Scenario, host: &MasterHost, budget: Budget) -> Vec<OperatorCall> {
+    let created = scenario.operator.left(Budget::Create) - host.operator.left(Budget::Create);
     let volume = format!("volume-0-{}", created + 1);
     let roles = Vec::from_iter(roles(scenario));
     let client = Client { caller: &Caller::default(), roles: &roles, volume: &volume };
@@ -45,7 +45,7 @@ fn operations(scenario: &Scenario, host: &MasterHost, deed: Deed) -> Vec<Operato
     for (&agent, record) in host.master.agents.iter() {
         let menu = Menu { available: &record.view, unit: &scenario.unit };
         let apply = |operation| OperatorCall::Apply { agent, operation, principal: None };
-        calls.extend(menu.operations(deed, &client).into_iter().map(apply));
+        calls.extend(menu.operations(budget, &client).into_iter().map(apply));
     }
     calls
 }

@@ -101,7 +101,7 @@ impl Run<'_> {
         guarded(&mut out, |out| after.step(&cluster.config, input.clone(), out));
 
         let may_crash = |victim: &Actor| {
-            cluster.scenario.faults.allow(Fault::Restart(*victim).deed()) && out.failure.is_none()
+            cluster.scenario.faults.allow(Fault::Restart(*victim).budget()) && out.failure.is_none()
         };
         let mut crashes = Vec::new();
         for victim in [self.draft.me, self.agent].into_iter().filter(may_crash) {

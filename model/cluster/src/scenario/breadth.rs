@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use reckon_protocol::resources::Resource;
 
 use super::Scenario;
-use crate::Deed;
+use crate::Budget;
 
 const MOST_CONTENDERS: usize = 6;
 const MOST_REQUEST_LISTS: usize = 200_000;
@@ -28,15 +28,16 @@ pub(super) fn of_cycles(scenario: &Scenario) -> Result<(), String> {
     Ok(())
 }
 
-/// Each request is one of the framework's deeds on one unit or all of one kind.
+/// Each request is one of the framework's budgets on one unit or all of one kind.
 pub(super) fn of_accepts(scenario: &Scenario) -> Result<(), String> {
     let kinds = scenario.agents.iter().map(|agent| {
         let revocable = agent.estimates.iter().map(|it| it.iter().len()).max().unwrap_or(0);
         agent.resources.iter().len() + revocable + agent.providers.len()
     });
-    let is_request = |deed: &Deed| *deed == Deed::Launch || Deed::OPERATIONS.contains(deed);
-    let deeds = scenario.frameworks.iter().map(|it| it.may.deeds().filter(is_request).count());
-    let choices = 2 * kinds.max().unwrap_or(0) * deeds.max().unwrap_or(0);
+    let is_request =
+        |budget: &Budget| *budget == Budget::Launch || Budget::OPERATIONS.contains(budget);
+    let budgets = scenario.frameworks.iter().map(|it| it.may.unspent().filter(is_request).count());
+    let choices = 2 * kinds.max().unwrap_or(0) * budgets.max().unwrap_or(0);
     if choices.saturating_pow(scenario.bounds.requests as u32) > MOST_REQUEST_LISTS {
         return Err(format!(
             "one ACCEPT could take over {MOST_REQUEST_LISTS} forms; lower `requests`"

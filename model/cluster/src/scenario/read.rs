@@ -15,7 +15,7 @@ use reckon_search::Kind;
 
 use super::document::{Document, Item, Result, ScenarioError, Table};
 use super::{AgentSpec, Bounds, Finds, FrameworkSpec, RoleSpec, Scenario, breadth};
-use crate::{Budgets, Deed, properties, provider_id};
+use crate::{Budget, Budgets, properties, provider_id};
 
 pub const MAX_FILE_BYTES: usize = 64 * 1024;
 const MAX_TITLE_CHARS: usize = 200;
@@ -83,10 +83,10 @@ impl Scenario {
             agents,
             frameworks: counted(&file, "frameworks", MAX_FRAMEWORKS, framework)?,
             operator: file.or_default("operator", |item| {
-                item.table(&["may"])?.or_default("may", |may| budgets(may, Deed::OF_OPERATOR))
+                item.table(&["may"])?.or_default("may", |may| budgets(may, Budget::OF_OPERATOR))
             })?,
             roles: file.or_default("roles", roles)?,
-            faults: file.or_default("faults", |item| budgets(item, Deed::FAULTS))?,
+            faults: file.or_default("faults", |item| budgets(item, Budget::FAULTS))?,
             bounds: file.or_default("bounds", bounds)?,
             finds: file.each("finds", MAX_NAMES, finds)?,
             deep: file.or_default("deep", Item::flag)?,
@@ -198,14 +198,14 @@ fn framework(item: Item<'_>) -> Result<(Table<'_>, FrameworkSpec)> {
         refinement: true,
         gpus: false,
     };
-    let may = table.or_default("may", |may| budgets(may, Deed::OF_FRAMEWORKS))?;
+    let may = table.or_default("may", |may| budgets(may, Budget::OF_FRAMEWORKS))?;
     Ok((table, FrameworkSpec { roles, capabilities, may }))
 }
 
-fn budgets(item: Item, deeds: &[Deed]) -> Result<Budgets> {
-    let table = item.table(&deeds.iter().map(|deed| deed.name()).collect::<Vec<_>>())?;
-    let times = |deed: Deed| table.or_default(deed.name(), |item| item.count(0..=MAX_BUDGET));
-    deeds.iter().map(|&deed| Ok((deed, times(deed)? as u32))).collect()
+fn budgets(item: Item, budgets: &[Budget]) -> Result<Budgets> {
+    let table = item.table(&budgets.iter().map(|budget| budget.name()).collect::<Vec<_>>())?;
+    let times = |budget: Budget| table.or_default(budget.name(), |item| item.count(0..=MAX_BUDGET));
+    budgets.iter().map(|&budget| Ok((budget, times(budget)? as u32))).collect()
 }
 
 fn roles(item: Item) -> Result<BTreeMap<Role, RoleSpec>> {

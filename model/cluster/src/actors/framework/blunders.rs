@@ -6,7 +6,7 @@ use reckon_protocol::messages::{FrameworkCall, Request};
 use reckon_protocol::resources::{Operation, Pool, Reservation, Resources};
 use reckon_protocol::role::Role;
 
-use crate::{Deed, Framework, FrameworkSpec, Scenario};
+use crate::{Budget, Framework, FrameworkSpec, Scenario};
 
 pub(super) fn calls(
     scenario: &Scenario,
@@ -14,7 +14,7 @@ pub(super) fn calls(
     state: &Framework,
 ) -> Vec<FrameworkCall> {
     // Its numbers lie beyond those that the other budgets can use.
-    let spent = spec.may.left(Deed::Blunder) - state.may.left(Deed::Blunder);
+    let spent = spec.may.left(Budget::Blunder) - state.may.left(Budget::Blunder);
     let number = spec.may.sum() as u64 + 2 * u64::from(spent) + 1;
     let launch = |launch: u64, agent, resources: &Resources| Request::Launch {
         task: format!("task-{launch}").as_str().into(),

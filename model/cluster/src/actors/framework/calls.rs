@@ -9,10 +9,10 @@ use reckon_protocol::messages::{FrameworkCall, Request};
 use reckon_protocol::resources::{Caller, Resources};
 use reckon_protocol::role::Role;
 
-use super::{blunders, deed_of};
+use super::{blunders, budget_of};
 use crate::actors::menu::{Client, Menu};
 use crate::actors::{Choices, whim};
-use crate::{Budgets, Deed, Framework, FrameworkSpec, Message, Presence, Scenario};
+use crate::{Budget, Budgets, Framework, FrameworkSpec, Message, Presence, Scenario};
 
 /// The model has no clock, so the length means nothing: a filter may expire at any step, or never.
 const FILTER: Duration = Duration::from_secs(3600);
@@ -23,11 +23,11 @@ pub(crate) fn choices(scenario: &Scenario, id: FrameworkId, state: &Framework) -
     if state.presence == Presence::Subscribed {
         let chooser = Chooser { scenario, spec, id, state };
         inputs.extend(chooser.calls().into_iter().map(Message::Decide));
-        if state.may.allow(Deed::Blunder) {
+        if state.may.allow(Budget::Blunder) {
             inputs.extend(blunders::calls(scenario, spec, state).into_iter().map(Message::Blunder));
         }
     }
-    inputs.extend(state.may.allow(Deed::Failover).then_some(Message::FailOver));
+    inputs.extend(state.may.allow(Budget::Failover).then_some(Message::FailOver));
     inputs.into_iter().map(whim).collect()
 }
 
@@ -54,32 +54,32 @@ impl Chooser<'_> {
         let Framework { may, offers, tasks, profile, has_filtered, .. } = self.state;
         let mut calls = Vec::new();
         for filter in
-            [None, Some(FILTER)].into_iter().take(1 + usize::from(may.allow(Deed::Filter)))
+            [None, Some(FILTER)].into_iter().take(1 + usize::from(may.allow(Budget::Filter)))
         {
             let decline = |&offer| FrameworkCall::Decline { offers: vec![offer], filter };
             calls.extend(offers.keys().map(decline));
             let accept = |(offers, requests)| FrameworkCall::Accept { offers, requests, filter };
             calls.extend(self.accepts().into_iter().map(accept));
         }
-        if may.allow(Deed::Kill) {
+        if may.allow(Budget::Kill) {
             for (name, launched) in tasks.iter() {
                 calls.push(FrameworkCall::Kill { task: name.clone(), agent: Some(launched.agent) });
             }
         }
-        if may.allow(Deed::Suppress) {
+        if may.allow(Budget::Suppress) {
             let active: Vec<_> = profile.roles.difference(&profile.suppressed).cloned().collect();
             calls.extend(subsets(&active).map(BTreeSet::from_iter).map(FrameworkCall::Suppress));
         }
         if *has_filtered || !profile.suppressed.is_empty() {
             calls.push(FrameworkCall::Revive(BTreeSet::new()));
         }
-        if may.allow(Deed::ChangeRoles) {
+        if may.allow(Budget::ChangeRoles) {
             calls.extend(self.other_profiles().into_iter().map(FrameworkCall::UpdateFramework));
         }
-        if may.allow(Deed::Reconcile) {
+        if may.allow(Budget::Reconcile) {
             calls.extend([FrameworkCall::ReconcileAllTasks, FrameworkCall::ReconcileAllOperations]);
         }
-        calls.extend(may.allow(Deed::Teardown).then_some(FrameworkCall::Teardown));
+        calls.extend(may.allow(Budget::Teardown).then_some(FrameworkCall::Teardown));
         calls
     }
 
@@ -127,17 +127,18 @@ impl Chooser<'_> {
     }
 
     fn extensions<'a>(&self, plan: &Plan<'a>) -> Vec<Plan<'a>> {
-        let requests = plan.may.deeds().flat_map(|deed| self.requests(plan, deed));
+        let requests = plan.may.unspent().flat_map(|budget| self.requests(plan, budget));
         requests.map(|request| plan.clone().followed_by(request)).collect()
     }
 
     /// Ids are numbered by the budget spent, so none is used twice.
-    fn requests(&self, plan: &Plan, deed: Deed) -> Vec<Request> {
-        let spent = |deed: &Deed| u64::from(self.spec.may.left(*deed) - plan.may.left(*deed));
-        let next = |deeds: &[Deed]| 1 + deeds.iter().map(spent).sum::<u64>();
+    fn requests(&self, plan: &Plan, budget: Budget) -> Vec<Request> {
+        let spent =
+            |budget: &Budget| u64::from(self.spec.may.left(*budget) - plan.may.left(*budget));
+        let next = |budgets: &[Budget]| 1 + budgets.iter().map(spent).sum::<u64>();
         let menu = Menu { available: &plan.rest, unit: &self.scenario.unit };
-        if deed == Deed::Launch {
-            let (launch, agent) = (next(&[Deed::Launch]), plan.agent);
+        if budget == Budget::Launch {
+            let (launch, agent) = (next(&[Budget::Launch]), plan.agent);
             let request = |resources| {
                 let task = format!("task-{launch}").as_str().into();
                 Request::Launch { task, launch, agent, resources, payload: "".into() }
@@ -146,10 +147,12 @@ impl Chooser<'_> {
         }
         let may_share = self.spec.capabilities.shared;
         let caller = Caller { role: Some(plan.role.clone()), principal: None, may_share };
-        let volume = format!("volume-{}-{}", self.id.0, next(&[Deed::Create, Deed::CreateShared]));
+        let volume =
+            format!("volume-{}-{}", self.id.0, next(&[Budget::Create, Budget::CreateShared]));
         let roles = std::slice::from_ref(plan.role);
-        let operations = menu.operations(deed, &Client { caller: &caller, roles, volume: &volume });
-        let serial = next(Deed::OPERATIONS);
+        let operations =
+            menu.operations(budget, &Client { caller: &caller, roles, volume: &volume });
+        let serial = next(Budget::OPERATIONS);
         let request = |operation| Request::Apply { serial, feedback: None, operation };
         operations.into_iter().map(request).collect()
     }
@@ -167,7 +170,7 @@ impl Plan<'_> {
         };
         self.rest = self.rest.saturating_sub(&consumed);
         self.rest.add(&converted).expect("a conversion keeps the amounts");
-        self.may.spend(deed_of(&request));
+        self.may.spend(budget_of(&request));
         self.requests.push(request);
         self
     }
