@@ -6,8 +6,8 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use reckon_journal::PROTOCOL_VERSION;
 use reckon_protocol::ids::{AgentId, Session};
-use reckon_protocol::journal::PROTOCOL_VERSION;
 use reckon_protocol::resources::Resources;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

@@ -23,10 +23,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use axum::http::StatusCode;
+use reckon_journal::{MasterNode, Snapshot};
 use reckon_protocol::allocator::{self, Allocator, Filter};
 use reckon_protocol::flaws::Config;
 use reckon_protocol::ids::{AgentId, FrameworkId, Session};
-use reckon_protocol::journal::{MasterNode, Snapshot};
 use reckon_protocol::master::{Input, Master, OperatorReply, RegistryWrite};
 use tokio::sync::{mpsc, oneshot};
 

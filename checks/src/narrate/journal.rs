@@ -4,7 +4,7 @@ use std::path::Path;
 
 use reckon_cluster::Message;
 use reckon_cluster::audit::{Replayed, Report, Sent as Effects};
-use reckon_protocol::journal::Event;
+use reckon_journal::Event;
 use reckon_protocol::{agent, allocator, master, provider};
 
 use super::{events, messages};

@@ -9,10 +9,10 @@ use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use reckon_journal::{self as journal, AgentNode, Snapshot, Traffic};
 use reckon_protocol::agent::{self, Agent, Exit};
 use reckon_protocol::flaws::Config;
 use reckon_protocol::ids::{AgentId, ProviderId, Session, TaskId};
-use reckon_protocol::journal::{self, AgentNode, Snapshot, Traffic};
 use reckon_protocol::messages::FromAgent;
 use reckon_protocol::outbox::Outbox;
 use reckon_protocol::provider;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use reckon_journal::{AgentNode, Event};
 use reckon_protocol::ids::{OperationId, ProviderId, TaskId};
-use reckon_protocol::journal::{AgentNode, Event};
 use reckon_protocol::messages::TaskState;
 use reckon_protocol::{agent, provider};
 

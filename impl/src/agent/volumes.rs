@@ -8,8 +8,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use reckon_journal::digest;
 use reckon_protocol::ids::ProviderId;
-use reckon_protocol::journal::digest;
 use reckon_protocol::resources::{Conversion, Resource, Resources};
 
 use crate::clock;

@@ -1,8 +1,8 @@
 //! Steps the master and the allocator, and carries out their effects.
 
 use anyhow::Result;
+use reckon_journal::Event;
 use reckon_protocol::allocator::{self, Call, Filter};
-use reckon_protocol::journal::Event;
 use reckon_protocol::master::{Effect, Input};
 use reckon_protocol::messages::{FrameworkCall, ToAgent};
 use reckon_protocol::outbox::Outbox;

@@ -6,9 +6,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use reckon_journal::{self as journal, Event, Header, Record, Snapshot, Traffic};
 use reckon_protocol::flaws::Config;
 use reckon_protocol::ids::Session;
-use reckon_protocol::journal::{self, Event, Header, Record, Snapshot, Traffic};
 
 use crate::clock;
 

@@ -5,8 +5,8 @@
 use std::fmt::Display;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use reckon_journal::digest;
 use reckon_protocol::ids::{AgentId, FrameworkId, OfferId};
-use reckon_protocol::journal::digest;
 use reckon_protocol::messages::TaskState;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};

@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use reckon_journal::{self as journal, Event, Header, Reader, Record, Snapshot};
 use reckon_protocol::ids::FrameworkId;
-use reckon_protocol::journal::{self, Event, Header, Reader, Record, Snapshot};
 use reckon_protocol::{agent, allocator, master};
 
 use crate::support::wire::{reserved, scalar};

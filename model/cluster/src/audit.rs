@@ -14,8 +14,8 @@ mod segments;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use reckon_journal::{Event, Snapshot};
 use reckon_protocol::ids::{AgentId, Session};
-use reckon_protocol::journal::{Event, Snapshot};
 use reckon_protocol::master;
 
 use agent_node::AgentReplay;

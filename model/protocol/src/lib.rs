@@ -8,7 +8,6 @@ pub mod allocator;
 pub mod collections;
 pub mod flaws;
 pub mod ids;
-pub mod journal;
 pub mod master;
 pub mod messages;
 pub mod outbox;

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use reckon_journal::{AgentNode, Event, Header, Record, Snapshot};
 use reckon_protocol::agent::{Agent, Checkpoint, Effect, Input};
 use reckon_protocol::check;
 use reckon_protocol::flaws::Config;
 use reckon_protocol::ids::{ProviderId, Session};
-use reckon_protocol::journal::{AgentNode, Event, Header, Record, Snapshot};
 use reckon_protocol::messages::{FromProvider, OperationState, ToAgent, ToOwner};
 use reckon_protocol::outbox::Outbox;
 use reckon_protocol::provider::{self, Provider};

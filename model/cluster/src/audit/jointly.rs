@@ -1,6 +1,6 @@
 //! The properties that read several actors, on the replayed nodes.
 
-use reckon_protocol::journal::AgentNode;
+use reckon_journal::AgentNode;
 use reckon_protocol::master::{AgentRecord, Master};
 use reckon_protocol::messages::{FrameworkEvent, FromAgent, FromProvider, ToAgent};
 use reckon_protocol::resources::Pool;

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt::Display;
 
+use reckon_journal::Traffic;
 use reckon_protocol::check;
 use reckon_protocol::ids::Session;
-use reckon_protocol::journal::Traffic;
 use reckon_protocol::messages::{FromAgent, ToAgent};
 
 use super::segments::Journal;

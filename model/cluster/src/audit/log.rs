@@ -5,9 +5,9 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use reckon_journal::{Event, Record};
 use reckon_protocol::flaws::Flaw;
 use reckon_protocol::ids::AgentId;
-use reckon_protocol::journal::{Event, Record};
 use reckon_protocol::{agent, allocator, master, provider};
 use reckon_search::{Kind, Verdict};
 

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use reckon_journal::{Event, Header, MasterNode, Record, Snapshot};
 use reckon_protocol::allocator::{self, Call};
 use reckon_protocol::check;
 use reckon_protocol::flaws::Config;
 use reckon_protocol::ids::{AgentId, FrameworkId};
-use reckon_protocol::journal::{Event, Header, MasterNode, Record, Snapshot};
 use reckon_protocol::master::{Effect, Input, OperatorCall, Registry};
 use reckon_protocol::messages::{FrameworkCall, FrameworkEvent};
 use reckon_protocol::outbox::Outbox;

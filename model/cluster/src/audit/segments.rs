@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use reckon_protocol::journal::{self, Header, JournalError, Reader, Record};
+use reckon_journal::{self as journal, Header, JournalError, Reader, Record};
 use serde::de::DeserializeOwned;
 
 use super::{AuditError, Log, Place};

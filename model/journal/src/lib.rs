@@ -15,12 +15,12 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::agent::{self, Agent};
-use crate::allocator::{self, Allocator, Call, Grant};
-use crate::flaws::Config;
-use crate::ids::{ProviderId, Session};
-use crate::master::{self, Master, RegistryWrite};
-use crate::provider::{self, Provider};
+use reckon_protocol::agent::{self, Agent};
+use reckon_protocol::allocator::{self, Allocator, Call, Grant};
+use reckon_protocol::flaws::Config;
+use reckon_protocol::ids::{ProviderId, Session};
+use reckon_protocol::master::{self, Master, RegistryWrite};
+use reckon_protocol::provider::{self, Provider};
 
 /// Raise it when the framing or the types of this file change.
 pub const FORMAT_VERSION: u32 = 1;
