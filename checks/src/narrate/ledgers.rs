@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use reckon_cluster::{Actor, AgentHost, Body, Cluster, Framework, Presence};
 use reckon_protocol::allocator::{Allocation, Allocator};
-use reckon_protocol::master::{Master, Standing};
+use reckon_protocol::master::{Master, RegistryStatus};
 use reckon_protocol::owner::Ledger;
 use reckon_protocol::provider::Provider;
 use reckon_search::State;
@@ -57,8 +57,8 @@ impl Page {
     }
 
     fn master(&mut self, master: &Master) {
-        for (agent, &standing) in master.registry.agents.iter() {
-            self.note_if(standing != Standing::Admitted, agent, messages::standing(standing));
+        for (agent, &status) in master.registry.agents.iter() {
+            self.note_if(status != RegistryStatus::Admitted, agent, messages::status(status));
         }
         for agent in master.awaited.iter() {
             self.note(format!("{agent} since the failover"), "not yet back");

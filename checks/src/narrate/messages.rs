@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use reckon_protocol::allocator::{Allocation, Call, Grant, Profile, Weight};
-use reckon_protocol::master::{OperatorCall, OperatorReply, RegistryChange, Standing};
+use reckon_protocol::master::{OperatorCall, OperatorReply, RegistryChange, RegistryStatus};
 use reckon_protocol::messages::{
     FrameworkCall, FrameworkEvent, FromAgent, FromProvider, OperationStatus, OperationUpdate,
     Question, Reason, Registration, Request, Snapshot, Subject, TaskStatus, ToAgent, ToOwner,
@@ -207,17 +207,17 @@ pub fn operator_reply(reply: &OperatorReply) -> Phrase {
 
 pub fn registry_change(change: &RegistryChange) -> String {
     match change {
-        RegistryChange::Agent(agent, it) => format!("{agent} is {}", standing(*it)),
+        RegistryChange::Agent(agent, it) => format!("{agent} is {}", status(*it)),
         RegistryChange::Quota(role, quota) => format!("{role}: {quota}"),
         RegistryChange::Weight(role, it) => format!("{role} weighs {}", weight(*it)),
     }
 }
 
-pub fn standing(standing: Standing) -> &'static str {
-    match standing {
-        Standing::Admitted => "admitted",
-        Standing::Unreachable => "unreachable",
-        Standing::Gone => "gone",
+pub fn status(status: RegistryStatus) -> &'static str {
+    match status {
+        RegistryStatus::Admitted => "admitted",
+        RegistryStatus::Unreachable => "unreachable",
+        RegistryStatus::Gone => "gone",
     }
 }
 

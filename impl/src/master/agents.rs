@@ -9,7 +9,7 @@ use axum::response::IntoResponse;
 use hyper_util::rt::TokioIo;
 use reckon_journal::Traffic;
 use reckon_protocol::ids::{AgentId, Session};
-use reckon_protocol::master::{Input, Standing};
+use reckon_protocol::master::{Input, RegistryStatus};
 use reckon_protocol::messages::{FromAgent, Reason, TaskState, ToAgent};
 use serde_json::json;
 use tokio::sync::mpsc::{self, UnboundedSender};
@@ -78,7 +78,7 @@ impl Host {
     }
 
     fn latest_session(&self, agent: AgentId) -> Session {
-        self.node.master.contacts.get(&agent).map(|it| it.session).unwrap_or_default()
+        self.node.master.known_agents.get(&agent).map(|it| it.session).unwrap_or_default()
     }
 
     fn on_agent(&mut self, agent: AgentId, session: Session, message: FromAgent) {
@@ -116,8 +116,8 @@ impl Host {
 
     pub(super) fn on_agent_away(&mut self, agent: AgentId, session: Session) {
         let master = &self.node.master;
-        let is_writing = master.contacts.get(&agent).is_some_and(|contact| contact.writes > 0);
-        let is_admitted = master.registry.standing(agent) == Some(Standing::Admitted);
+        let is_writing = master.known_agents.get(&agent).is_some_and(|known| known.writes > 0);
+        let is_admitted = master.registry.status(agent) == Some(RegistryStatus::Admitted);
         if self.latest_session(agent) == session && (is_admitted || is_writing) {
             self.step(Input::AgentTimedOut(agent));
             self.timers.start(TIMEOUT_REPEAT, Timer::AgentAway(agent, session));
@@ -156,8 +156,8 @@ impl Host {
     }
 
     pub(super) fn on_agent_removed(&mut self, agent: AgentId) {
-        let (state, fate) = match self.node.master.registry.standing(agent) {
-            Some(Standing::Gone) => (TaskState::GoneByOperator, "gone"),
+        let (state, fate) = match self.node.master.registry.status(agent) {
+            Some(RegistryStatus::Gone) => (TaskState::GoneByOperator, "gone"),
             _ => (TaskState::Unreachable, "unreachable"),
         };
         tracing::warn!("{agent} is {fate}");

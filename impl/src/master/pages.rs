@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use reckon_protocol::ids::AgentId;
-use reckon_protocol::master::Standing;
+use reckon_protocol::master::RegistryStatus;
 use reckon_protocol::messages::TaskState;
 use reckon_protocol::resources::json::{Format, write_resources};
 use reckon_protocol::resources::{Amount, Quantities, Resource, Resources, Value};
@@ -269,13 +269,16 @@ impl Host {
         let master = &self.node.master;
         let active = master.agents.values().filter(|it| it.connected).count();
         let subscribed = master.frameworks.values().filter(|it| it.connected).count();
-        let standings = master.registry.agents.values();
+        let statuses = master.registry.agents.values();
         let tasks = |state| self.tasks.present().filter(|it| it.state() == state).count();
         let counts = [
             ("elected", 1),
             ("slaves_active", active),
             ("slaves_inactive", master.agents.len() - active),
-            ("slaves_unreachable", standings.filter(|it| **it == Standing::Unreachable).count()),
+            (
+                "slaves_unreachable",
+                statuses.filter(|it| **it == RegistryStatus::Unreachable).count(),
+            ),
             ("frameworks_active", subscribed),
             ("frameworks_inactive", self.frameworks.len().saturating_sub(subscribed)),
             ("outstanding_offers", master.agents.values().map(|it| it.offers.len()).sum()),

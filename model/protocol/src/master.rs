@@ -16,8 +16,8 @@ mod tasks;
 mod view;
 
 pub use io::{Effect, Input, OperatorCall, OperatorReply, RegistryWrite};
-pub use registry::{Registry, RegistryChange, Standing};
-pub use state::{AgentRecord, Contact, FrameworkRecord, Master, OperationRecord, TaskRecord};
+pub use registry::{Registry, RegistryChange, RegistryStatus};
+pub use state::{AgentRecord, FrameworkRecord, KnownAgent, Master, OperationRecord, TaskRecord};
 
 use crate::allocator::{Allocation, Call};
 use crate::flaws::Config;
@@ -135,7 +135,7 @@ impl Master {
     /// The connection on which the agent is registered, if there is one.
     pub fn agent_session(&self, agent: AgentId) -> Option<Session> {
         self.agents.get(&agent).filter(|record| record.connected)?;
-        Some(self.contacts.get(&agent)?.session)
+        Some(self.known_agents.get(&agent)?.session)
     }
 
     /// The connection on which the framework is subscribed, if there is one.

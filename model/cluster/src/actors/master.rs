@@ -2,7 +2,7 @@
 
 use reckon_protocol::ids::FrameworkId;
 use reckon_protocol::master::{
-    Effect, Input, Master, OperatorReply, Registry, RegistryChange, Standing,
+    Effect, Input, Master, OperatorReply, Registry, RegistryChange, RegistryStatus,
 };
 use reckon_protocol::outbox::Outbox;
 use reckon_search::Variant;
@@ -66,8 +66,8 @@ pub(crate) fn step(draft: Draft, host: &MasterHost, input: &Message) -> Variants
             Input::FrameworkClosed { framework, session }
         }
         Message::Master(input) => input,
-        Message::Fault(Fault::Unreachable(agent)) => match host.master.registry.standing(agent) {
-            Some(Standing::Admitted) => Input::AgentTimedOut(agent),
+        Message::Fault(Fault::Unreachable(agent)) => match host.master.registry.status(agent) {
+            Some(RegistryStatus::Admitted) => Input::AgentTimedOut(agent),
             _ => return Vec::new(),
         },
         Message::Fault(Fault::Restart(_)) => {

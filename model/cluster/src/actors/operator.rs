@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use reckon_protocol::allocator::Weight;
-use reckon_protocol::master::{OperatorCall, Standing};
+use reckon_protocol::master::{OperatorCall, RegistryStatus};
 use reckon_protocol::quota::Quota;
 use reckon_protocol::resources::{Amount, Caller, Resource};
 use reckon_protocol::role::Role;
@@ -16,7 +16,7 @@ pub(super) fn calls(cluster: &Cluster, host: &MasterHost) -> Vec<OperatorCall> {
     let of_budget = |budget| match budget {
         Budget::RemoveAgent => {
             let known = host.master.registry.agents.iter();
-            let present = known.filter(|&(_, &standing)| standing != Standing::Gone);
+            let present = known.filter(|&(_, &standing)| standing != RegistryStatus::Gone);
             present.map(|(&agent, _)| OperatorCall::RemoveAgent(agent)).collect()
         }
         Budget::SetQuota => quota_changes(scenario, host),

@@ -47,7 +47,7 @@ struct AgentBook {
 
 impl AgentBook {
     fn of_master(master: &Master, id: AgentId, record: &AgentRecord) -> Result<Self> {
-        let epoch = master.contacts.get(&id).map(|it| it.epoch).unwrap_or_default();
+        let epoch = master.known_agents.get(&id).map(|it| it.epoch).unwrap_or_default();
         let (target, held) = (record.view.clone(), held_at_master(record)?);
         Ok(Self { active: record.connected, epoch, target, held })
     }

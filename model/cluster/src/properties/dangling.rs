@@ -6,7 +6,7 @@ use std::fmt::Display;
 use reckon_protocol::allocator::Allocator;
 use reckon_protocol::check;
 use reckon_protocol::ids::{AgentId, FrameworkId};
-use reckon_protocol::master::{Master, Standing};
+use reckon_protocol::master::{Master, RegistryStatus};
 use reckon_protocol::outbox::{FailedCheck, Result};
 
 use super::{Judged, Judgement};
@@ -26,7 +26,7 @@ pub fn none_in_master(master: &Master) -> Judgement {
     for (role, quota) in master.registry.quotas.iter() {
         check!(!quota.is_default(), "{role}: its quota is lifted, but the registry still lists it");
     }
-    let is_admitted = |agent| master.registry.agents.get(agent) == Some(&Standing::Admitted);
+    let is_admitted = |agent| master.registry.agents.get(agent) == Some(&RegistryStatus::Admitted);
     for agent in master.agents.keys().chain(master.awaited.iter()) {
         check!(
             is_admitted(agent),
@@ -38,20 +38,17 @@ pub fn none_in_master(master: &Master) -> Judgement {
             !master.awaited.contains(agent),
             "{agent}: it is back, but the master still awaits it"
         );
-        let has_kills = master.contacts.get(agent).is_some_and(|it| !it.kills.is_empty());
+        let has_kills = master.known_agents.get(agent).is_some_and(|it| !it.kills.is_empty());
         check!(!has_kills, "{agent}: it is back, but kills still wait for its return");
     }
-    for (agent, contact) in master.contacts.iter() {
-        check!(
-            contact.writes == 0,
-            "{agent}: the master waits for a registry write that has ended"
-        );
-        check!(contact.waiting.is_none(), "{agent}: its registration is never answered");
+    for (agent, known) in master.known_agents.iter() {
+        check!(known.writes == 0, "{agent}: the master waits for a registry write that has ended");
+        check!(known.waiting.is_none(), "{agent}: its registration is never answered");
     }
     for (agent, questions) in master.questions.iter() {
         let is_absent = |it| {
             master.awaited.contains(it)
-                || master.registry.agents.get(it) == Some(&Standing::Unreachable)
+                || master.registry.agents.get(it) == Some(&RegistryStatus::Unreachable)
         };
         let may_wait = agent.as_ref().map_or(!master.awaited.is_empty(), is_absent);
         if let Some((framework, _)) = questions.iter().next().filter(|_| !may_wait) {

@@ -148,7 +148,7 @@ fn view_node(subject: &Subject, body: &Body) -> Option<View> {
             let record = host.master.agents.get(agent).filter(|record| record.connected)?;
             View::Pool(
                 PoolCopy::of_master(record, pool),
-                vec![host.master.contacts.get(agent)?.session],
+                vec![host.master.known_agents.get(agent)?.session],
             )
         }
         (Subject::Pool(_, pool), Body::Agent(host)) => {

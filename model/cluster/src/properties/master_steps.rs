@@ -6,7 +6,8 @@ use reckon_protocol::allocator::Call;
 use reckon_protocol::check;
 use reckon_protocol::ids::{AgentId, FrameworkId, Name, OperationId, TaskId};
 use reckon_protocol::master::{
-    Effect, Input, Master, OperationRecord, OperatorCall, OperatorReply, RegistryChange, Standing,
+    Effect, Input, Master, OperationRecord, OperatorCall, OperatorReply, RegistryChange,
+    RegistryStatus,
 };
 use reckon_protocol::messages::{
     FrameworkCall, FrameworkEvent, FromAgent, OperationState, ToAgent, ToOwner,
@@ -52,7 +53,7 @@ fn removal_lasts(step: &MasterStep<'_>) -> Judgement {
         && let RegistryChange::Agent(agent, _) = &write.change
     {
         let [was_gone, is_gone] = [step.before, step.after]
-            .map(|master| master.registry.agents.get(agent) == Some(&Standing::Gone));
+            .map(|master| master.registry.agents.get(agent) == Some(&RegistryStatus::Gone));
         check!(
             is_gone || !was_gone,
             "{agent}: it was removed for good, but the registry takes that back"
@@ -100,7 +101,7 @@ fn may_be_unknown(
         it.spec.tag.id.framework == Some(framework) && it.spec.tag.feedback.as_ref() == Some(name)
     };
     let is_absent = master.awaited.contains(&agent)
-        || master.registry.agents.get(&agent) == Some(&Standing::Unreachable);
+        || master.registry.agents.get(&agent) == Some(&RegistryStatus::Unreachable);
     check!(
         !is_absent && !records.any(is_it),
         "{agent}: {name} of {framework} is reported UNKNOWN, but may be under way"
@@ -123,7 +124,7 @@ fn has_grounds(step: &MasterStep<'_>, effect: &Effect) -> Judgement {
             Ok(Judged::Holds)
         }
         Effect::ToAgent { agent, message: ToAgent::Shutdown, .. } => {
-            let is_gone = step.after.registry.agents.get(agent) == Some(&Standing::Gone);
+            let is_gone = step.after.registry.agents.get(agent) == Some(&RegistryStatus::Gone);
             check!(
                 is_gone,
                 "{agent}: it is shut down, but the registry does not say that it is gone"
@@ -139,7 +140,7 @@ fn was_asked_to_kill(step: &MasterStep<'_>, agent: AgentId, task: &TaskId) -> bo
     matches!(step.input, Input::FromFramework { framework, call: FrameworkCall::Kill { task: name, .. }, .. }
         if *framework == task.framework && *name == task.name)
         || record.is_some_and(|record| record.kill_requested)
-        || step.before.contacts.get(&agent).is_some_and(|contact| contact.kills.contains(task))
+        || step.before.known_agents.get(&agent).is_some_and(|known| known.kills.contains(task))
         || step.after.completed.contains(&task.framework)
 }
 
@@ -190,14 +191,14 @@ fn is_in_registry(step: &MasterStep<'_>, ticket: u64) -> bool {
     let change = match step.input {
         Input::RegistryWritten(write) if write.ticket == Some(ticket) => write.change.clone(),
         Input::FromOperator { call: OperatorCall::RemoveAgent(agent), .. } => {
-            RegistryChange::Agent(*agent, Standing::Gone)
+            RegistryChange::Agent(*agent, RegistryStatus::Gone)
         }
         _ => return false,
     };
     let registry = &step.after.registry;
     match change {
         RegistryChange::Agent(agent, standing) => {
-            standing == Standing::Gone && registry.agents.get(&agent) == Some(&standing)
+            standing == RegistryStatus::Gone && registry.agents.get(&agent) == Some(&standing)
         }
         RegistryChange::Quota(role, quota) => {
             registry.quotas.get(&role).cloned().unwrap_or_default() == quota

@@ -6,7 +6,7 @@ use reckon_protocol::agent::Agent;
 use reckon_protocol::allocator::Allocator;
 use reckon_protocol::check;
 use reckon_protocol::ids::{AgentId, FrameworkId, Version};
-use reckon_protocol::master::{AgentRecord, Master, Standing};
+use reckon_protocol::master::{AgentRecord, Master, RegistryStatus};
 use reckon_protocol::outbox::{FailedCheck, Result};
 use reckon_protocol::provider::Provider;
 use reckon_protocol::resources::Pool;
@@ -29,7 +29,7 @@ impl Site<'_> {
     }
 
     pub(super) fn is_gone(&self) -> bool {
-        self.master.registry.agents.get(&self.id) == Some(&Standing::Gone)
+        self.master.registry.agents.get(&self.id) == Some(&RegistryStatus::Gone)
     }
 
     /// At rest no reconnect is due, so an agent that is not connected never will be.

@@ -2,7 +2,7 @@
 
 use reckon_protocol::agent::{self, Checkpoint};
 use reckon_protocol::ids::AgentId;
-use reckon_protocol::master::{self, OperatorReply, RegistryChange, Standing};
+use reckon_protocol::master::{self, OperatorReply, RegistryChange, RegistryStatus};
 use reckon_protocol::messages::{
     FrameworkEvent, FromAgent, OperationSpec, OperationState, OperationUpdate, Reason, TaskSpec,
     TaskState, ToAgent, ToOwner,
@@ -142,7 +142,8 @@ pub(super) fn master_effect(
         }
         (_, Effect::ToAgent { agent, message: ToAgent::Registered { .. }, .. }) => {
             let standing = before.registry.agents.get(agent);
-            findings.witness(Property::AgentReturns, standing == Some(&Standing::Unreachable));
+            findings
+                .witness(Property::AgentReturns, standing == Some(&RegistryStatus::Unreachable));
         }
         _ => {}
     }

@@ -29,7 +29,7 @@ impl Master {
             out.note(Outcome::GrantOfRemovedPartyDropped);
             return Ok(());
         };
-        let is_stale = self.contacts.get(&agent).is_some_and(|contact| epoch < contact.epoch)
+        let is_stale = self.known_agents.get(&agent).is_some_and(|known| epoch < known.epoch)
             && record.added_in <= epoch
             && !config.has(Flaw::OfferStaleGrants);
         let is_wanted = record.connected

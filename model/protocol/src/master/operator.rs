@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Effect, Master, OperatorCall, OperatorReply, Out, Outcome, RegistryChange, RegistryWrite,
-    Standing,
+    Effect, Master, OperatorCall, OperatorReply, Out, Outcome, RegistryChange, RegistryStatus,
+    RegistryWrite,
 };
 use crate::allocator::{Allocation, Call};
 use crate::flaws::{Config, Flaw};
@@ -33,7 +33,7 @@ impl Master {
                 return self.apply_for_operator(config, ticket, agent, operation, out);
             }
             OperatorCall::RemoveAgent(agent) => {
-                self.write_standing(agent, Standing::Gone, Some(ticket), out);
+                self.write_status(agent, RegistryStatus::Gone, Some(ticket), out);
                 return Ok(());
             }
             OperatorCall::SetQuota { role, quota, .. } => RegistryChange::Quota(role, quota),
@@ -49,7 +49,7 @@ impl Master {
                 return self.refusal_to_apply(*agent, operation, principal.clone());
             }
             OperatorCall::RemoveAgent(agent) => {
-                self.registry.standing(*agent).is_none().then_some(OperatorReply::UnknownAgent)
+                self.registry.status(*agent).is_none().then_some(OperatorReply::UnknownAgent)
             }
             OperatorCall::SetQuota { role, quota, force } => match quota.validate(role) {
                 Err(error) => Some(invalid(error)),
@@ -115,7 +115,7 @@ impl Master {
         let shared = conversion.consumed.shared();
         if config.has(Flaw::OperatorRescindsOneCopy) && !shared.is_empty() {
             self.rescind_one_copy(agent, &shared, out)?;
-            let epoch = self.contacts.or_default(agent).epoch;
+            let epoch = self.known_agents.or_default(agent).epoch;
             let total = self.agent(agent)?.view.in_pool(&pool);
             out.call(Call::ReplaceTotal { agent, epoch, pool: pool.clone(), total });
         } else {
@@ -140,8 +140,8 @@ impl Master {
     ) -> Result {
         self.registry.apply(write.change.clone());
         match write.change {
-            RegistryChange::Agent(agent, standing) => {
-                self.on_standing_written(config, agent, standing, out)?;
+            RegistryChange::Agent(agent, status) => {
+                self.on_status_written(config, agent, status, out)?;
             }
             RegistryChange::Quota(role, quota) => {
                 out.note(Outcome::QuotaSet);

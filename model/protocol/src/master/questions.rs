@@ -3,7 +3,7 @@
 //! A question that only an absent agent can settle waits for that agent, so that a framework need
 //! not ask again.
 
-use super::{Master, Out, Outcome, Standing};
+use super::{Master, Out, Outcome, RegistryStatus};
 use crate::ids::{AgentId, FrameworkId, TaskId};
 use crate::messages::{OperationState, OperationStatus, Question, Reason, Subject, TaskState};
 
@@ -20,14 +20,16 @@ impl Master {
             out.note(Outcome::QuestionWaits);
             return self.answer_later(framework, question);
         }
-        let standing = question.agent.and_then(|agent| self.registry.standing(agent));
-        let (task_state, operation_state) = match standing {
-            Some(Standing::Gone) => (TaskState::GoneByOperator, OperationState::GoneByOperator),
-            Some(Standing::Unreachable) => {
+        let in_registry = question.agent.and_then(|agent| self.registry.status(agent));
+        let (task_state, operation_state) = match in_registry {
+            Some(RegistryStatus::Gone) => {
+                (TaskState::GoneByOperator, OperationState::GoneByOperator)
+            }
+            Some(RegistryStatus::Unreachable) => {
                 self.answer_later(framework, question.clone());
                 (TaskState::Unreachable, OperationState::Unreachable)
             }
-            Some(Standing::Admitted) | None => (TaskState::Unknown, OperationState::Unknown),
+            Some(RegistryStatus::Admitted) | None => (TaskState::Unknown, OperationState::Unknown),
         };
         out.note(Outcome::QuestionAnswered);
         match question.subject {

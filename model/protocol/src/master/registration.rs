@@ -1,6 +1,8 @@
 //! Taking agents on: at their first registration, after a broken connection, and after failover.
 
-use super::{AgentRecord, Effect, Master, Out, Outcome, RegistryChange, RegistryWrite, Standing};
+use super::{
+    AgentRecord, Effect, Master, Out, Outcome, RegistryChange, RegistryStatus, RegistryWrite,
+};
 use crate::allocator::Call;
 use crate::flaws::{Config, Flaw};
 use crate::ids::{AgentId, Session, TaskId};
@@ -16,7 +18,8 @@ impl Master {
         for (role, &weight) in self.registry.weights.iter() {
             out.call(Call::SetWeight { role: role.clone(), weight });
         }
-        let admitted = self.registry.agents.iter().filter(|(_, it)| **it == Standing::Admitted);
+        let admitted =
+            self.registry.agents.iter().filter(|(_, it)| **it == RegistryStatus::Admitted);
         self.awaited = admitted.map(|(&agent, _)| agent).collect();
         // What roles consume on the missing agents is unknown, so wait for four fifths of them.
         if !self.registry.quotas.is_empty() && !self.awaited.is_empty() {
@@ -50,59 +53,61 @@ impl Master {
                 self.abandon_task(agent, spec.id, status, out)?;
             }
         }
-        let contact = self.contacts.or_default(agent);
-        if session <= contact.session {
+        let known = self.known_agents.or_default(agent);
+        if session <= known.session {
             out.note(Outcome::OldAgentMessageDiscarded);
             return Ok(());
         }
-        contact.session = session;
-        if contact.waiting.is_none() || !config.has(Flaw::ReportDoesNotStoreVersion) {
-            contact.waiting = Some(registration);
+        known.session = session;
+        if known.waiting.is_none() || !config.has(Flaw::ReportDoesNotStoreVersion) {
+            known.waiting = Some(registration);
         }
         self.admit_waiting(config, agent, out)
     }
 
-    /// Goes on with the agent's registration, unless its standing may be about to change.
+    /// Goes on with the agent's registration, unless its status may be about to change.
     pub(super) fn admit_waiting(
         &mut self,
         config: &Config,
         agent: AgentId,
         out: &mut Out,
     ) -> Result {
-        let standing = self.registry.standing(agent);
-        let contact = self.contacts.or_default(agent);
-        let Some(registration) = contact.waiting.take() else { return Ok(()) };
+        let status = self.registry.status(agent);
+        let known = self.known_agents.or_default(agent);
+        let Some(registration) = known.waiting.take() else { return Ok(()) };
         let overtakes = config.has(Flaw::ReregisterDuringMarkUnreachable)
-            && standing == Some(Standing::Admitted);
-        if contact.writes > 0 && !overtakes {
+            && status == Some(RegistryStatus::Admitted);
+        if known.writes > 0 && !overtakes {
             out.note(Outcome::RegistrationWaits);
-            contact.waiting = Some(registration);
+            known.waiting = Some(registration);
             return self.disconnect_agent(agent, out);
         }
-        match standing {
-            Some(Standing::Admitted) => return self.register(config, agent, registration, out),
-            Some(Standing::Gone) => {
+        match status {
+            Some(RegistryStatus::Admitted) => {
+                return self.register(config, agent, registration, out);
+            }
+            Some(RegistryStatus::Gone) => {
                 out.note(Outcome::AgentShutDown);
-                let session = contact.session;
+                let session = known.session;
                 out.push(Effect::ToAgent { agent, session, message: ToAgent::Shutdown });
             }
-            Some(Standing::Unreachable) | None => {
-                contact.waiting = Some(registration);
-                self.write_standing(agent, Standing::Admitted, None, out);
+            Some(RegistryStatus::Unreachable) | None => {
+                known.waiting = Some(registration);
+                self.write_status(agent, RegistryStatus::Admitted, None, out);
             }
         }
         Ok(())
     }
 
-    pub(super) fn write_standing(
+    pub(super) fn write_status(
         &mut self,
         agent: AgentId,
-        standing: Standing,
+        status: RegistryStatus,
         ticket: Option<u64>,
         out: &mut Out,
     ) {
-        self.contacts.or_default(agent).writes += 1;
-        let change = RegistryChange::Agent(agent, standing);
+        self.known_agents.or_default(agent).writes += 1;
+        let change = RegistryChange::Agent(agent, status);
         out.push(Effect::WriteRegistry(RegistryWrite { change, ticket }));
     }
 
@@ -209,7 +214,7 @@ impl Master {
         registration: &Registration,
         out: &mut Out,
     ) -> Result {
-        let kills = std::mem::take(&mut self.contacts.or_default(agent).kills);
+        let kills = std::mem::take(&mut self.known_agents.or_default(agent).kills);
         for (spec, _) in registration.tasks.iter().filter(|(_, status)| status.state.is_live()) {
             let requested =
                 self.agent(agent)?.tasks.get(&spec.id).is_some_and(|it| it.kill_requested);

@@ -10,13 +10,13 @@ use crate::role::Role;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Registry {
-    pub agents: Map<AgentId, Standing>,
+    pub agents: Map<AgentId, RegistryStatus>,
     pub quotas: Map<Role, Quota>,
     pub weights: Map<Role, Weight>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Standing {
+pub enum RegistryStatus {
     Admitted,
     /// It may return, and its tasks may still run.
     Unreachable,
@@ -26,7 +26,7 @@ pub enum Standing {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum RegistryChange {
-    Agent(AgentId, Standing),
+    Agent(AgentId, RegistryStatus),
     Quota(Role, Quota),
     Weight(Role, Weight),
 }
@@ -34,8 +34,8 @@ pub enum RegistryChange {
 impl Registry {
     pub fn apply(&mut self, change: RegistryChange) {
         match change {
-            RegistryChange::Agent(agent, standing) => {
-                self.agents.insert(agent, standing);
+            RegistryChange::Agent(agent, status) => {
+                self.agents.insert(agent, status);
             }
             RegistryChange::Quota(role, quota) if quota == Quota::default() => {
                 self.quotas.remove(&role);
@@ -49,7 +49,7 @@ impl Registry {
         }
     }
 
-    pub fn standing(&self, agent: AgentId) -> Option<Standing> {
+    pub fn status(&self, agent: AgentId) -> Option<RegistryStatus> {
         self.agents.get(&agent).copied()
     }
 }

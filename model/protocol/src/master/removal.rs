@@ -1,6 +1,6 @@
 //! Letting agents go: for the time of a broken connection, as unreachable, or for good.
 
-use super::{AgentRecord, Effect, Master, OperatorReply, Out, Outcome, Standing};
+use super::{AgentRecord, Effect, Master, OperatorReply, Out, Outcome, RegistryStatus};
 use crate::allocator::Call;
 use crate::check;
 use crate::flaws::Config;
@@ -17,9 +17,9 @@ impl Master {
         session: Session,
         out: &mut Out,
     ) -> Result {
-        match self.contacts.get_mut(&agent) {
-            Some(contact) if contact.session == session => {
-                contact.waiting = None;
+        match self.known_agents.get_mut(&agent) {
+            Some(known) if known.session == session => {
+                known.waiting = None;
                 self.disconnect_agent(agent, out)
             }
             _ => Ok(()),
@@ -39,51 +39,51 @@ impl Master {
     }
 
     pub(super) fn begin_marking_unreachable(&mut self, agent: AgentId, out: &mut Out) -> Result {
-        let is_writing = self.contacts.get(&agent).is_some_and(|contact| contact.writes > 0);
-        if is_writing || self.registry.standing(agent) != Some(Standing::Admitted) {
+        let is_writing = self.known_agents.get(&agent).is_some_and(|known| known.writes > 0);
+        if is_writing || self.registry.status(agent) != Some(RegistryStatus::Admitted) {
             return Ok(());
         }
         if let Some(session) = self.agent_session(agent) {
             out.push(Effect::CloseAgent { agent, session });
         }
         self.disconnect_agent(agent, out)?;
-        self.write_standing(agent, Standing::Unreachable, None, out);
+        self.write_status(agent, RegistryStatus::Unreachable, None, out);
         Ok(())
     }
 
-    pub(super) fn on_standing_written(
+    pub(super) fn on_status_written(
         &mut self,
         config: &Config,
         agent: AgentId,
-        standing: Standing,
+        fate: RegistryStatus,
         out: &mut Out,
     ) -> Result {
-        let contact = self.contacts.or_default(agent);
-        check!(contact.writes > 0, "no registry write about {agent} was under way");
-        contact.writes -= 1;
-        match standing {
-            Standing::Admitted => {
+        let known = self.known_agents.or_default(agent);
+        check!(known.writes > 0, "no registry write about {agent} was under way");
+        known.writes -= 1;
+        match fate {
+            RegistryStatus::Admitted => {
                 self.awaited.insert(agent);
             }
-            Standing::Unreachable => {
+            RegistryStatus::Unreachable => {
                 out.note(Outcome::AgentMarkedUnreachable);
                 check!(
                     self.agent_session(agent).is_none(),
                     "{agent} was readmitted while it was being marked unreachable"
                 );
-                self.remove_agent(agent, standing, out)?;
+                self.remove_agent(agent, fate, out)?;
             }
-            Standing::Gone => {
+            RegistryStatus::Gone => {
                 out.note(Outcome::AgentMarkedGone);
                 self.tell_agent(agent, ToAgent::Shutdown, out);
-                self.remove_agent(agent, standing, out)?;
+                self.remove_agent(agent, fate, out)?;
             }
         }
         self.admit_waiting(config, agent, out)
     }
 
     /// One call releases all that the allocator holds on the agent, so nothing is recovered.
-    fn remove_agent(&mut self, agent: AgentId, standing: Standing, out: &mut Out) -> Result {
+    fn remove_agent(&mut self, agent: AgentId, fate: RegistryStatus, out: &mut Out) -> Result {
         let record = self.agents.remove(&agent);
         self.stop_awaiting(agent, out);
         let Some(record) = record else { return Ok(()) };
@@ -92,8 +92,8 @@ impl Master {
             self.framework_mut(offer.framework)?.offers.remove(&offer);
             self.tell_framework(offer.framework, FrameworkEvent::Rescind(offer), out);
         }
-        self.give_up_tasks(agent, &record, standing, out)?;
-        self.give_up_operations(agent, &record, standing, out)?;
+        self.give_up_tasks(agent, &record, fate, out)?;
+        self.give_up_operations(agent, &record, fate, out)?;
         for &framework in self.frameworks.keys() {
             self.tell_framework(framework, FrameworkEvent::AgentLost(agent), out);
         }
@@ -104,17 +104,17 @@ impl Master {
         &mut self,
         agent: AgentId,
         record: &AgentRecord,
-        standing: Standing,
+        fate: RegistryStatus,
         out: &mut Out,
     ) -> Result {
         for (id, task) in record.tasks.iter() {
             let status = if task.status.state.is_terminal() {
                 task.status.clone()
-            } else if standing == Standing::Gone {
+            } else if fate == RegistryStatus::Gone {
                 TaskState::GoneByOperator.because(Reason::AgentRemoved)
             } else {
                 if task.kill_requested {
-                    self.contacts.or_default(agent).kills.insert(id.clone());
+                    self.known_agents.or_default(agent).kills.insert(id.clone());
                 }
                 let subject = Subject::Task(id.name.clone());
                 self.answer_later(id.framework, Question { agent: Some(agent), subject });
@@ -131,14 +131,14 @@ impl Master {
         &mut self,
         agent: AgentId,
         record: &AgentRecord,
-        standing: Standing,
+        fate: RegistryStatus,
         out: &mut Out,
     ) -> Result {
         for (id, operation) in record.operations.iter() {
             let is_pending = operation.status.is_pending();
             let status = if !is_pending {
                 operation.status.clone()
-            } else if standing == Standing::Gone {
+            } else if fate == RegistryStatus::Gone {
                 OperationState::GoneByOperator.because(Reason::AgentRemoved)
             } else {
                 OperationState::Unreachable.because(Reason::AgentRemoved)

@@ -18,7 +18,7 @@ pub struct Master {
     /// The registry as of the last write that completed.
     pub registry: Registry,
     /// Every agent that this master has heard from or written about.
-    pub contacts: Map<AgentId, Contact>,
+    pub known_agents: Map<AgentId, KnownAgent>,
     /// The agents that the allocator has been given.
     pub agents: Map<AgentId, AgentRecord>,
     /// Admitted by an earlier master, and not yet back.
@@ -35,7 +35,7 @@ pub struct Master {
 
 /// The master's dealings with an agent, which outlast its removal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Contact {
+pub struct KnownAgent {
     /// The latest connection that has sent a registration.
     pub session: Session,
     /// That registration, while a registry write holds it up.
@@ -49,7 +49,7 @@ pub struct Contact {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct AgentRecord {
-    /// Whether it is registered on the contact's session, and so active in the allocator.
+    /// Whether it is registered on the known's session, and so active in the allocator.
     pub connected: bool,
     /// Grants of an earlier epoch were released when the agent was last removed.
     pub added_in: Epoch,

@@ -128,7 +128,7 @@ impl Master {
             self.rescind_all(self.agent(agent)?.offers_in_the_way()?, out)?;
         }
         // Mesos has no epochs: a grant on its way is offered, whatever has happened since.
-        let epoch = self.contacts.or_default(agent).epoch;
+        let epoch = self.known_agents.or_default(agent).epoch;
         let mut replaced = old;
         for pool in at_once {
             let total = view.in_pool(&pool);
@@ -153,9 +153,9 @@ impl Master {
     }
 
     pub(super) fn next_epoch(&mut self, agent: AgentId) -> Epoch {
-        let contact = self.contacts.or_default(agent);
-        contact.epoch.0 += 1;
-        contact.epoch
+        let known = self.known_agents.or_default(agent);
+        known.epoch.0 += 1;
+        known.epoch
     }
 }
 

@@ -31,7 +31,7 @@ pub trait Visitor {
 }
 
 /// Siblings sort by share, then by their count of grants, then by path.
-type Standing = (Share, u64, Place);
+type RegistryStatus = (Share, u64, Place);
 
 #[derive(Clone, Debug)]
 struct Node<P> {
@@ -40,14 +40,14 @@ struct Node<P> {
     parent: Option<Place>,
     weight: Weight,
     /// `None` while the node is out of the order.
-    standing: Option<Standing>,
-    members: BTreeSet<Standing>,
+    standing: Option<RegistryStatus>,
+    members: BTreeSet<RegistryStatus>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Ranking<P> {
     nodes: Vec<Node<P>>,
-    top: BTreeSet<Standing>,
+    top: BTreeSet<RegistryStatus>,
     total: Quantities,
     ties_are_open: bool,
 }
@@ -153,7 +153,7 @@ impl<P: Path> Ranking<P> {
 
     fn walk_siblings(
         &self,
-        siblings: &BTreeSet<Standing>,
+        siblings: &BTreeSet<RegistryStatus>,
         visitor: &mut impl Visitor,
     ) -> Result<ControlFlow<()>> {
         let mut ahead = siblings.iter().peekable();
@@ -217,7 +217,11 @@ impl<P: Path> Ranking<P> {
     }
 
     /// Asks about all of them, so that what the visitor notes does not depend on their names.
-    fn would_serve_among(&self, siblings: &BTreeSet<Standing>, visitor: &mut impl Visitor) -> bool {
+    fn would_serve_among(
+        &self,
+        siblings: &BTreeSet<RegistryStatus>,
+        visitor: &mut impl Visitor,
+    ) -> bool {
         siblings.iter().filter(|(_, _, place)| self.would_serve(*place, visitor)).count() > 0
     }
 

@@ -92,7 +92,7 @@ impl Books<'_> {
     }
 
     /// `client` names whom an allocation counts for, if anyone.
-    fn standings(
+    fn statuses(
         &self,
         clients: BTreeSet<String>,
         client: impl Fn(&Allocation) -> Option<String>,
@@ -128,7 +128,7 @@ impl Turns<'_> {
     fn of_all_roles(&self, progress: &Progress) -> BTreeSet<Progress> {
         let books = Books { before: self.before, grants: &progress.grants };
         let roles = self.takers().map(|(_, role)| role.to_string()).collect();
-        let orders = books.standings(roles, |held| Some(held.role.to_string())).orders(&|_| ());
+        let orders = books.statuses(roles, |held| Some(held.role.to_string())).orders(&|_| ());
         let follow = |order: Vec<String>| {
             order.iter().fold(BTreeSet::from([progress.clone()]), |reached, name| {
                 reached.iter().flat_map(|progress| self.of_role(progress, &role(name))).collect()
@@ -147,7 +147,7 @@ impl Turns<'_> {
                     .unwrap_or(progress)
             })
         };
-        books.standings(members.collect(), client).orders(&|_| ()).into_iter().map(follow).collect()
+        books.statuses(members.collect(), client).orders(&|_| ()).into_iter().map(follow).collect()
     }
 
     fn of_framework(
