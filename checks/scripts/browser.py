@@ -43,7 +43,7 @@ def see_violation(page: Page, link: str) -> None:
     last_step = link[link.index("#") :]
     page.locator(f'a[href="{last_step}"]').last.click()
     expect(page.locator(".verdict.violated")).to_be_visible(timeout=PATIENCE_MS)
-    expect(page.locator(".story svg")).to_be_visible()
+    expect(page.locator(".transcript svg")).to_be_visible()
     expect(page.locator(".blamed").first).to_be_visible()
 
 
@@ -68,8 +68,8 @@ def main(check: str, screenshots: Path, scratch: Path) -> None:
         (scratch / "hostile.toml").write_text(HOSTILE)
         with explorer(check, str(scratch / "hostile.toml"), "MESOS-4442") as link:
             see_violation(page, link)
-            expect(page.locator(".story")).to_contain_text("<img src=x")
-            expect(page.locator(".story")).to_contain_text('a"b&c<script>')
+            expect(page.locator(".transcript")).to_contain_text("<img src=x")
+            expect(page.locator(".transcript")).to_contain_text('a"b&c<script>')
             assert page.evaluate("window.ran") is None
         print("markup in a title and a role stays text")
 

@@ -5,16 +5,16 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use include_dir::{Dir, include_dir};
 use reckon_cluster::{MAX_FILE_BYTES, Scenario};
+use reckon_protocol::names::UnknownName;
 
 use crate::cli::Options;
 use crate::status::{Error, Result};
 use crate::stored::{self, Proof};
-use crate::text::unknown;
 
-type Embedded = &'static [(&'static str, &'static [u8])];
-const SCENARIOS: Embedded = include!(concat!(env!("OUT_DIR"), "/scenarios.rs"));
-const PROOFS: Embedded = include!(concat!(env!("OUT_DIR"), "/proofs.rs"));
+static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
+static PROOFS: Dir = include_dir!("$CARGO_MANIFEST_DIR/proofs");
 
 /// A scenario with its text.
 #[derive(Debug)]
@@ -69,10 +69,9 @@ impl Bundle {
     /// The bundled scenario of this name.
     pub fn named(&self, name: &str) -> Result<Arc<Source>> {
         let items = self.scenario_items()?;
-        match items.iter().find(|item| item.name.eq_ignore_ascii_case(name.trim())) {
-            Some(item) => self.source(item),
-            None => Err(Error(unknown("scenario", name, items.iter().map(|item| &*item.name)))),
-        }
+        let unknown = || UnknownName::among("scenario", name, items.iter().map(|item| &*item.name));
+        let found = items.iter().find(|item| item.name.eq_ignore_ascii_case(name.trim()));
+        self.source(found.ok_or_else(|| Error::new(unknown()))?)
     }
 
     /// A bundled scenario, or a file.
@@ -105,7 +104,7 @@ impl Bundle {
         }
         let read =
             |item: &Item| Proof::parse(&item.name, &item.bytes(stored::MAX_BYTES)?, &item.path);
-        let items = self.items("proofs", "json", PROOFS)?;
+        let items = self.items("proofs", "json", &PROOFS)?;
         Ok(items.iter().map(|item| (item.name.clone(), read(item))).collect())
     }
 
@@ -118,7 +117,7 @@ impl Bundle {
     }
 
     fn scenario_items(&self) -> Result<Vec<Item>> {
-        let items = self.items("scenarios", "toml", SCENARIOS)?;
+        let items = self.items("scenarios", "toml", &SCENARIOS)?;
         match &self.folder {
             Some(folder) if items.is_empty() => {
                 Err(Error::in_file(&folder.join("scenarios"), "there is no *.toml file here"))
@@ -127,24 +126,21 @@ impl Bundle {
         }
     }
 
-    fn items(&self, kind: &str, ending: &str, embedded: Embedded) -> Result<Vec<Item>> {
-        let mut items = Vec::new();
-        if let Some(folder) = self.folder.as_ref().map(|folder| folder.join(kind)) {
-            let unreadable = |error| Error::in_file(&folder, error);
-            for entry in fs::read_dir(&folder).map_err(unreadable)? {
-                let path = entry.map_err(unreadable)?.path();
-                let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-                if path.extension().is_some_and(|it| it == ending) && !name.starts_with('.') {
-                    items.push(Item { name, path, embedded: None });
-                }
-            }
+    fn items(&self, kind: &str, ending: &str, embedded: &'static Dir) -> Result<Vec<Item>> {
+        let item = |path: PathBuf, embedded| {
+            let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+            Item { name, path, embedded }
+        };
+        let mut items: Vec<_> = if let Some(folder) = self.folder.as_ref().map(|it| it.join(kind)) {
+            let listed = fs::read_dir(&folder)
+                .and_then(|entries| entries.map(|it| Ok(item(it?.path(), None))).collect());
+            listed.map_err(|error| Error::in_file(&folder, error))?
         } else {
-            items.extend(embedded.iter().map(|&(name, bytes)| Item {
-                name: name.to_owned(),
-                path: format!("{kind}/{name}.{ending}").into(),
-                embedded: Some(bytes),
-            }));
-        }
+            let files = embedded.files();
+            files.map(|it| item(Path::new(kind).join(it.path()), Some(it.contents()))).collect()
+        };
+        items
+            .retain(|it| it.path.extension() == Some(ending.as_ref()) && !it.name.starts_with('.'));
         items.sort_by(|one, other| one.name.cmp(&other.name));
         Ok(items)
     }

@@ -3,9 +3,6 @@
 
 use std::time::Duration;
 
-use crate::console::Ink;
-use crate::render::{terminal, verdict};
-use crate::run::Run;
 use crate::status::Status;
 
 #[derive(Clone, Debug, Default)]
@@ -20,19 +17,8 @@ pub struct Case {
 }
 
 impl Case {
-    /// Expects a proof.
-    pub fn of(group: &'static str, run: &Run) -> Self {
-        let shortest = run.counterexamples().first().map(|it| it.story());
-        Self {
-            group,
-            name: run.subject.label(),
-            status: run.status(),
-            message: verdict::headline(run),
-            detail: shortest
-                .map(|it| terminal::story(&it, Ink::default(), false))
-                .unwrap_or_default(),
-            elapsed: run.report.elapsed,
-        }
+    pub fn new(group: &'static str, name: &str) -> Self {
+        Self { group, name: name.to_owned(), ..Self::default() }
     }
 
     pub fn failed(self, message: String) -> Self {

@@ -7,9 +7,9 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use reckon_cluster::properties::Property;
 use reckon_protocol::flaws::Config;
+use reckon_protocol::names::UnknownName;
 
 use crate::status::{Error, Result};
-use crate::text::unknown;
 
 const EXIT_STATUS: &str = "Exit status: 0 all as expected; 1 violated, or unlike the recorded \
                            proof; 2 bad usage or input; 3 incomplete.";
@@ -160,7 +160,7 @@ impl Options {
     }
 
     /// This machine's part of a list that is the same on every machine.
-    pub fn share<T>(&self, items: Vec<T>) -> Vec<T> {
+    pub fn shard_of<T>(&self, items: Vec<T>) -> Vec<T> {
         let Shard { index, count } = self.shard.unwrap_or(Shard { index: 0, count: 1 });
         items.into_iter().skip(index).step_by(count).collect()
     }
@@ -189,7 +189,7 @@ type Parsed<T> = std::result::Result<T, String>;
 pub fn property(name: &str) -> Parsed<Property> {
     let all = || Property::ALL.iter().copied();
     let found = all().find(|property| property.name() == name.trim());
-    found.ok_or_else(|| unknown("property", name, all().map(Property::name)))
+    found.ok_or_else(|| UnknownName::among("property", name, all().map(Property::name)).to_string())
 }
 
 fn positive(text: &str) -> Parsed<u64> {
@@ -246,7 +246,7 @@ mod tests {
     #[test]
     fn shards_count_from_one_and_cover_a_list_once() {
         let part = |text| Options { shard: shard(text).ok(), ..Options::default() };
-        let parts = ["1/3", "2/3", "3/3"].map(|text| part(text).share((0..7).collect()));
+        let parts = ["1/3", "2/3", "3/3"].map(|text| part(text).shard_of((0..7).collect()));
         assert_eq!(parts, [vec![0, 3, 6], vec![1, 4], vec![2, 5]]);
         for bad in ["0/3", "4/3", "1/0", "3", "a/b"] {
             assert!(shard(bad).is_err(), "{bad}");

@@ -4,48 +4,22 @@ use std::io::{IsTerminal, Write, stderr, stdout};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use anstream::{AutoStream, ColorChoice};
+use anstyle::{AnsiColor, Style};
+
 use crate::text::{printable, shortened};
 
-#[derive(Clone, Copy, Debug)]
-pub enum Style {
-    Strong,
-    Quiet,
-    Good,
-    Warning,
-    Bad,
-}
+pub const STRONG: Style = Style::new().bold();
+pub const QUIET: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
 
-/// Turns text into what a terminal may be sent.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Ink {
-    colour: bool,
-}
-
-impl Ink {
-    pub fn for_stdout() -> Self {
-        let refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-        Self { colour: stdout().is_terminal() && !refused && !is_dumb() }
-    }
-
-    pub fn plain(self, text: &str) -> String {
-        printable(text)
-    }
-
-    pub fn paint(self, style: Style, text: &str) -> String {
-        let code = match style {
-            _ if !self.colour => return printable(text),
-            Style::Strong => "1",
-            Style::Quiet => "2",
-            Style::Good => "1;32",
-            Style::Warning => "1;33",
-            Style::Bad => "1;31",
-        };
-        format!("\x1b[{code}m{}\x1b[0m", printable(text))
-    }
-}
-
-fn is_dumb() -> bool {
-    std::env::var_os("TERM").is_some_and(|term| term == "dumb")
+/// The text as a terminal may be sent it, in this style if standard output takes colours.
+pub fn paint(style: Style, text: &str) -> String {
+    let is_plain = AutoStream::choice(&stdout()) == ColorChoice::Never;
+    let style = if is_plain { Style::new() } else { style };
+    format!("{style}{}{style:#}", printable(text))
 }
 
 /// Writes a line to standard output. A reader that has left, as `head` does, is no error.
@@ -59,7 +33,7 @@ pub fn warn(text: &str) {
 
 /// Progress on standard error: one line that is rewritten on a terminal, or a line now and then
 /// in a log.
-pub struct Ticker {
+pub struct ProgressLine {
     live: bool,
     due: Mutex<Instant>,
 }
@@ -70,9 +44,9 @@ const FIRST_IN_A_LOG: Duration = Duration::from_secs(2);
 const BETWEEN_IN_A_LOG: Duration = Duration::from_secs(10);
 const BETWEEN_ON_A_TERMINAL: Duration = Duration::from_millis(150);
 
-impl Ticker {
+impl ProgressLine {
     pub fn start() -> Self {
-        let live = stderr().is_terminal() && !is_dumb();
+        let live = stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|it| it != "dumb");
         let wait = if live { BETWEEN_ON_A_TERMINAL } else { FIRST_IN_A_LOG };
         Self { live, due: Mutex::new(Instant::now() + wait) }
     }

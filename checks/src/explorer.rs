@@ -9,13 +9,12 @@ use reckon_cluster::{Cluster, Route};
 use reckon_search::{Judged, Kind, Plain, PropertyId, Trace, Transition, Verdict, Visit};
 use stateright::{Model, Path};
 
-use crate::console::Ink;
 use crate::narrate::{self, events, ledgers};
 use crate::render::{html, terminal};
 use crate::replay::{self, Failure};
-use crate::story::Change;
+use crate::transcript::Change;
 
-pub struct Reckon {
+pub struct Explorer {
     plain: Plain<Cluster>,
     properties: Vec<Property>,
     /// A run that never settles shows in no single state, so the one that was found is kept.
@@ -24,16 +23,16 @@ pub struct Reckon {
 
 /// A state, with the step that led to it. It prints as the ledgers and the messages in flight.
 #[derive(Clone)]
-pub struct Scene {
+pub struct State {
     visit: Visit<Cluster>,
     cluster: Arc<Cluster>,
 }
 
-/// It prints as the step that leads to its scene.
+/// It prints as the step that leads to its state.
 #[derive(Clone, PartialEq)]
-pub struct Move(Scene);
+pub struct Action(State);
 
-impl Reckon {
+impl Explorer {
     /// With no properties named, all but the witnesses.
     pub fn new(cluster: Arc<Cluster>, named: &[Property], found: Option<Failure>) -> Self {
         let is_shown = |it: &Property| match named {
@@ -44,33 +43,33 @@ impl Reckon {
         Self { plain: Plain::new(cluster), properties, found }
     }
 
-    fn scene(&self, visit: Visit<Cluster>) -> Scene {
-        Scene { visit, cluster: self.plain.system.clone() }
+    fn state(&self, visit: Visit<Cluster>) -> State {
+        State { visit, cluster: self.plain.system.clone() }
     }
 }
 
-impl Judged for Reckon {
-    fn verdict(&self, property: PropertyId, scene: &Scene) -> Verdict {
-        self.plain.verdict(property, &scene.visit)
+impl Judged for Explorer {
+    fn verdict(&self, property: PropertyId, state: &State) -> Verdict {
+        self.plain.verdict(property, &state.visit)
     }
 }
 
-impl Model for Reckon {
-    type State = Scene;
-    type Action = Move;
+impl Model for Explorer {
+    type State = State;
+    type Action = Action;
 
-    fn init_states(&self) -> Vec<Scene> {
-        self.plain.init_states().into_iter().map(|visit| self.scene(visit)).collect()
+    fn init_states(&self) -> Vec<State> {
+        self.plain.init_states().into_iter().map(|visit| self.state(visit)).collect()
     }
 
-    fn actions(&self, scene: &Scene, actions: &mut Vec<Move>) {
-        let next = reckon_cluster::successors(&scene.cluster, &scene.visit.state).into_iter();
+    fn actions(&self, state: &State, actions: &mut Vec<Action>) {
+        let next = reckon_cluster::successors(&state.cluster, &state.visit.state).into_iter();
         actions.extend(next.map(|Transition { step, state }| {
-            Move(self.scene(Visit { step: Some(step.into()), state }))
+            Action(self.state(Visit { step: Some(step.into()), state }))
         }));
     }
 
-    fn next_state(&self, _: &Scene, action: Move) -> Option<Scene> {
+    fn next_state(&self, _: &State, action: Action) -> Option<State> {
         Some(action.0)
     }
 
@@ -83,17 +82,17 @@ impl Model for Reckon {
         all
     }
 
-    fn format_step(&self, before: &Scene, Move(after): Move) -> Option<String> {
+    fn format_step(&self, before: &State, Action(after): Action) -> Option<String> {
         let [before, after] = [before, &after].map(|it| ledgers::of(&it.cluster, &it.visit.state));
         let changes = Change::between(&before, &after);
-        let lines: Vec<_> = changes.iter().map(|change| change.told_by("")).collect();
+        let lines: Vec<_> = changes.iter().map(|change| change.describe("")).collect();
         Some(if lines.is_empty() { "No ledger changes.".to_owned() } else { lines.join("\n") })
     }
 
-    fn as_svg(&self, path: Path<Scene, Move>) -> Option<String> {
+    fn as_svg(&self, path: Path<State, Action>) -> Option<String> {
         let cluster = &*self.plain.system;
         let mut trace = Trace::new(cluster);
-        for Scene { visit, .. } in path.into_states().into_iter().skip(1) {
+        for State { visit, .. } in path.into_states().into_iter().skip(1) {
             let step = Arc::unwrap_or_clone(visit.step?);
             trace.transitions.push(Transition { step, state: visit.state });
         }
@@ -101,34 +100,34 @@ impl Model for Reckon {
             let steps = found.transitions.iter().map(|it| &it.step);
             steps.eq(trace.transitions.iter().map(|it| &it.step))
         };
-        let story = match self.found.as_ref().filter(is_this) {
-            Some((found, broken)) => narrate::story(cluster, found, broken.clone()),
+        let transcript = match self.found.as_ref().filter(is_this) {
+            Some((found, broken)) => narrate::transcript(cluster, found, broken.clone()),
             None => {
                 let (judge, steps) = (&self.plain.judge, trace.transitions.len());
                 let broken = replay::violations(cluster, judge, &trace, steps, &self.properties);
-                narrate::story(cluster, &trace, broken)
+                narrate::transcript(cluster, &trace, broken)
             }
         };
-        Some(html::panel(&story))
+        Some(html::panel(&transcript))
     }
 }
 
-impl PartialEq for Scene {
+impl PartialEq for State {
     fn eq(&self, other: &Self) -> bool {
         self.visit == other.visit
     }
 }
 
-impl Hash for Scene {
+impl Hash for State {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         self.visit.hash(hasher);
     }
 }
 
-impl fmt::Debug for Scene {
+impl fmt::Debug for State {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let entries = ledgers::of(&self.cluster, &self.visit.state);
-        let mut lines = terminal::ledgers(entries.iter(), Ink::default());
+        let mut lines = terminal::ledgers(entries.iter());
         for (route, channel) in self.cluster.layout.routes().iter().zip(&self.visit.state.channels)
         {
             let Route { from, to } = route;
@@ -139,7 +138,7 @@ impl fmt::Debug for Scene {
     }
 }
 
-impl fmt::Debug for Move {
+impl fmt::Debug for Action {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(step) = &self.0.visit.step else { return formatter.write_str("the start") };
         let event = events::of(&self.0.cluster, step);

@@ -14,9 +14,10 @@ mod run;
 mod searcher;
 mod status;
 mod stored;
-pub mod story;
 mod suite;
+mod summary;
 mod text;
+pub mod transcript;
 
 use std::process::ExitCode;
 
@@ -25,7 +26,7 @@ use clap::Parser;
 pub fn main() -> ExitCode {
     match commands::dispatch(&cli::Cli::parse()) {
         Ok(status) => ExitCode::from(status.code()),
-        Err(error) => {
+        Err(status::Error(error)) => {
             console::warn(&format!("error: {error}"));
             ExitCode::from(status::BAD_INPUT)
         }

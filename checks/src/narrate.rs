@@ -1,18 +1,18 @@
-//! Turns a trace of the model into a [`Story`], in Mesos's words.
+//! Turns a trace of the model into a [`Transcript`], in Mesos's words.
 
 mod arrows;
-mod disputes;
 pub mod events;
 pub mod journal;
 pub mod ledgers;
 pub mod messages;
+mod mismatches;
 
 use reckon_cluster::{Actor, Cluster};
 use reckon_search::Trace;
 
-use crate::story::{Broken, Change, Sent, Setting, Step, Story};
+use crate::transcript::{Change, Sent, Setting, Step, Transcript, Violation};
 
-pub fn story(cluster: &Cluster, trace: &Trace<Cluster>, broken: Vec<Broken>) -> Story {
+pub fn transcript(cluster: &Cluster, trace: &Trace<Cluster>, broken: Vec<Violation>) -> Transcript {
     let states = (0..=trace.transitions.len()).map(|steps| trace.state(steps));
     let ledgers: Vec<_> = states.map(|state| ledgers::of(cluster, state)).collect();
     let arrows = arrows::of(cluster, trace);
@@ -32,7 +32,7 @@ pub fn story(cluster: &Cluster, trace: &Trace<Cluster>, broken: Vec<Broken>) -> 
         });
     }
     let (setting, lanes) = (setting(cluster), lanes(cluster));
-    Story { setting, lanes, steps, arrows, ledgers, loop_start: trace.loop_start, broken }
+    Transcript { setting, lanes, steps, arrows, ledgers, loop_start: trace.loop_start, broken }
 }
 
 pub fn setting(cluster: &Cluster) -> Setting {

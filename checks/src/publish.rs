@@ -3,21 +3,23 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use anstyle::Style;
 use reckon_search::Walks;
 use sha2::{Digest, Sha256};
 
 use crate::case::{self, Case};
 use crate::cli::Options;
-use crate::console::{Ink, Style, say};
-use crate::render::{html, itf, json, junit, terminal};
-use crate::run::{Counterexample, Origin};
+use crate::console::{BAD, STRONG, paint, say};
+use crate::narrate;
+use crate::render::{html, itf, json, junit, terminal, verdict};
+use crate::run::{Counterexample, Origin, Run};
 use crate::status::{Error, Result, Status};
 use crate::stored::{SavedTrace, Staged};
-use crate::text::{counted, joined, shell_word};
+use crate::text::{counted, hanging, joined, shell_word};
+use crate::transcript::Setting;
 
 pub struct Publisher<'a> {
     options: &'a Options,
-    pub ink: Ink,
 }
 
 impl<'a> Publisher<'a> {
@@ -31,45 +33,79 @@ impl<'a> Publisher<'a> {
         {
             return Err(unwritable("--junit", file));
         }
-        Ok(Self { options, ink: Ink::for_stdout() })
+        Ok(Self { options })
     }
 
     /// Prints text for people, unless standard output is for JSON.
     pub fn say(&self, text: &str) {
+        self.say_in(Style::new(), text);
+    }
+
+    pub fn say_in(&self, style: Style, text: &str) {
+        self.say_painted(&paint(style, text));
+    }
+
+    /// For text that has been made safe for a terminal, and may hold colours.
+    pub fn say_painted(&self, text: &str) {
         if !self.options.json {
             say(text);
+        }
+    }
+
+    pub fn heading(&self, setting: &Setting) {
+        self.say_in(STRONG, &format!("{}: {}", setting.scenario, setting.title));
+        self.say(&hanging("With", &setting.protocol(), 4));
+    }
+
+    /// A label that repeats is printed once.
+    pub fn small_print(&self, lines: &[(&str, String)]) {
+        let mut last = "";
+        for (label, line) in lines {
+            let shown = if *label == last { String::new() } else { format!("  {label}") };
+            self.say(&hanging(&shown, line, 13));
+            last = label;
+        }
+    }
+
+    /// One run in full: its trace, or its verdict with the small print.
+    pub fn show(&self, run: &Run) {
+        self.heading(&narrate::setting(&run.cluster));
+        let headline = paint(verdict::style(run.status()), &verdict::headline(run));
+        let seconds = run.report.elapsed.as_secs_f64();
+        if run.status() == Status::Failed {
+            let states = counted(run.report.states, "state");
+            self.say_painted(&format!("{headline} ({states}, {seconds:.2} s)\n"));
+            self.tell(&run.counterexamples());
+        } else {
+            self.say_painted(&format!("{headline} ({seconds:.2} s)"));
+            self.small_print(&verdict::small_print(run));
         }
     }
 
     /// Prints the first in full and the others in a line each, and how to see them again.
     pub fn tell(&self, counterexamples: &[Counterexample]) {
         let Some((first, others)) = counterexamples.split_first() else { return };
-        self.say(&terminal::story(&first.story(), self.ink, self.options.verbose));
+        self.say_painted(&terminal::transcript(&first.transcript(), self.options.verbose));
         for other in others {
             for broken in &other.broken {
                 let (name, steps) = (&broken.property, counted(other.steps(), "step"));
                 let heading = format!("also violated, by another run of {steps}: {name}");
-                self.say(&self.ink.paint(Style::Bad, &heading));
-                self.say(&self.ink.plain(&format!("  {}", broken.reason)));
+                self.say_in(BAD, &heading);
+                self.say(&format!("  {}", broken.reason));
             }
         }
-        self.say(&format!("\n{}", self.ink.plain(&self.commands(first).join("\n"))));
+        self.say(&format!("\n{}", self.commands(first).join("\n")));
     }
 
     pub fn save(&self, counterexample: &Counterexample) -> Result<()> {
         let Some(stem) = self.stem(counterexample) else { return Ok(()) };
-        let (story, source) = (counterexample.story(), &counterexample.subject.source.text);
+        let (transcript, source) =
+            (counterexample.transcript(), &counterexample.subject.source.text);
+        let commands = trace_commands(&format!("{}.trace.json", self::stem(counterexample)));
         let files = [
-            ("trace.json", SavedTrace::of(&story, source).text()),
-            ("itf.json", format!("{:#}\n", itf::trace(&story))),
-            (
-                "html",
-                html::page(
-                    &story,
-                    source,
-                    &trace_commands(&file_name(counterexample, "trace.json")),
-                ),
-            ),
+            ("trace.json", SavedTrace::of(&transcript, source).text()),
+            ("itf.json", format!("{:#}\n", itf::trace(&transcript))),
+            ("html", html::page(&transcript, source, &commands)),
         ];
         let write = |(ending, text): &(&str, String)| {
             Staged::new(&stem.with_extension(ending), text)?.commit()
@@ -82,7 +118,8 @@ impl<'a> Publisher<'a> {
             say(&json::report(runs, cases));
         }
         if let Some(file) = &self.options.junit {
-            fs::write(file, junit::report(cases)).map_err(|error| Error::in_file(file, error))?;
+            let written = junit::report(cases).and_then(|xml| fs::write(file, xml));
+            written.map_err(|error| Error::in_file(file, error))?;
         }
         Ok(case::status(cases))
     }
@@ -153,10 +190,5 @@ fn stem(Counterexample { subject, broken, .. }: &Counterexample) -> String {
         return safe.to_owned();
     }
     // Two names that differed only in what was replaced or cut must not share a file.
-    let digest = Sha256::digest(&name);
-    format!("{safe}_{:02x}{:02x}{:02x}", digest[0], digest[1], digest[2])
-}
-
-fn file_name(counterexample: &Counterexample, ending: &str) -> String {
-    format!("{}.{ending}", stem(counterexample))
+    format!("{safe}_{:.6x}", Sha256::digest(&name))
 }

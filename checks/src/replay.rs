@@ -15,7 +15,7 @@ use crate::narrate::events;
 use crate::run::Subject;
 use crate::status::{Error, Result};
 use crate::stored::{SavedStep, SavedTrace};
-use crate::story::Broken;
+use crate::transcript::Violation;
 
 pub struct Replay {
     pub saved: SavedTrace,
@@ -24,7 +24,7 @@ pub struct Replay {
     /// As far as it could be followed, or up to its failure.
     pub trace: Trace<Cluster>,
     /// What is wrong at its end.
-    pub broken: Vec<Broken>,
+    pub broken: Vec<Violation>,
 }
 
 impl Replay {
@@ -106,7 +106,7 @@ fn follow(cluster: &Cluster, steps: &[SavedStep]) -> Vec<Trace<Cluster>> {
 }
 
 /// A run, and what is wrong at its end.
-pub type Failure = (Trace<Cluster>, Vec<Broken>);
+pub type Failure = (Trace<Cluster>, Vec<Violation>);
 
 /// What is wrong after this many steps.
 pub fn violations(
@@ -115,13 +115,13 @@ pub fn violations(
     trace: &Trace<Cluster>,
     steps: usize,
     wanted: &[Property],
-) -> Vec<Broken> {
+) -> Vec<Violation> {
     let step = steps.checked_sub(1).map(|last| &trace.transitions[last].step);
     let found = judge.violations(cluster, step, trace.state(steps)).into_iter();
     let found = found.map(|(id, reason)| (Property::ALL[id], reason));
     let found = found.filter(|(property, _)| wanted.contains(property));
     found
-        .map(|(property, reason)| Broken { property: property.name().to_owned(), reason })
+        .map(|(property, reason)| Violation { property: property.name().to_owned(), reason })
         .collect()
 }
 
@@ -156,7 +156,7 @@ fn endless(
     let broken: Vec<_> = eventual
         .filter_map(|property| {
             let reason = judge.unsettled(cluster, property.id(), trace.last_state())?;
-            Some(Broken { property: property.name().to_owned(), reason })
+            Some(Violation { property: property.name().to_owned(), reason })
         })
         .collect();
     (!broken.is_empty()).then_some((trace, broken))

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use reckon_cluster::properties::Property;
 use reckon_cluster::{Cluster, Finds, Scenario};
 use reckon_protocol::flaws::Config;
@@ -11,7 +12,8 @@ use crate::bundle::Source;
 use crate::cli::Options;
 use crate::narrate;
 use crate::status::{Result, Status};
-use crate::story::{Broken, Story};
+use crate::stored::Proof;
+use crate::transcript::{Transcript, Violation};
 
 /// What to search.
 #[derive(Clone)]
@@ -37,7 +39,7 @@ pub struct Counterexample<'a> {
     pub subject: &'a Subject,
     pub cluster: &'a Cluster,
     pub trace: &'a Trace<Cluster>,
-    pub broken: Vec<Broken>,
+    pub broken: Vec<Violation>,
     pub origin: Origin,
 }
 
@@ -81,11 +83,7 @@ impl Subject {
 
     /// The scenario, and the flaws as they were asked for.
     pub fn label(&self) -> String {
-        [self.name()]
-            .into_iter()
-            .chain(self.switches.iter().map(String::as_str))
-            .collect::<Vec<_>>()
-            .join(" ")
+        [&self.source.scenario.name].into_iter().chain(&self.switches).join(" ")
     }
 }
 
@@ -142,6 +140,26 @@ impl Run {
         self.report.outcomes.iter().map(|&number| self.cluster.outcome(number).to_string())
     }
 
+    /// Only a finished search of every property is a proof.
+    pub fn proof(&self) -> Option<Proof> {
+        let (report, scenario) = (&self.report, self.scenario());
+        let holding = |results: Vec<&PropertyReport<_>>| {
+            let held = results.into_iter().filter(|it| matches!(it.finding, Finding::Holds));
+            held.map(|it| it.property.name.to_owned()).collect()
+        };
+        (report.conclusion == Conclusion::Proved && !self.is_partial()).then(|| Proof {
+            scenario: scenario.name.clone(),
+            digest: scenario.digest(),
+            states: report.states,
+            transitions: report.transitions,
+            symmetries: report.symmetries,
+            liveness: report.liveness,
+            properties: holding(self.properties().collect()),
+            witnesses: holding(self.witnesses().collect()),
+            outcomes: self.outcomes().collect(),
+        })
+    }
+
     /// Shortest first. Properties that fail on the same trace share one.
     pub fn counterexamples(&self) -> Vec<Counterexample<'_>> {
         let (subject, cluster) = (&self.subject, &*self.cluster);
@@ -149,7 +167,7 @@ impl Run {
         let mut found: Vec<Counterexample> = Vec::new();
         for PropertyReport { property, finding, .. } in &self.report.properties {
             let Finding::Violated { reason, trace } = finding else { continue };
-            let broken = Broken { property: property.name.to_owned(), reason: reason.clone() };
+            let broken = Violation { property: property.name.to_owned(), reason: reason.clone() };
             let is_same = |known: &&mut Counterexample| {
                 known.trace.indices == trace.indices && known.trace.loop_start == trace.loop_start
             };
@@ -174,7 +192,7 @@ impl Counterexample<'_> {
         self.trace.transitions.len()
     }
 
-    pub fn story(&self) -> Story {
-        narrate::story(self.cluster, self.trace, self.broken.clone())
+    pub fn transcript(&self) -> Transcript {
+        narrate::transcript(self.cluster, self.trace, self.broken.clone())
     }
 }

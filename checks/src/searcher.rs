@@ -7,10 +7,10 @@ use std::time::Instant;
 use reckon_search::{Conclusion, Finding, Progress, Walks};
 
 use crate::cli::{Engine, Options};
-use crate::console::Ticker;
+use crate::console::ProgressLine;
 use crate::run::{Run, Subject};
 use crate::status::Status;
-use crate::text::{counted, megabytes};
+use crate::text::{counted, grouped};
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
@@ -33,7 +33,7 @@ pub type GiveUp = Arc<dyn Fn(&Progress) -> bool + Send + Sync>;
 
 /// How one search among several is run.
 #[derive(Clone, Default)]
-pub struct Pace {
+pub struct Slot {
     /// By default, all that the command may use.
     pub threads: Option<usize>,
     /// Goes before the line of progress.
@@ -44,7 +44,7 @@ pub struct Pace {
 pub struct Searcher {
     limits: reckon_search::Options,
     started: Instant,
-    ticker: Arc<Ticker>,
+    line: Arc<ProgressLine>,
 }
 
 impl Searcher {
@@ -63,7 +63,7 @@ impl Searcher {
             timeout: options.timeout,
             ..defaults
         };
-        Self { limits, started: Instant::now(), ticker: Arc::new(Ticker::start()) }
+        Self { limits, started: Instant::now(), line: Arc::new(ProgressLine::start()) }
     }
 
     pub fn threads(&self) -> usize {
@@ -77,20 +77,20 @@ impl Searcher {
 
     /// Clears the line of progress, before something is printed.
     pub fn wipe(&self) {
-        self.ticker.wipe();
+        self.line.wipe();
     }
 
-    pub fn search(&self, subject: &Subject, pace: &Pace) -> Run {
-        self.ticker.show(|| format!("{}{}", pace.prefix, subject.label()));
+    pub fn search(&self, subject: &Subject, slot: &Slot) -> Run {
+        self.line.show(|| format!("{}{}", slot.prefix, subject.label()));
         let cluster = subject.cluster();
-        let report = reckon_cluster::search(cluster.clone(), &self.options(subject, pace));
+        let report = reckon_cluster::search(cluster.clone(), &self.options(subject, slot));
         Run { subject: subject.clone(), cluster, report, walks: None }
     }
 
     /// A search ends at the first violation. This one goes on, with the properties that are left,
     /// until each has its own verdict. The counts are those of the first search.
-    pub fn search_each(&self, subject: &Subject, pace: &Pace) -> Run {
-        let mut run = self.search(subject, pace);
+    pub fn search_each(&self, subject: &Subject, slot: &Slot) -> Run {
+        let mut run = self.search(subject, slot);
         let mut conclusion = run.report.conclusion.clone();
         while conclusion == Conclusion::Violated {
             let is_open = |name| matches!(run.report.finding(name), Some(Finding::Unknown));
@@ -99,7 +99,7 @@ impl Searcher {
             if rest.properties.is_empty() {
                 break;
             }
-            let further = self.search(&rest, pace).report;
+            let further = self.search(&rest, slot).report;
             run.report.elapsed += further.elapsed;
             run.report.properties.retain(|old| further.finding(old.property.name).is_none());
             run.report.properties.extend(further.properties);
@@ -110,25 +110,24 @@ impl Searcher {
     }
 
     pub fn simulate(&self, subject: &Subject, walks: Walks) -> Run {
-        let (cluster, options) = (subject.cluster(), self.options(subject, &Pace::default()));
+        let (cluster, options) = (subject.cluster(), self.options(subject, &Slot::default()));
         let report = reckon_cluster::simulate(cluster.clone(), &options, &walks);
         Run { subject: subject.clone(), cluster, report, walks: Some(walks) }
     }
 
-    fn options(&self, subject: &Subject, pace: &Pace) -> reckon_search::Options {
+    fn options(&self, subject: &Subject, slot: &Slot) -> reckon_search::Options {
         let interrupt = Arc::new(AtomicBool::new(is_interrupted()));
-        let (stop, ticker, give_up) =
-            (interrupt.clone(), self.ticker.clone(), pace.give_up.clone());
-        let label = format!("{}{}", pace.prefix, subject.name());
+        let (stop, line, give_up) = (interrupt.clone(), self.line.clone(), slot.give_up.clone());
+        let label = format!("{}{}", slot.prefix, subject.name());
         let progress = move |progress: Progress| {
             if is_interrupted() || give_up.as_ref().is_some_and(|give_up| give_up(&progress)) {
                 stop.store(true, Relaxed);
             }
-            ticker.show(|| format!("{label}: {}", how_far(&progress)));
+            line.show(|| format!("{label}: {}", how_far(&progress)));
         };
         let ids: Vec<_> = subject.properties.iter().map(|property| property.id()).collect();
         reckon_search::Options {
-            threads: pace.threads.unwrap_or(self.limits.threads),
+            threads: slot.threads.unwrap_or(self.limits.threads),
             liveness: subject.source.scenario.liveness,
             properties: (!ids.is_empty()).then_some(ids),
             timeout: self.limits.timeout.map(|all| all.saturating_sub(self.started.elapsed())),
@@ -146,6 +145,6 @@ impl Drop for Searcher {
 }
 
 fn how_far(Progress { states, depth, memory, elapsed }: &Progress) -> String {
-    let memory = memory.map(|bytes| format!(", {}", megabytes(bytes))).unwrap_or_default();
+    let memory = memory.map(|bytes| format!(", {} MB", grouped(bytes >> 20))).unwrap_or_default();
     format!("{}, depth {depth}, {} s{memory}", counted(*states, "state"), elapsed.as_secs())
 }

@@ -40,9 +40,3 @@ impl Error {
         Self(format!("{}: {cause}", path.display()))
     }
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}

@@ -17,7 +17,7 @@ use crate::render::{json, verdict};
 use crate::run::{Run, Subject};
 use crate::searcher::Searcher;
 use crate::status::{Result, Status};
-use crate::stored::{Difference, Proof};
+use crate::stored::Difference;
 use crate::text::{counted, grouped, listed};
 
 /// Which searches to run.
@@ -32,7 +32,7 @@ pub enum Scope {
 }
 
 pub struct Suite {
-    pub proofs: Vec<Attempt>,
+    pub proofs: Vec<ProofRun>,
     /// Each of a find's properties should be violated.
     pub finds: Vec<Run>,
     /// Present if the whole suite ran to its end.
@@ -42,13 +42,13 @@ pub struct Suite {
 }
 
 /// An attempt at a proof.
-pub struct Attempt {
+pub struct ProofRun {
     pub run: Run,
-    pub answer: Answer,
+    pub comparison: Comparison,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Answer {
+pub enum Comparison {
     Unchanged,
     Changed(Difference),
     Unrecorded,
@@ -65,7 +65,7 @@ impl Suite {
     ) -> Result<Self> {
         let all = sources.len();
         sources.retain(|source| options.deep || !source.scenario.deep);
-        let jobs = options.share(jobs(scope, &sources, records, options)?);
+        let jobs = options.shard_of(jobs(scope, &sources, records, options)?);
         let order =
             if scope == Scope::Safety { Order::SmallestUntilFailure } else { Order::LargestFirst };
         let left_out = all - sources.len();
@@ -75,15 +75,15 @@ impl Suite {
                 suite.finds.push(run);
                 continue;
             }
-            let proof = Proof::of(&run).filter(|_| scope != Scope::Safety);
-            let answer = match (proof, records.get(run.subject.name())) {
-                (None, _) => Answer::NotCompared,
-                (Some(_), None) => Answer::Unrecorded,
+            let proof = run.proof().filter(|_| scope != Scope::Safety);
+            let comparison = match (proof, records.get(run.subject.name())) {
+                (None, _) => Comparison::NotCompared,
+                (Some(_), None) => Comparison::Unrecorded,
                 (Some(proof), Some(record)) => proof
                     .since(record, !options.no_reduce)
-                    .map_or(Answer::Unchanged, Answer::Changed),
+                    .map_or(Comparison::Unchanged, Comparison::Changed),
             };
-            suite.proofs.push(Attempt { run, answer });
+            suite.proofs.push(ProofRun { run, comparison });
         }
         // A user's own suite need not exercise the whole protocol.
         let is_whole = options.shard.is_none_or(|shard| shard.count == 1)
@@ -91,7 +91,7 @@ impl Suite {
             && !options.names_a_protocol()
             && options.suite.is_none()
             && matches!(scope, Scope::Everything | Scope::Safety);
-        let is_proved = |it: &Attempt| it.run.report.conclusion == Conclusion::Proved;
+        let is_proved = |it: &ProofRun| it.run.report.conclusion == Conclusion::Proved;
         if is_whole && suite.proofs.len() == sources.len() && suite.proofs.iter().all(is_proved) {
             let proofs: Vec<_> = suite.proofs.iter().map(|attempt| &attempt.run).collect();
             let finds = (scope == Scope::Everything).then_some(&*suite.finds);
@@ -109,13 +109,15 @@ impl Suite {
 
     /// That each proof is as recorded.
     pub fn record_cases(&self) -> Vec<Case> {
-        let case = |Attempt { run, answer }: &Attempt| {
-            let case = Case { group: "record", name: run.subject.label(), ..Case::default() };
-            match answer {
-                Answer::NotCompared => None,
-                Answer::Unchanged => Some(Case { message: "unchanged".to_owned(), ..case }),
-                Answer::Unrecorded => Some(case.failed("safe, but not recorded".to_owned())),
-                Answer::Changed(how) => Some(case.failed(format!("still safe; {}", told(how)))),
+        let case = |ProofRun { run, comparison }: &ProofRun| {
+            let case = Case::new("record", &run.subject.label());
+            match comparison {
+                Comparison::NotCompared => None,
+                Comparison::Unchanged => Some(Case { message: "unchanged".to_owned(), ..case }),
+                Comparison::Unrecorded => Some(case.failed("safe, but not recorded".to_owned())),
+                Comparison::Changed(how) => {
+                    Some(case.failed(format!("still safe; {}", in_words(how))))
+                }
             }
         };
         self.proofs.iter().filter_map(case).collect()
@@ -132,9 +134,9 @@ impl Suite {
     }
 
     pub fn json(&self) -> Vec<json::Run> {
-        let proofs = self.proofs.iter().map(|Attempt { run, answer }| json::Run {
+        let proofs = self.proofs.iter().map(|ProofRun { run, comparison }| json::Run {
             expected: Some("proved"),
-            record: answer.json(),
+            record: comparison.json(),
             ..json::Run::of(run)
         });
         let find = |run| json::Run { expected: Some("violated"), ..json::Run::of(run) };
@@ -142,13 +144,13 @@ impl Suite {
     }
 }
 
-impl Answer {
+impl Comparison {
     fn json(&self) -> Option<json::Record> {
         let (answer, Difference { gained, lost, .. }) = match self {
-            Answer::NotCompared => return None,
-            Answer::Unchanged => ("unchanged", Difference::default()),
-            Answer::Unrecorded => ("unrecorded", Difference::default()),
-            Answer::Changed(difference) => ("changed", difference.clone()),
+            Comparison::NotCompared => return None,
+            Comparison::Unchanged => ("unchanged", Difference::default()),
+            Comparison::Unrecorded => ("unrecorded", Difference::default()),
+            Comparison::Changed(difference) => ("changed", difference.clone()),
         };
         Some(json::Record { answer, gained, lost })
     }
@@ -186,7 +188,7 @@ fn jobs(
 }
 
 fn proof_case(run: &Run) -> Case {
-    let case = Case::of("proof", run);
+    let case = verdict::case("proof", run);
     match run.missed_witnesses() {
         missed if missed.is_empty() || case.status == Status::Failed => case,
         missed => case.failed(format!("safe, but no longer reaches {}", listed(missed))),
@@ -213,8 +215,7 @@ pub fn find_case(run: &Run) -> Case {
     Case { group: "find", name, status, message, detail: String::new(), elapsed }
 }
 
-/// A difference in words.
-pub fn told(Difference { scenario, states, gained, lost }: &Difference) -> String {
+fn in_words(Difference { scenario, states, gained, lost }: &Difference) -> String {
     let states = states.map(|(before, now)| match before == now {
         true => "other transitions".to_owned(),
         false => format!("{} → {} states", grouped(before), grouped(now)),

@@ -2,27 +2,19 @@
 
 use std::fmt::Display;
 
+use itertools::Itertools;
+use textwrap::WordSplitter;
+use thousands::Separable;
+
 /// `1234567` as `1,234,567`.
 pub fn grouped(number: u64) -> String {
-    let digits = number.to_string();
-    let mut text = String::new();
-    for (index, digit) in digits.chars().enumerate() {
-        if index > 0 && (digits.len() - index).is_multiple_of(3) {
-            text.push(',');
-        }
-        text.push(digit);
-    }
-    text
+    number.separate_with_commas()
 }
 
 /// `1 step`, `1,200 steps`.
 pub fn counted(number: impl TryInto<u64>, noun: &str) -> String {
     let number = number.try_into().unwrap_or(u64::MAX);
     format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
-}
-
-pub fn megabytes(bytes: u64) -> String {
-    format!("{} MB", grouped(bytes >> 20))
 }
 
 /// The first few, and how many more there are.
@@ -34,7 +26,7 @@ pub fn some_of(items: &[impl Display], most: usize) -> String {
 }
 
 pub fn joined(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+    items.into_iter().join(separator)
 }
 
 pub fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
@@ -57,18 +49,7 @@ pub fn printable(text: &str) -> String {
 
 /// For the text and the quoted attributes of HTML, SVG and XML.
 pub fn escaped(text: impl Display) -> String {
-    let mut markup = String::new();
-    for character in printable(&text.to_string()).chars() {
-        match character {
-            '&' => markup.push_str("&amp;"),
-            '<' => markup.push_str("&lt;"),
-            '>' => markup.push_str("&gt;"),
-            '"' => markup.push_str("&quot;"),
-            '\'' => markup.push_str("&#39;"),
-            other => markup.push(other),
-        }
-    }
-    markup
+    quick_xml::escape::escape(printable(&text.to_string())).into_owned()
 }
 
 /// As one word of a POSIX shell.
@@ -78,16 +59,6 @@ pub fn shell_word(text: &str) -> String {
         return text.to_owned();
     }
     format!("'{}'", text.replace('\'', r"'\''"))
-}
-
-/// Says that a name is unknown, and which known one is nearest.
-pub fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let name = shortened(name, 200);
-    let lower = name.to_lowercase();
-    match known.into_iter().min_by_key(|known| strsim::levenshtein(known, &lower)) {
-        Some(nearest) => format!("unknown {kind} `{name}`; the nearest is `{nearest}`"),
-        None => format!("unknown {kind} `{name}`"),
-    }
 }
 
 /// Rows as lines, with each column as wide as its widest cell. `right` names columns of numbers.
@@ -106,28 +77,18 @@ pub fn columns(rows: &[Vec<String>], right: &[usize]) -> Vec<String> {
 
 /// Breaks a paragraph at spaces, and indents the lines after the first.
 pub fn wrapped(text: &str) -> String {
-    broken(text, WIDTH - 2).join("\n  ")
+    filled("", text, "  ")
 }
 
 /// A label in a margin of this width, with a paragraph beside it.
 pub fn hanging(label: &str, text: &str, margin: usize) -> String {
-    let lines = broken(text, WIDTH - margin - 1);
-    format!("{label:margin$} {}", lines.join(&format!("\n{:margin$} ", "")))
+    filled(&format!("{label:margin$} "), text, &" ".repeat(margin + 1))
 }
 
-const WIDTH: usize = 100;
-
-fn broken(text: &str, width: usize) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
-    for word in text.split(' ') {
-        match lines.last_mut() {
-            Some(line) if line.chars().count() + word.chars().count() < width => {
-                *line += &format!(" {word}");
-            }
-            _ => lines.push(word.to_owned()),
-        }
-    }
-    lines
+fn filled(first_indent: &str, text: &str, indent: &str) -> String {
+    let options =
+        textwrap::Options::new(100).initial_indent(first_indent).subsequent_indent(indent);
+    textwrap::fill(text, options.break_words(false).word_splitter(WordSplitter::NoHyphenation))
 }
 
 #[cfg(test)]
@@ -144,7 +105,7 @@ mod tests {
     fn markup_and_control_characters_become_text() {
         assert_eq!(
             escaped("<a href='x'>\"&\u{1b}"),
-            "&lt;a href=&#39;x&#39;&gt;&quot;&amp;\u{fffd}"
+            "&lt;a href=&apos;x&apos;&gt;&quot;&amp;\u{fffd}"
         );
     }
 

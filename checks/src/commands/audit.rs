@@ -7,35 +7,33 @@ use reckon_cluster::audit::{self, Report, Rule};
 
 use crate::case::Case;
 use crate::cli::Options;
-use crate::console::{Ink, Style};
+use crate::console::{QUIET, paint};
 use crate::narrate;
 use crate::publish::Publisher;
 use crate::render::{json, terminal, verdict};
 use crate::status::{Error, Result, Status};
-use crate::story::Story;
 use crate::text::{counted, hanging, listed, some_of};
+use crate::transcript::Transcript;
 
 pub fn command(directory: &Path, options: &Options) -> Result<Status> {
     options.refuse("audit", &["--flaw", "--protocol", "--property", "--shard", "--out"])?;
     let (publisher, started) = (Publisher::new(options)?, Instant::now());
     let report = audit::audit(directory).map_err(|it| Error::in_file(&it.path, it.cause))?;
-    let story = narrate::journal::story(directory, &report);
-    let (case, ink) = (case(&report, &story, started.elapsed()), publisher.ink);
+    let transcript = narrate::journal::transcript(directory, &report);
+    let case = case(&report, &transcript, started.elapsed());
 
-    publisher.say(&ink.plain(&hanging("With", &story.setting.protocol(), 4)));
+    publisher.say(&hanging("With", &transcript.setting.protocol(), 4));
     let seconds = case.elapsed.as_secs_f64();
-    let headline = ink.paint(verdict::style(case.status), &case.message);
-    publisher.say(&format!("{headline} ({seconds:.2} s)"));
+    let headline = paint(verdict::style(case.status), &case.message);
+    publisher.say_painted(&format!("{headline} ({seconds:.2} s)"));
     if let Some(failure) = &report.failure {
-        publisher.say(&ink.paint(Style::Quiet, "\nThe last steps that bear on it:"));
-        publisher.say(&terminal::story(&story, ink, options.verbose));
-        publisher.say(&ink.plain(&format!("  at {}", failure.place)));
+        publisher.say_in(QUIET, "\nThe last steps that bear on it:");
+        publisher.say_painted(&terminal::transcript(&transcript, options.verbose));
+        publisher.say(&format!("  at {}", failure.place));
     } else {
-        for (label, line) in small_print(&report) {
-            publisher.say(&ink.plain(&hanging(&format!("  {label}"), &line, 13)));
-        }
+        publisher.small_print(&small_print(&report));
     }
-    publisher.finish(vec![json(&report, &story, &case)], &[case])
+    publisher.finish(vec![json(&report, &transcript, &case)], &[case])
 }
 
 /// Why the journals do not tell the whole run.
@@ -46,11 +44,11 @@ fn gaps(report: &Report) -> Vec<String> {
     report.gaps.iter().cloned().chain(absent).chain(master).collect()
 }
 
-fn case(report: &Report, story: &Story, elapsed: Duration) -> Case {
+fn case(report: &Report, transcript: &Transcript, elapsed: Duration) -> Case {
     let read =
         format!("{} in {}", counted(report.events, "event"), counted(report.journals, "journal"));
     let (status, message) = if report.failure.is_some() {
-        let names = listed(story.broken.iter().map(|broken| &broken.property));
+        let names = listed(transcript.broken.iter().map(|broken| &broken.property));
         (Status::Failed, format!("violated after {read}: {names}"))
     } else if gaps(report).is_empty() {
         (Status::AsExpected, format!("clean: no violation in {read}"))
@@ -61,10 +59,17 @@ fn case(report: &Report, story: &Story, elapsed: Duration) -> Case {
         )
     };
     let detail = match status {
-        Status::Failed => terminal::story(story, Ink::default(), false),
+        Status::Failed => terminal::plain(transcript),
         _ => gaps(report).join("\n"),
     };
-    Case { group: "audit", name: story.setting.scenario.clone(), status, message, detail, elapsed }
+    Case {
+        group: "audit",
+        name: transcript.setting.scenario.clone(),
+        status,
+        message,
+        detail,
+        elapsed,
+    }
 }
 
 fn small_print(report: &Report) -> Vec<(&'static str, String)> {
@@ -78,19 +83,19 @@ fn small_print(report: &Report) -> Vec<(&'static str, String)> {
 }
 
 /// One run is no proof, so the best verdict is "clean".
-fn json(report: &Report, story: &Story, case: &Case) -> json::Run {
+fn json(report: &Report, transcript: &Transcript, case: &Case) -> json::Run {
     let property = |rule: Rule| {
         let name = rule.name();
-        match story.broken.iter().find(|broken| broken.property == name) {
-            Some(broken) => json::Property::violated(name, &broken.reason, story),
+        match transcript.broken.iter().find(|broken| broken.property == name) {
+            Some(broken) => json::Property::violated(name, &broken.reason, transcript),
             None if case.status != Status::AsExpected => json::Property::plain(name, "unknown"),
             None if report.judged.contains(&rule) => json::Property::plain(name, "holds"),
             None => json::Property::plain(name, "vacuous"),
         }
     };
     json::Run {
-        scenario: story.setting.scenario.clone(),
-        flaws: story.setting.flaws.clone(),
+        scenario: transcript.setting.scenario.clone(),
+        flaws: transcript.setting.flaws.clone(),
         verdict: match case.status {
             Status::AsExpected => "clean",
             Status::Failed => "violated",

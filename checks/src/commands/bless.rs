@@ -6,12 +6,13 @@ use std::path::Path;
 use crate::bundle::Bundle;
 use crate::case;
 use crate::cli::Options;
-use crate::console::Style;
+use crate::console::GOOD;
 use crate::publish::Publisher;
-use crate::render::{self, verdict};
+use crate::render::verdict;
 use crate::status::{Error, Result, Status};
-use crate::stored::{Proof, Staged};
-use crate::suite::{Answer, Scope, Suite};
+use crate::stored::Staged;
+use crate::suite::{Comparison, Scope, Suite};
+use crate::summary;
 use crate::text::counted;
 
 pub fn command(names: &[String], options: &Options) -> Result<Status> {
@@ -35,21 +36,21 @@ pub fn command(names: &[String], options: &Options) -> Result<Status> {
     Staged::new(&folder.join("probe"), "")?;
 
     let suite = Suite::run(scope, sources, &records, options)?;
-    let (cases, ink) = (suite.cases(), publisher.ink);
+    let cases = suite.cases();
     super::suite::report(&suite, &cases, &publisher, options)?;
     match case::status(&cases) {
         Status::AsExpected => {
             let written = record(&suite, &strays, &folder)?;
             let (proofs, folder) = (counted(suite.proofs.len(), "proof"), folder.display());
             let words = format!("recorded {proofs} in {folder}, {written} of them anew");
-            publisher.say(&ink.paint(Style::Good, &words));
+            publisher.say_in(GOOD, &words);
             let removed = strays.iter().map(|name| format!("  removed the record of {name}"));
-            let lines = render::suite::differences(&suite).into_iter().chain(removed);
-            lines.for_each(|line| publisher.say(&ink.plain(&line)));
+            let lines = summary::differences(&suite).into_iter().chain(removed);
+            lines.for_each(|line| publisher.say(&line));
         }
         status => {
             let words = "nothing was recorded: the suite must pass, with every search finished";
-            publisher.say(&ink.paint(verdict::style(status), words));
+            publisher.say_in(verdict::style(status), words);
         }
     }
     publisher.finish(suite.json(), &cases)
@@ -58,8 +59,8 @@ pub fn command(names: &[String], options: &Options) -> Result<Status> {
 /// Every new record is on disk before the first replaces an old one, and each does so at once.
 fn record(suite: &Suite, strays: &[String], folder: &Path) -> Result<usize> {
     let path = |name: &str| folder.join(format!("{name}.json"));
-    let changed = suite.proofs.iter().filter(|attempt| attempt.answer != Answer::Unchanged);
-    let proofs = changed.filter_map(|attempt| Proof::of(&attempt.run));
+    let changed = suite.proofs.iter().filter(|attempt| attempt.comparison != Comparison::Unchanged);
+    let proofs = changed.filter_map(|attempt| attempt.run.proof());
     let staged = proofs.map(|proof| Staged::new(&path(&proof.scenario), &proof.text()));
     let staged = staged.collect::<Result<Vec<_>>>()?;
     let written = staged.len();

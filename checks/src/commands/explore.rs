@@ -11,12 +11,12 @@ use stateright::Model;
 
 use crate::bundle::Bundle;
 use crate::cli::Options;
-use crate::console::{Ink, say};
-use crate::explorer::Reckon;
+use crate::console::{paint, say};
+use crate::explorer::Explorer;
 use crate::render::verdict;
 use crate::replay::{Failure, Replay};
 use crate::run::Subject;
-use crate::searcher::{Pace, Searcher};
+use crate::searcher::{Searcher, Slot};
 use crate::status::{Error, Result, Status};
 use crate::text::{counted, listed};
 
@@ -37,7 +37,7 @@ pub fn command(argument: &str, address: SocketAddr, options: &Options) -> Result
     };
     let steps = found.iter().flat_map(|(trace, _)| &trace.indices);
     let steps: String = steps.map(|index| format!("/{index}")).collect();
-    let model = Reckon::new(cluster, &options.properties, found);
+    let model = Explorer::new(cluster, &options.properties, found);
 
     drop(held);
     let server = thread::spawn(move || drop(model.checker().threads(1).serve(address)));
@@ -63,8 +63,8 @@ fn search(argument: &str, options: &Options) -> Result<Start> {
     if options.max_states.is_none() && options.max_depth.is_none() {
         limits.timeout.get_or_insert(WITHOUT_A_LIMIT);
     }
-    let run = Searcher::new(&limits).search(&subject, &Pace::default());
-    say(&Ink::for_stdout().paint(verdict::style(run.status()), &verdict::headline(&run)));
+    let run = Searcher::new(&limits).search(&subject, &Slot::default());
+    say(&paint(verdict::style(run.status()), &verdict::headline(&run)));
     let shortest = run.counterexamples().into_iter().next();
     Ok((run.cluster.clone(), shortest.map(|it| (it.trace.clone(), it.broken))))
 }

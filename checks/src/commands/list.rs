@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use crate::bundle::Bundle;
 use crate::cli::Options;
-use crate::console::{Ink, Style, say};
+use crate::console::{STRONG, paint, say};
 use crate::status::{Result, Status};
-use crate::text::columns;
+use crate::text::{columns, printable};
 
 struct Item {
     name: String,
@@ -40,14 +40,9 @@ pub fn command(options: &Options) -> Result<Status> {
         say(&format!("{report:#}"));
         return Ok(Status::AsExpected);
     }
-    let ink = Ink::for_stdout();
     let paragraph = |(name, items): (&str, Vec<Item>)| {
         let rows: Vec<_> = items.iter().map(Item::row).collect();
-        format!(
-            "{}\n{}",
-            ink.paint(Style::Strong, name),
-            ink.plain(&columns(&rows, &[]).join("\n"))
-        )
+        format!("{}\n{}", paint(STRONG, name), printable(&columns(&rows, &[]).join("\n")))
     };
     say(&sections.map(paragraph).join("\n\n"));
     Ok(Status::AsExpected)

@@ -4,49 +4,41 @@ use std::path::Path;
 
 use crate::case::Case;
 use crate::cli::Options;
-use crate::console::{Ink, Style};
 use crate::narrate;
 use crate::publish::Publisher;
 use crate::render::{json, terminal, verdict};
 use crate::replay::Replay;
 use crate::run::{Counterexample, Origin};
 use crate::status::{Result, Status};
-use crate::story::Story;
-use crate::text::{counted, hanging, listed};
+use crate::text::{counted, listed};
+use crate::transcript::Transcript;
 
 pub fn command(path: &Path, options: &Options) -> Result<Status> {
     options.refuse("replay", &["--shard"])?;
     let (replay, publisher) = (Replay::of(path, options)?, Publisher::new(options)?);
     let Replay { subject, cluster, trace, broken, .. } = &replay;
-    let (story, ink) = (narrate::story(cluster, trace, broken.clone()), publisher.ink);
-    let setting = &story.setting;
-    publisher.say(&ink.paint(Style::Strong, &format!("{}: {}", setting.scenario, setting.title)));
-    publisher.say(&ink.plain(&hanging("With", &setting.protocol(), 4)));
-    let case = case(&replay, &story);
-    publisher.say(&(ink.paint(verdict::style(case.status), &case.message) + "\n"));
+    let transcript = narrate::transcript(cluster, trace, broken.clone());
+    publisher.heading(&transcript.setting);
+    let case = case(&replay, &transcript);
+    publisher.say_in(verdict::style(case.status), &format!("{}\n", case.message));
     if broken.is_empty() {
-        publisher.say(&terminal::steps(&story, ink, options.verbose).join("\n"));
-        publisher.say(&ink.plain(&epilogue(&replay)));
+        publisher.say_painted(&terminal::steps(&transcript, options.verbose).join("\n"));
+        publisher.say(&epilogue(&replay));
     } else {
-        let found = Counterexample {
-            subject,
-            cluster,
-            trace,
-            broken: broken.clone(),
-            origin: Origin::Replay,
-        };
+        let (broken, origin) = (broken.clone(), Origin::Replay);
+        let found = Counterexample { subject, cluster, trace, broken, origin };
         publisher.save(&found)?;
         publisher.tell(&[found]);
     }
-    publisher.finish(vec![json(&replay, &story, &case)], &[case])
+    publisher.finish(vec![json(&replay, &transcript, &case)], &[case])
 }
 
-fn case(replay: &Replay, story: &Story) -> Case {
-    let (taken, saved) = (story.steps.len(), replay.saved.steps.len());
-    let case = Case { group: "replay", name: replay.subject.label(), ..Case::default() };
-    if !story.broken.is_empty() {
-        let names = listed(story.broken.iter().map(|broken| &broken.property));
-        let detail = terminal::story(story, Ink::default(), false);
+fn case(replay: &Replay, transcript: &Transcript) -> Case {
+    let (taken, saved) = (transcript.steps.len(), replay.saved.steps.len());
+    let case = Case::new("replay", &replay.subject.label());
+    if !transcript.broken.is_empty() {
+        let names = listed(transcript.broken.iter().map(|broken| &broken.property));
+        let detail = terminal::plain(transcript);
         return Case { detail, ..case.failed(format!("still fails, at step {taken}: {names}")) };
     }
     let message = match replay.parting() {
@@ -72,15 +64,17 @@ fn epilogue(replay: &Replay) -> String {
     lines.join("\n")
 }
 
-fn json(replay: &Replay, story: &Story, case: &Case) -> json::Run {
-    let steps = story.steps.len();
-    let (verdict, stopped, properties) = if story.broken.is_empty() {
+fn json(replay: &Replay, transcript: &Transcript, case: &Case) -> json::Run {
+    let steps = transcript.steps.len();
+    let (verdict, stopped, properties) = if transcript.broken.is_empty() {
         let unknown =
             replay.saved.violated.iter().map(|it| json::Property::plain(&it.property, "unknown"));
         ("incomplete", Some(case.message.clone()), unknown.collect())
     } else {
-        let violated =
-            story.broken.iter().map(|it| json::Property::violated(&it.property, &it.reason, story));
+        let violated = transcript
+            .broken
+            .iter()
+            .map(|it| json::Property::violated(&it.property, &it.reason, transcript));
         ("violated", None, violated.collect())
     };
     json::Run {

@@ -5,10 +5,9 @@ use std::time::Duration;
 use reckon_search::Walks;
 
 use crate::bundle::Bundle;
-use crate::case::Case;
 use crate::cli::Options;
 use crate::publish::Publisher;
-use crate::render::json;
+use crate::render::{json, verdict};
 use crate::run::Subject;
 use crate::searcher::Searcher;
 use crate::status::{Result, Status};
@@ -30,7 +29,7 @@ pub fn command(
     }
     let shard = options.shard.map_or((0, 1), |shard| (shard.index as u64, shard.count as u64));
     let run = Searcher::new(&limits).simulate(&subject, Walks { seed, walks, length, shard });
-    super::run::show(&run, &publisher);
+    publisher.show(&run);
     run.counterexamples().iter().try_for_each(|it| publisher.save(it))?;
-    publisher.finish(vec![json::Run::of(&run)], &[Case::of("simulation", &run)])
+    publisher.finish(vec![json::Run::of(&run)], &[verdict::case("simulation", &run)])
 }

@@ -4,9 +4,9 @@ use crate::bundle::{Bundle, Proofs};
 use crate::case::Case;
 use crate::cli::Options;
 use crate::publish::Publisher;
-use crate::render;
 use crate::status::{Result, Status};
 use crate::suite::{Scope, Suite};
+use crate::summary;
 
 pub fn everything(options: &Options) -> Result<Status> {
     let bundle = Bundle::locate(options);
@@ -16,7 +16,7 @@ pub fn everything(options: &Options) -> Result<Status> {
     let suite = Suite::run(Scope::Everything, sources, &records, options)?;
     let cases = [suite.cases(), suite.record_cases(), strays(&records, &names)].concat();
     report(&suite, &cases, &publisher, options)?;
-    publisher.say(&render::suite::answer(&suite, &cases, publisher.ink));
+    publisher.say_painted(&summary::answer(&suite, &cases));
     publisher.finish(suite.json(), &cases)
 }
 
@@ -26,7 +26,7 @@ pub fn safety(options: &Options) -> Result<Status> {
     let suite = Suite::run(Scope::Safety, bundle.scenarios()?, &bundle.readable_proofs(), options)?;
     let cases = suite.cases();
     report(&suite, &cases, &publisher, options)?;
-    publisher.say(&render::suite::answer(&suite, &cases, publisher.ink));
+    publisher.say_painted(&summary::answer(&suite, &cases));
     publisher.finish(suite.json(), &cases)
 }
 
@@ -37,9 +37,9 @@ pub fn report(
     publisher: &Publisher,
     options: &Options,
 ) -> Result<()> {
-    publisher.say(&render::suite::summary(suite, cases, publisher.ink, options.verbose));
+    publisher.say_painted(&summary::overview(suite, cases, options.verbose));
     if let Some(run) = suite.worst() {
-        super::run::show(run, publisher);
+        publisher.show(run);
         publisher.say("");
     }
     suite.runs().flat_map(|run| run.counterexamples()).try_for_each(|it| publisher.save(&it))
@@ -47,7 +47,6 @@ pub fn report(
 
 /// Deleting a scenario must not pass as unchanged.
 fn strays(records: &Proofs, scenarios: &[String]) -> Vec<Case> {
-    let case = |name: &String| Case { group: "record", name: name.clone(), ..Case::default() };
     let strays = records.keys().filter(|name| !scenarios.contains(name));
-    strays.map(|name| case(name).failed(render::suite::STRAY.to_owned())).collect()
+    strays.map(|name| Case::new("record", name).failed(summary::STRAY.to_owned())).collect()
 }

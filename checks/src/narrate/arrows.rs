@@ -8,7 +8,7 @@ use reckon_protocol::resources::Pool;
 use reckon_search::{Cell, Trace, Transition};
 
 use super::events::phrase;
-use crate::story::{Arrow, Fate};
+use crate::transcript::{Arrow, Delivery};
 
 struct Tracker<'a> {
     cluster: &'a Cluster,
@@ -33,15 +33,21 @@ pub fn of(cluster: &Cluster, trace: &Trace<Cluster>) -> Vec<Arrow> {
 }
 
 impl<'a> Tracker<'a> {
-    fn draw(&mut self, route: Route, message: &Message, sent: usize, fate: Fate) -> Option<usize> {
+    fn draw(
+        &mut self,
+        route: Route,
+        message: &Message,
+        sent: usize,
+        delivery: Delivery,
+    ) -> Option<usize> {
         let (from, to) = (route.from.to_string(), route.to.to_string());
-        self.arrows.push(Arrow { from, to, message: phrase(message)?, sent, fate });
+        self.arrows.push(Arrow { from, to, message: phrase(message)?, sent, delivery });
         Some(self.arrows.len() - 1)
     }
 
     fn enqueue(&mut self, channel: usize, message: &'a Message, number: usize) {
         let route = self.cluster.layout.routes()[channel];
-        if let Some(arrow) = self.draw(route, message, number, Fate::InFlight) {
+        if let Some(arrow) = self.draw(route, message, number, Delivery::InFlight) {
             self.queued[channel].push((message, arrow));
         }
     }
@@ -52,13 +58,13 @@ impl<'a> Tracker<'a> {
             (Cell::Channel(channel), input) => {
                 let queue = &mut self.queued[channel.0];
                 if let Some(at) = queue.iter().position(|(it, _)| it.session() == input.session()) {
-                    self.arrows[queue.remove(at).1].fate = Fate::Delivered(number);
+                    self.arrows[queue.remove(at).1].delivery = Delivery::Delivered(number);
                 }
             }
             // Of a node's own choices, only an operator's call has the words of a message.
             (Cell::Node(_), input) => {
                 let route = Route { from: Actor::Operator, to: Actor::Master };
-                self.draw(route, input, number, Fate::Delivered(number));
+                self.draw(route, input, number, Delivery::Delivered(number));
             }
         }
     }
@@ -71,7 +77,7 @@ impl<'a> Tracker<'a> {
                     Cell::Channel(channel) => self.enqueue(channel.0, message, number),
                     Cell::Node(node) => {
                         let route = Route { from: layout.actor(part.node), to: layout.actor(node) };
-                        self.draw(route, message, number, Fate::Delivered(number));
+                        self.draw(route, message, number, Delivery::Delivered(number));
                     }
                 }
             }
@@ -88,7 +94,7 @@ impl<'a> Tracker<'a> {
                 layout.providers(agent).find(|(_, id)| Pool::Provider(id.clone()) == *pool)
             && part.outcomes.iter().any(is_lost)
         {
-            self.draw(Route { from, to }, &part.input, number, Fate::Lost(number));
+            self.draw(Route { from, to }, &part.input, number, Delivery::Lost(number));
         }
     }
 
@@ -99,7 +105,7 @@ impl<'a> Tracker<'a> {
             queue.retain(|&(message, arrow)| {
                 let is_left = left.next_if_eq(&message).is_some();
                 if !is_left {
-                    self.arrows[arrow].fate = Fate::Lost(number);
+                    self.arrows[arrow].delivery = Delivery::Lost(number);
                 }
                 is_left
             });

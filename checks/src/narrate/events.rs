@@ -1,6 +1,8 @@
 //! What a step is called. Saved traces hold these words, so a change here must still replay the
 //! sample traces.
 
+use std::fmt::Display;
+
 use reckon_cluster::{Actor, Cluster, Fault, Message};
 use reckon_protocol::agent::Exit;
 use reckon_protocol::messages::{FrameworkCall, Request};
@@ -8,8 +10,8 @@ use reckon_protocol::{agent, allocator, master, provider};
 use reckon_search::{Cell, Part, Step};
 
 use super::messages;
-use crate::story::Phrase;
 use crate::text::{joined, listed};
+use crate::transcript::Phrase;
 
 pub struct Event {
     pub actor: Actor,
@@ -18,168 +20,206 @@ pub struct Event {
     pub caption: String,
 }
 
-/// The words and the caption.
-type Told = (String, String);
+/// The words for an input.
+pub enum Label {
+    /// A message from another actor, and the sender if the input names one.
+    Message(Phrase, Option<String>),
+    /// Anything else, in full and as a caption.
+    Local(String, String),
+}
+
+impl Label {
+    /// `peer` is the sender of a message that names none.
+    pub fn words(&self, peer: impl Display) -> String {
+        match self {
+            Label::Message(message, Some(sender)) => format!("gets {message} from {sender}"),
+            Label::Message(message, None) => format!("gets {message} from {peer}"),
+            Label::Local(words, _) => words.clone(),
+        }
+    }
+}
 
 pub fn of(cluster: &Cluster, step: &Step<Message>) -> Event {
     let first = &step.parts[0];
-    let sender = match step.source {
-        Cell::Channel(channel) => Some(cluster.layout.route(channel).from),
-        Cell::Node(_) => None,
+    let peer = match step.source {
+        Cell::Channel(channel) => cluster.layout.route(channel).from,
+        Cell::Node(node) => cluster.layout.actor(node),
     };
-    let (mut words, caption) = match (sender, phrase(&first.input)) {
-        (Some(sender), Some(message)) => (format!("gets {message} from {sender}"), message.name),
-        _ if first.input == Message::Cycle => cycle(first),
-        _ => unprompted(&first.input),
-    };
+    let label = if first.input == Message::Cycle { cycle(first) } else { label(&first.input) };
+    let mut words = label.words(peer);
     let noted = step.parts.iter().filter(|it| !it.note.is_empty() && it.input != Message::Cycle);
     noted.for_each(|part| words += &format!(" ({})", part.note));
-    let actor = match &first.input {
-        Message::Fault(Fault::Disconnect { first, .. }) => *first,
-        Message::Fault(fault) => fault.victim(),
-        _ => cluster.layout.actor(first.node),
+    let caption = match label {
+        Label::Message(message, _) => message.name().to_owned(),
+        Label::Local(_, caption) => caption,
+    };
+    let actor = match (&first.input, cluster.layout.actor(first.node)) {
+        (Message::Fault(Fault::Disconnect { first, .. }), _) => *first,
+        (Message::Fault(fault), _) => fault.victim(),
+        (_, actor) => actor,
     };
     Event { actor, words, caption }
 }
 
 /// The words for what travels from one actor to another.
 pub fn phrase(message: &Message) -> Option<Phrase> {
-    Some(match message {
-        Message::Call(counted) => messages::call(&counted.call),
-        Message::Grant { grant, .. } => messages::grant(grant),
-        Message::FromAgent { message, .. } => messages::from_agent(message),
-        Message::ToAgent { message, .. } => messages::to_agent(message),
-        Message::FromProvider { message, .. } => messages::from_provider(message),
-        Message::ToProvider { message, .. } => messages::to_owner(message),
-        Message::FromFramework { call, .. } => messages::framework_call(call),
-        Message::ToFramework { event, .. } => messages::framework_event(event),
-        Message::Reply { reply, .. } => messages::operator_reply(reply),
-        Message::Master(master::Input::FromOperator { call, .. }) => messages::operator_call(call),
-        _ => return None,
-    })
+    match label(message) {
+        Label::Message(phrase, _) => Some(phrase),
+        Label::Local(..) => None,
+    }
 }
 
-fn told(words: impl Into<String>, caption: &str) -> Told {
-    (words.into(), caption.to_owned())
+fn from(sender: impl Display, message: Phrase) -> Label {
+    Label::Message(message, Some(sender.to_string()))
 }
 
-pub fn closed(peer: impl std::fmt::Display) -> String {
-    format!("notices that its connection with {peer} has ended")
+fn from_peer(message: Phrase) -> Label {
+    Label::Message(message, None)
 }
 
-/// For an input that no other actor has sent.
-pub fn unprompted(input: &Message) -> Told {
+fn local(words: impl Display, caption: impl Display) -> Label {
+    Label::Local(words.to_string(), caption.to_string())
+}
+
+fn label(input: &Message) -> Label {
     match input {
-        Message::Closed { peer, .. } => told(closed(peer), "connection ends"),
+        Message::Call(counted) => from_peer(messages::call(&counted.call)),
+        Message::Grant { grant, .. } => from_peer(messages::grant(grant)),
+        Message::FromAgent { message, .. } => from_peer(messages::from_agent(message)),
+        Message::ToAgent { message, .. } => from_peer(messages::to_agent(message)),
+        Message::FromProvider { message, .. } => from_peer(messages::from_provider(message)),
+        Message::ToProvider { message, .. } => from_peer(messages::to_owner(message)),
+        Message::FromFramework { call, .. } => from_peer(messages::framework_call(call)),
+        Message::ToFramework { event, .. } => from_peer(messages::framework_event(event)),
+        Message::Reply { reply, .. } => from_peer(messages::operator_reply(reply)),
+        Message::Closed { peer, .. } => closed(peer),
         Message::Master(input) => of_master(input),
-        Message::Allocator(input @ allocator::Input::Expire(_)) => {
-            told(input.to_string(), "filter expires")
-        }
+        Message::Allocator(input) => of_allocator(input),
         Message::Agent(input) => of_agent(input),
         Message::Provider(input) => of_provider(input),
         Message::Decide(call) | Message::Blunder(call) => decision(call),
-        Message::FailOver => told("fails over to a new scheduler", "fails over"),
+        Message::FailOver => local("fails over to a new scheduler", "fails over"),
         Message::Fault(fault) => of_fault(*fault),
-        _ => unnamed(),
+        Message::Cycle => local("runs a cycle", "cycle"),
+        // No step begins with one of these.
+        Message::Link(_) | Message::Dropped(..) | Message::Restart | Message::Halt => local("", ""),
     }
 }
 
-/// For an input that the model has gained and this file has not. A test walks the scenarios to
-/// see that there is none.
-fn unnamed() -> Told {
-    told(UNNAMED, "step")
+fn closed(peer: impl Display) -> Label {
+    local(format!("notices that its connection with {peer} has ended"), "connection ends")
 }
 
-pub const UNNAMED: &str = "takes a step that has no name yet";
+fn retry(id: impl Display) -> Label {
+    local(format!("retries the status of {id}"), "retry")
+}
 
 /// The grants tell the cycles of one state apart.
-fn cycle(part: &Part<Message>) -> Told {
-    let grants = part.sends.iter().filter_map(|(_, message)| match message {
-        Message::Grant { grant, .. } => {
-            Some(format!("{} on {}", messages::allocation(&grant.allocation), grant.agent))
-        }
-        _ => None,
+fn cycle(part: &Part<Message>) -> Label {
+    let grants = part.sends.iter().filter_map(|(_, message)| {
+        let Message::Grant { grant, .. } = message else { return None };
+        Some(format!("{} on {}", messages::allocation(&grant.allocation), grant.agent))
     });
     match joined(grants, ", and ") {
-        grants if grants.is_empty() => told("allocates nothing", "cycle"),
-        grants => told(format!("allocates {grants}"), "allocates"),
+        grants if grants.is_empty() => local("allocates nothing", "cycle"),
+        grants => local(format!("allocates {grants}"), "allocates"),
     }
 }
 
-fn decision(call: &FrameworkCall) -> Told {
+fn decision(call: &FrameworkCall) -> Label {
     let message = messages::framework_call(call);
-    let caption = match call {
-        FrameworkCall::Accept { requests, .. } if !requests.is_empty() => {
-            listed(requests.iter().map(|request| match request {
-                Request::Launch { .. } => "LAUNCH",
-                Request::Apply { operation, .. } => operation.name(),
-            }))
-        }
-        _ => message.name.clone(),
-    };
-    (format!("calls {message}"), format!("calls {caption}"))
+    let mut caption = message.name().to_owned();
+    if let FrameworkCall::Accept { requests, .. } = call
+        && !requests.is_empty()
+    {
+        caption = listed(requests.iter().map(|request| match request {
+            Request::Launch { .. } => "LAUNCH",
+            Request::Apply { operation, .. } => operation.name(),
+        }));
+    }
+    local(format!("calls {message}"), format!("calls {caption}"))
 }
 
-fn of_master(input: &master::Input) -> Told {
+pub fn of_master(input: &master::Input) -> Label {
+    use master::Input::*;
+
     match input {
-        master::Input::FromOperator { call, .. } => {
-            let message = messages::operator_call(call);
-            (format!("gets {message} from operator"), message.name)
-        }
-        master::Input::RegistryWritten(write) => {
+        Started => local("starts", "starts"),
+        FromAgent { agent, message, .. } => from(agent, messages::from_agent(message)),
+        FromFramework { framework, call, .. } => from(framework, messages::framework_call(call)),
+        FromOperator { call, .. } => from("operator", messages::operator_call(call)),
+        Grant { grant, .. } => from("allocator", messages::grant(grant)),
+        AgentClosed { agent, .. } => closed(agent),
+        FrameworkClosed { framework, .. } => closed(framework),
+        RegistryWritten(write) => {
             let change = messages::registry_change(&write.change);
-            told(format!("has written to the registry: {change}"), "registry written")
+            local(format!("has written to the registry: {change}"), "registry written")
         }
-        master::Input::Deferred(call) => {
-            told(format!("gets round to {}", messages::call(call)), "deferred call")
-        }
-        master::Input::RemoveFramework(framework) => {
-            told(format!("gives up waiting for {framework}"), "failover timeout")
-        }
-        master::Input::AgentTimedOut(agent) => of_fault(Fault::Unreachable(*agent)),
-        _ => unnamed(),
+        Deferred(call) => local(format!("gets round to {}", messages::call(call)), "deferred call"),
+        RemoveFramework(id) => local(format!("gives up waiting for {id}"), "failover timeout"),
+        AgentTimedOut(agent) => of_fault(Fault::Unreachable(*agent)),
     }
 }
 
-fn of_agent(input: &agent::Input) -> Told {
+pub fn of_allocator(input: &allocator::Input) -> Label {
+    use allocator::Input::*;
+
     match input {
-        agent::Input::Estimate(total) => {
-            (format!("the estimate becomes {total}"), format!("estimate {total}"))
-        }
-        agent::Input::TaskPrepared(task) => told(format!("has prepared {task}"), "task prepared"),
-        agent::Input::TaskExited(task, Exit::Code(code)) => {
-            told(format!("sees {task} exit with status {code}"), "task exits")
-        }
-        agent::Input::TaskExited(task, Exit::Vanished) => {
-            told(format!("finds no process of {task}"), "task is gone")
-        }
-        agent::Input::RetryTask(task) => told(format!("retries the status of {task}"), "retry"),
-        agent::Input::RetryOperation(id) => told(format!("retries the status of {id}"), "retry"),
-        _ => unnamed(),
+        Call(call) => from_peer(messages::call(call)),
+        Cycle { .. } | ShuffledCycle { .. } => label(&Message::Cycle),
+        Expire(_) => local(input, "filter expires"),
     }
 }
 
-fn of_provider(input: &provider::Input) -> Told {
+pub fn of_agent(input: &agent::Input) -> Label {
+    use agent::Input::*;
+
     match input {
-        provider::Input::DiskConverted { id, succeeded: true } => {
-            told(format!("has converted the disk of {id}"), "disk converted")
+        Started => local("starts", "starts"),
+        Connected => local("is connected", "connected"),
+        FromMaster(message) => from_peer(messages::to_agent(message)),
+        FromProvider(provider, message) => from(provider, messages::from_provider(message)),
+        ProviderClosed(provider) => closed(provider),
+        Estimate(total) => {
+            local(format!("the estimate becomes {total}"), format!("estimate {total}"))
         }
-        provider::Input::DiskConverted { id, succeeded: false } => {
-            told(format!("fails to convert the disk of {id}"), "conversion fails")
+        TaskPrepared(task) => local(format!("has prepared {task}"), "task prepared"),
+        TaskExited(task, Exit::Code(code)) => {
+            local(format!("sees {task} exit with status {code}"), "task exits")
         }
-        provider::Input::RetryOperation(id) => told(format!("retries the status of {id}"), "retry"),
-        _ => unnamed(),
+        TaskExited(id, Exit::Vanished) => {
+            local(format!("finds no process of {id}"), "task is gone")
+        }
+        RetryTask(task) => retry(task),
+        RetryOperation(id) => retry(id),
     }
 }
 
-fn of_fault(fault: Fault) -> Told {
+pub fn of_provider(input: &provider::Input) -> Label {
+    use provider::Input::*;
+
+    match input {
+        Started => local("starts", "starts"),
+        Connected => local("is connected", "connected"),
+        FromAgent(message) => from_peer(messages::to_owner(message)),
+        DiskConverted { id, succeeded: true } => {
+            local(format!("has converted the disk of {id}"), "disk converted")
+        }
+        DiskConverted { id, succeeded: false } => {
+            local(format!("fails to convert the disk of {id}"), "conversion fails")
+        }
+        RetryOperation(id) => retry(id),
+    }
+}
+
+fn of_fault(fault: Fault) -> Label {
     match fault {
         Fault::Disconnect { client, first } => {
             let peer = client.server().filter(|_| first == client).unwrap_or(client);
-            told(format!("loses its connection with {peer}"), "connection breaks")
+            local(format!("loses its connection with {peer}"), "connection breaks")
         }
-        Fault::Restart(Actor::Master) => told("fails over to a new master", "fails over"),
-        Fault::Restart(_) => told("crashes, and restarts from what it stored", "restarts"),
-        Fault::Unreachable(agent) => told(format!("gives up waiting for {agent}"), "agent timeout"),
+        Fault::Restart(Actor::Master) => local("fails over to a new master", "fails over"),
+        Fault::Restart(_) => local("crashes, and restarts from what it stored", "restarts"),
+        Fault::Unreachable(id) => local(format!("gives up waiting for {id}"), "agent timeout"),
     }
 }

@@ -10,18 +10,18 @@ use reckon_protocol::owner::Ledger;
 use reckon_protocol::provider::Provider;
 use reckon_search::State;
 
-use super::disputes::{self, Field};
 use super::messages::{self, operation_status, with};
-use crate::story::Entry;
+use super::mismatches::{self, Field};
+use crate::transcript::Entry;
 
 /// The entries of one actor, as they are written down.
-struct Page(Vec<(Field, String)>);
+struct Entries(Vec<(Field, String)>);
 
 pub fn of(cluster: &Cluster, state: &State<Cluster>) -> Vec<Entry> {
-    let disputes = disputes::of(cluster, state);
+    let mismatches = mismatches::of(cluster, state);
     let mut entries = Vec::new();
     for (&actor, node) in cluster.layout.actors().iter().zip(&state.nodes) {
-        let mut page = Page(Vec::new());
+        let mut page = Entries(Vec::new());
         match &node.body {
             Body::Master(host) => page.master(&host.master),
             Body::Allocator(allocator) => page.allocator(allocator),
@@ -33,7 +33,7 @@ pub fn of(cluster: &Cluster, state: &State<Cluster>) -> Vec<Entry> {
         page.note_if(node.aborted, "state", "aborted on a failed check");
         entries.extend(page.0.into_iter().map(|(field, value)| Entry {
             actor: Actor::to_string(&actor),
-            disputes: disputes.about(actor, &field),
+            mismatches: mismatches.about(actor, &field),
             field: field.to_string(),
             value,
         }));
@@ -41,7 +41,7 @@ pub fn of(cluster: &Cluster, state: &State<Cluster>) -> Vec<Entry> {
     entries
 }
 
-impl Page {
+impl Entries {
     fn put(&mut self, field: Field, value: impl Display) {
         self.0.push((field, value.to_string()));
     }
@@ -97,7 +97,7 @@ impl Page {
                 self.put(Field::Allocated(id, *framework, role.clone()), resources);
             }
         }
-        for (field, copy) in disputes::drifted_copies(allocator) {
+        for (field, copy) in mismatches::drifted_copies(allocator) {
             self.put(field, copy);
         }
         for (id, framework) in allocator.frameworks().iter() {

@@ -1,4 +1,6 @@
 //! Every message of the protocol, in Mesos's words where Mesos has the message.
+//!
+//! Saved traces name their steps in these words, so the words of a released message must stay.
 
 use std::fmt::Display;
 use std::time::Duration;
@@ -11,198 +13,177 @@ use reckon_protocol::messages::{
 };
 use reckon_protocol::resources::Pool;
 
-use crate::story::Phrase;
 use crate::text::{joined, listed};
+use crate::transcript::Phrase;
 
 pub fn call(call: &Call) -> Phrase {
-    match call {
-        Call::AddFramework { framework, profile: it } => {
-            Phrase::new("addFramework", format!("{framework}: {}", profile(it)))
+    use Call::*;
+
+    Phrase(match call {
+        AddFramework { framework: id, profile: it } => {
+            format!("addFramework({id}: {})", profile(it))
         }
-        Call::UpdateFramework { framework, profile: it } => {
-            Phrase::new("updateFramework", format!("{framework}: {}", profile(it)))
+        UpdateFramework { framework, profile: it } => {
+            format!("updateFramework({framework}: {})", profile(it))
         }
-        Call::RemoveFramework { framework } => Phrase::new("removeFramework", framework),
-        Call::ActivateFramework { framework } => Phrase::new("activateFramework", framework),
-        Call::DeactivateFramework { framework } => Phrase::new("deactivateFramework", framework),
-        Call::Suppress { framework, roles } => {
-            Phrase::new("suppressOffers", format!("{framework} as {}", listed(roles)))
+        RemoveFramework { framework } => format!("removeFramework({framework})"),
+        ActivateFramework { framework } => format!("activateFramework({framework})"),
+        DeactivateFramework { framework } => format!("deactivateFramework({framework})"),
+        Suppress { framework, roles } => {
+            format!("suppressOffers({framework} as {})", listed(roles))
         }
-        Call::Revive { framework, roles } => {
-            Phrase::new("reviveOffers", format!("{framework} as {}", listed(roles)))
-        }
-        Call::AddAgent { agent, epoch, total, target, used } => {
+        Revive { framework, roles } => format!("reviveOffers({framework} as {})", listed(roles)),
+        AddAgent { agent, epoch, total, target, used } => {
             let target = (!target.same_as(total)).then(|| format!("target {target}"));
             let used = used.iter().map(|held| format!("used: {}", allocation(held)));
-            let rest = with(target.into_iter().chain(used));
-            Phrase::new("addSlave", format!("{agent}: {total}, {epoch}{rest}"))
+            format!("addSlave({agent}: {total}, {epoch}{}{})", with(target), with(used))
         }
-        Call::RemoveAgent { agent } => Phrase::new("removeSlave", agent),
-        Call::ActivateAgent { agent } => Phrase::new("activateSlave", agent),
-        Call::DeactivateAgent { agent } => Phrase::new("deactivateSlave", agent),
-        Call::SetTarget { agent, epoch, target } => {
-            Phrase::new("setTarget", format!("{agent}: {target}, {epoch}"))
+        RemoveAgent { agent } => format!("removeSlave({agent})"),
+        ActivateAgent { agent } => format!("activateSlave({agent})"),
+        DeactivateAgent { agent } => format!("deactivateSlave({agent})"),
+        SetTarget { agent, epoch, target } => format!("setTarget({agent}: {target}, {epoch})"),
+        ReplaceTotal { agent, epoch, pool: it, total } => {
+            format!("updateSlave({agent}: {} total {total}, {epoch})", pool(it))
         }
-        Call::ReplaceTotal { agent, epoch, pool: it, total } => {
-            Phrase::new("updateSlave", format!("{agent}: {} total {total}, {epoch}", pool(it)))
+        Convert { agent, framework, role, conversion } => {
+            format!("updateAllocation({agent}: {conversion}, {framework} as {role})")
         }
-        Call::Convert { agent, framework, role, conversion } => {
-            Phrase::new("updateAllocation", format!("{agent}: {conversion}, {framework} as {role}"))
+        AddCopies { agent, allocation: it } => format!("addCopies({agent}: {})", allocation(it)),
+        Recover { agent, allocation: Allocation { framework, role, resources }, filter } => {
+            let filter = filtered(*filter);
+            format!("recoverResources({agent}: {resources} from {framework} as {role}{filter})")
         }
-        Call::AddCopies { agent, allocation: it } => {
-            Phrase::new("addCopies", format!("{agent}: {}", allocation(it)))
-        }
-        Call::Recover { agent, allocation: it, filter } => {
-            let Allocation { framework, role, resources } = it;
-            let detail = format!("{agent}: {resources} from {framework} as {role}");
-            Phrase::new("recoverResources", detail + filtered(*filter))
-        }
-        Call::SetQuota { role, quota } => Phrase::new("updateQuota", format!("{role}: {quota}")),
-        Call::SetWeight { role, weight: it } => {
-            Phrase::new("updateWeights", format!("{role}: {}", weight(*it)))
-        }
-        Call::SetPaused(true) => Phrase::bare("pause"),
-        Call::SetPaused(false) => Phrase::bare("resume"),
-    }
+        SetQuota { role, quota } => format!("updateQuota({role}: {quota})"),
+        SetWeight { role, weight: it } => format!("updateWeights({role}: {})", weight(*it)),
+        SetPaused(true) => "pause".into(),
+        SetPaused(false) => "resume".into(),
+    })
 }
 
 pub fn grant(Grant { agent, epoch, allocation: it }: &Grant) -> Phrase {
-    Phrase::new("grant", format!("{agent}: {}, {epoch}", allocation(it)))
+    Phrase(format!("grant({agent}: {}, {epoch})", allocation(it)))
 }
 
 pub fn from_agent(message: &FromAgent) -> Phrase {
-    match message {
-        FromAgent::Register(it) => Phrase::new("RegisterSlave", registration(it)),
-        FromAgent::Report(snapshots) => {
-            Phrase::new("UpdateSlave", joined(snapshots.iter().map(snapshot), " | "))
+    Phrase(match message {
+        FromAgent::Register(it) => format!("RegisterSlave({})", registration(it)),
+        FromAgent::Report(all) => {
+            format!("UpdateSlave({})", joined(all.iter().map(snapshot), " | "))
         }
-        FromAgent::ProviderAbsent(provider) => {
-            Phrase::new("UpdateSlave", format!("{provider} is absent"))
-        }
+        FromAgent::ProviderAbsent(provider) => format!("UpdateSlave({provider} is absent)"),
         FromAgent::TaskUpdate { task, status, latest } => {
             let latest = (latest != status).then(|| format!("latest {}", task_status(latest)));
-            Phrase::new("StatusUpdate", format!("{task}: {}{}", task_status(status), with(latest)))
+            format!("StatusUpdate({task}: {}{})", task_status(status), with(latest))
         }
-        FromAgent::OperationUpdate(it) => Phrase::new("UpdateOperationStatus", update(it)),
-    }
+        FromAgent::OperationUpdate(it) => format!("UpdateOperationStatus({})", update(it)),
+    })
 }
 
 pub fn to_agent(message: &ToAgent) -> Phrase {
-    match message {
+    Phrase(match message {
         ToAgent::Registered { missing } => {
             let missing = missing.iter().map(|task| format!("{} is missing", task.id));
-            Phrase::new("SlaveRegistered", listed(missing))
+            format!("SlaveRegistered({})", listed(missing))
         }
-        ToAgent::RunTask(task) => {
-            Phrase::new("RunTask", format!("{} on {}", task.id, task.resources))
-        }
-        ToAgent::KillTask(task) => Phrase::new("KillTask", task),
+        ToAgent::RunTask(task) => format!("RunTask({} on {})", task.id, task.resources),
+        ToAgent::KillTask(task) => format!("KillTask({task})"),
         ToAgent::AcknowledgeTask { task, state } => {
-            Phrase::new("StatusUpdateAcknowledgement", format!("{task}: {}", state.name()))
+            format!("StatusUpdateAcknowledgement({task}: {})", state.name())
         }
         ToAgent::ToOwner { pool: it, message: ToOwner::Refresh } => {
-            Phrase::new("RequestSnapshot", pool(it))
+            format!("RequestSnapshot({})", pool(it))
         }
-        ToAgent::ToOwner { message, .. } => to_owner(message),
-        ToAgent::Shutdown => Phrase::bare("Shutdown"),
-    }
+        ToAgent::ToOwner { message, .. } => return to_owner(message),
+        ToAgent::Shutdown => "Shutdown".into(),
+    })
 }
 
 pub fn to_owner(message: &ToOwner) -> Phrase {
-    match message {
+    Phrase(match message {
         ToOwner::Apply { spec, version } => {
-            let detail = format!("{}: {}, against {version}", spec.tag.id, spec.operation);
-            Phrase::new("ApplyOperation", detail)
+            format!("ApplyOperation({}: {}, against {version})", spec.tag.id, spec.operation)
         }
         ToOwner::Reconcile(asked) => {
-            Phrase::new("ReconcileOperations", listed(asked.iter().map(|tag| tag.id)))
+            format!("ReconcileOperations({})", listed(asked.iter().map(|tag| tag.id)))
         }
-        ToOwner::Acknowledge(id) => Phrase::new("AcknowledgeOperationStatus", id),
-        ToOwner::Refresh => Phrase::bare("RequestSnapshot"),
-    }
+        ToOwner::Acknowledge(id) => format!("AcknowledgeOperationStatus({id})"),
+        ToOwner::Refresh => "RequestSnapshot".into(),
+    })
 }
 
 pub fn from_provider(message: &FromProvider) -> Phrase {
-    match message {
-        FromProvider::Subscribe => Phrase::bare("SUBSCRIBE"),
-        FromProvider::Snapshot(it) => Phrase::new("UPDATE_STATE", snapshot(it)),
-        FromProvider::OperationUpdate(it) => Phrase::new("UPDATE_OPERATION_STATUS", update(it)),
-    }
+    Phrase(match message {
+        FromProvider::Subscribe => "SUBSCRIBE".into(),
+        FromProvider::Snapshot(it) => format!("UPDATE_STATE({})", snapshot(it)),
+        FromProvider::OperationUpdate(it) => format!("UPDATE_OPERATION_STATUS({})", update(it)),
+    })
 }
 
 pub fn framework_call(call: &FrameworkCall) -> Phrase {
-    match call {
-        FrameworkCall::Subscribe { profile: it, .. } => Phrase::new("SUBSCRIBE", profile(it)),
-        FrameworkCall::UpdateFramework(it) => Phrase::new("UPDATE_FRAMEWORK", profile(it)),
-        FrameworkCall::Accept { offers, requests, filter } => {
+    use FrameworkCall::*;
+
+    Phrase(match call {
+        Subscribe { profile: it, .. } => format!("SUBSCRIBE({})", profile(it)),
+        UpdateFramework(it) => format!("UPDATE_FRAMEWORK({})", profile(it)),
+        Accept { offers, requests, filter } => {
             let requests = joined(requests.iter().map(request), ", then ");
-            Phrase::new("ACCEPT", format!("{}: {requests}{}", listed(offers), filtered(*filter)))
+            format!("ACCEPT({}: {requests}{})", listed(offers), filtered(*filter))
         }
-        FrameworkCall::Decline { offers, filter } => {
-            Phrase::new("DECLINE", listed(offers) + filtered(*filter))
+        Decline { offers, filter } => format!("DECLINE({}{})", listed(offers), filtered(*filter)),
+        Suppress(roles) => format!("SUPPRESS({})", listed(roles)),
+        Revive(roles) => format!("REVIVE({})", listed(roles)),
+        Kill { task, agent } => format!("KILL({task}{})", on(*agent)),
+        AcknowledgeTask { agent, task, state, .. } => {
+            format!("ACKNOWLEDGE({task} on {agent}: {})", state.name())
         }
-        FrameworkCall::Suppress(roles) => Phrase::new("SUPPRESS", listed(roles)),
-        FrameworkCall::Revive(roles) => Phrase::new("REVIVE", listed(roles)),
-        FrameworkCall::Kill { task, agent } => Phrase::new("KILL", format!("{task}{}", on(*agent))),
-        FrameworkCall::AcknowledgeTask { agent, task, state, .. } => {
-            Phrase::new("ACKNOWLEDGE", format!("{task} on {agent}: {}", state.name()))
+        AcknowledgeOperation { agent, serial, .. } => {
+            format!("ACKNOWLEDGE_OPERATION_STATUS(operation-{serial} on {agent})")
         }
-        FrameworkCall::AcknowledgeOperation { agent, serial, .. } => {
-            Phrase::new("ACKNOWLEDGE_OPERATION_STATUS", format!("operation-{serial} on {agent}"))
-        }
-        FrameworkCall::Reconcile(asked) => {
-            Phrase::new("RECONCILE", listed(asked.iter().map(question)))
-        }
-        FrameworkCall::ReconcileAllTasks => Phrase::new("RECONCILE", "all tasks"),
-        FrameworkCall::ReconcileAllOperations => Phrase::new("RECONCILE_OPERATIONS", "all"),
-        FrameworkCall::Teardown => Phrase::bare("TEARDOWN"),
-    }
+        Reconcile(asked) => format!("RECONCILE({})", listed(asked.iter().map(question))),
+        ReconcileAllTasks => "RECONCILE(all tasks)".into(),
+        ReconcileAllOperations => "RECONCILE_OPERATIONS(all)".into(),
+        Teardown => "TEARDOWN".into(),
+    })
 }
 
 pub fn framework_event(event: &FrameworkEvent) -> Phrase {
-    match event {
-        FrameworkEvent::Subscribed => Phrase::bare("SUBSCRIBED"),
-        FrameworkEvent::Offer { id, role, resources } => {
-            Phrase::new("OFFER", format!("{id}: {resources} as {role}"))
+    use FrameworkEvent::*;
+
+    Phrase(match event {
+        Subscribed => "SUBSCRIBED".into(),
+        Offer { id, role, resources } => format!("OFFER({id}: {resources} as {role})"),
+        Rescind(offer) => format!("RESCIND({offer})"),
+        TaskUpdate { task, status, .. } => {
+            format!("UPDATE({}: {})", task.name, task_status(status))
         }
-        FrameworkEvent::Rescind(offer) => Phrase::new("RESCIND", offer),
-        FrameworkEvent::TaskUpdate { task, status, .. } => {
-            Phrase::new("UPDATE", format!("{}: {}", task.name, task_status(status)))
+        OperationUpdate { feedback, status, .. } => {
+            format!("UPDATE_OPERATION_STATUS({feedback}: {})", operation_status(status))
         }
-        FrameworkEvent::OperationUpdate { feedback, status, .. } => {
-            let detail = format!("{feedback}: {}", operation_status(status));
-            Phrase::new("UPDATE_OPERATION_STATUS", detail)
-        }
-        FrameworkEvent::AgentLost(agent) => Phrase::new("FAILURE", agent),
-        FrameworkEvent::Error(message) => Phrase::new("ERROR", message),
-    }
+        AgentLost(agent) => format!("FAILURE({agent})"),
+        Error(message) => format!("ERROR({message})"),
+    })
 }
 
 pub fn operator_call(call: &OperatorCall) -> Phrase {
-    match call {
+    Phrase(match call {
         OperatorCall::Apply { agent, operation, .. } => {
-            let text = operation.to_string();
-            let resources = text.trim_start_matches(operation.name()).trim_start();
-            Phrase::new(operation.name(), format!("{agent}: {resources}"))
+            let (name, text) = (operation.name(), operation.to_string());
+            format!("{name}({agent}: {})", text.trim_start_matches(name).trim_start())
         }
-        OperatorCall::RemoveAgent(agent) => Phrase::new("MARK_AGENT_GONE", agent),
-        OperatorCall::SetQuota { role, quota, .. } => {
-            Phrase::new("UPDATE_QUOTA", format!("{role}: {quota}"))
-        }
-        OperatorCall::SetWeight(role, it) => {
-            Phrase::new("UPDATE_WEIGHTS", format!("{role}: {}", weight(*it)))
-        }
-    }
+        OperatorCall::RemoveAgent(agent) => format!("MARK_AGENT_GONE({agent})"),
+        OperatorCall::SetQuota { role, quota, .. } => format!("UPDATE_QUOTA({role}: {quota})"),
+        OperatorCall::SetWeight(role, it) => format!("UPDATE_WEIGHTS({role}: {})", weight(*it)),
+    })
 }
 
 pub fn operator_reply(reply: &OperatorReply) -> Phrase {
-    match reply {
-        OperatorReply::Done => Phrase::bare("Done"),
-        OperatorReply::UnknownAgent => Phrase::new("Refused", "no such agent"),
-        OperatorReply::Invalid(why) => Phrase::new("Refused", why),
-        OperatorReply::Conflict(why) => Phrase::new("Conflict", why),
-        OperatorReply::NotFinished(status) => Phrase::new("NotFinished", operation_status(status)),
-    }
+    Phrase(match reply {
+        OperatorReply::Done => "Done".into(),
+        OperatorReply::UnknownAgent => "Refused(no such agent)".into(),
+        OperatorReply::Invalid(why) => format!("Refused({why})"),
+        OperatorReply::Conflict(why) => format!("Conflict({why})"),
+        OperatorReply::NotFinished(status) => format!("NotFinished({})", operation_status(status)),
+    })
 }
 
 pub fn registry_change(change: &RegistryChange) -> String {

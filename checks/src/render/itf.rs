@@ -1,37 +1,38 @@
-//! A story in the Informal Trace Format, which Apalache, Quint and their viewers read.
+//! A transcript in the Informal Trace Format, which Apalache, Quint and their viewers read.
 
 use serde_json::{Value, json};
 
-use crate::story::{Entry, Story};
 use crate::text::joined;
+use crate::transcript::{Entry, Transcript};
 
-pub fn trace(story: &Story) -> Value {
-    let broken = story.broken.iter().map(|it| format!("{}: {}", it.property, it.reason));
+pub fn trace(transcript: &Transcript) -> Value {
+    let broken = transcript.broken.iter().map(|it| format!("{}: {}", it.property, it.reason));
     let mut trace = json!({
         "#meta": {
             "format": "ITF",
             "format-description": "https://apalache-mc.org/docs/adr/015adr-trace.html",
-            "source": story.setting.scenario,
-            "description": format!("With {}. {}", story.setting.protocol(), joined(broken, "; ")),
+            "source": transcript.setting.scenario,
+            "description": format!("With {}. {}", transcript.setting.protocol(), joined(broken, "; ")),
         },
         "vars": ["actor", "event", "ledgers", "in_flight"],
-        "states": (0..=story.steps.len()).map(|index| state(story, index)).collect::<Vec<_>>(),
+        "states": (0..=transcript.steps.len()).map(|index| state(transcript, index)).collect::<Vec<_>>(),
     });
-    if let Some(start) = story.loop_start {
+    if let Some(start) = transcript.loop_start {
         trace["loop"] = json!(start);
     }
     trace
 }
 
-fn state(story: &Story, index: usize) -> Value {
-    let step = index.checked_sub(1).map(|last| &story.steps[last]);
+fn state(transcript: &Transcript, index: usize) -> Value {
+    let step = index.checked_sub(1).map(|last| &transcript.steps[last]);
     let ledger = |entries: &[Entry]| {
         let fields: Vec<_> =
             entries.iter().map(|entry| json!([entry.field, entry.value])).collect();
         json!([entries[0].actor, {"#map": fields}])
     };
-    let ledgers = story.ledgers[index].chunk_by(|one, next| one.actor == next.actor).map(ledger);
-    let in_flight = story.in_flight(index).map(
+    let ledgers =
+        transcript.ledgers[index].chunk_by(|one, next| one.actor == next.actor).map(ledger);
+    let in_flight = transcript.in_flight(index).map(
         |arrow| json!({"from": arrow.from, "to": arrow.to, "message": arrow.message.to_string()}),
     );
     json!({

@@ -9,7 +9,7 @@ use crate::case::Case;
 use crate::narrate;
 use crate::run;
 use crate::status::Status;
-use crate::story::Story;
+use crate::transcript::Transcript;
 
 #[derive(Serialize)]
 struct Report<'a> {
@@ -145,7 +145,7 @@ impl Property {
             Finding::Vacuous => Self::plain(name, "vacuous"),
             Finding::Unknown => Self::plain(name, "unknown"),
             Finding::Violated { reason, trace } => {
-                Self::violated(name, reason, &narrate::story(cluster, trace, Vec::new()))
+                Self::violated(name, reason, &narrate::transcript(cluster, trace, Vec::new()))
             }
         }
     }
@@ -154,17 +154,17 @@ impl Property {
         Self { name: name.to_owned(), verdict, ..Self::default() }
     }
 
-    pub fn violated(name: &str, reason: &str, story: &Story) -> Self {
-        let steps = story.steps.iter().map(|step| Step {
+    pub fn violated(name: &str, reason: &str, transcript: &Transcript) -> Self {
+        let steps = transcript.steps.iter().map(|step| Step {
             actor: step.actor.clone(),
             event: step.event.clone(),
             sends: step.sent.iter().map(ToString::to_string).collect(),
-            changes: step.changes.iter().map(|change| change.told_by(&step.actor)).collect(),
+            changes: step.changes.iter().map(|change| change.describe(&step.actor)).collect(),
         });
         Self {
             reason: Some(reason.to_owned()),
             trace: Some(steps.collect()),
-            loop_start: story.loop_start,
+            loop_start: transcript.loop_start,
             ..Self::plain(name, "violated")
         }
     }

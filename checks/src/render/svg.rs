@@ -1,8 +1,8 @@
 //! The sequence diagram: a lane for each actor, a row for each step, and an arrow for each message
 //! from the step that sent it to the step that took it. A race shows as two arrows crossing.
 
-use crate::story::{Arrow, Fate, Step, Story};
 use crate::text::{escaped, shortened};
+use crate::transcript::{Arrow, Delivery, Step, Transcript};
 
 const GUTTER: f64 = 30.0;
 /// Room for the captions of the outer lanes.
@@ -20,22 +20,22 @@ const ALARM: &str = "#c4231b";
 const LANE_COLOURS: [&str; 6] = ["#0b7a75", "#2457c5", "#9a5b00", "#7a3db8", "#3d7a1e", "#a8326e"];
 
 struct Diagram<'a> {
-    story: &'a Story,
+    transcript: &'a Transcript,
     width: f64,
     /// Lines first and labels last, so that no line runs over a word.
     lines: String,
     labels: String,
 }
 
-pub fn diagram(story: &Story) -> String {
-    let width = GUTTER + 2.0 * MARGIN + LANE * story.lanes.len() as f64;
-    let mut diagram = Diagram { story, width, lines: String::new(), labels: String::new() };
-    let rows = story.steps.len() + story.in_flight(story.steps.len()).count();
+pub fn diagram(transcript: &Transcript) -> String {
+    let width = GUTTER + 2.0 * MARGIN + LANE * transcript.lanes.len() as f64;
+    let mut diagram = Diagram { transcript, width, lines: String::new(), labels: String::new() };
+    let rows = transcript.steps.len() + transcript.in_flight(transcript.steps.len()).count();
     let height = y_of(rows) + ROW;
     diagram.bands();
     diagram.lanes(height);
     diagram.arrows();
-    for (index, step) in story.steps.iter().enumerate() {
+    for (index, step) in transcript.steps.iter().enumerate() {
         diagram.step(index + 1, step);
     }
     let Diagram { lines, labels, .. } = diagram;
@@ -52,7 +52,7 @@ fn y_of(row: usize) -> f64 {
 
 impl Diagram<'_> {
     fn lane(&self, actor: &str) -> usize {
-        self.story.lanes.iter().position(|lane| lane == actor).unwrap_or_default()
+        self.transcript.lanes.iter().position(|lane| lane == actor).unwrap_or_default()
     }
 
     fn x_of(&self, actor: &str) -> f64 {
@@ -65,7 +65,7 @@ impl Diagram<'_> {
 
     /// Shades the steps that repeat for ever, and the last step.
     fn bands(&mut self) {
-        let last = self.story.steps.len();
+        let last = self.transcript.steps.len();
         let mut band = |first: usize, fill: &str| {
             let (top, height) = (y_of(first) - ROW / 2.0, ROW * (last + 1 - first) as f64);
             let width = self.width;
@@ -73,16 +73,16 @@ impl Diagram<'_> {
                 "<rect y=\"{top}\" width=\"{width}\" height=\"{height}\" fill=\"{fill}\"/>\n"
             );
         };
-        match self.story.loop_start {
+        match self.transcript.loop_start {
             Some(start) if start < last => band(start + 1, "#fde3e1"),
             _ if last == 0 => {}
-            _ if self.story.broken.is_empty() => band(last, "#e8f0fb"),
+            _ if self.transcript.broken.is_empty() => band(last, "#e8f0fb"),
             _ => band(last, "#fde3e1"),
         }
     }
 
     fn lanes(&mut self, height: f64) {
-        for actor in &self.story.lanes {
+        for actor in &self.transcript.lanes {
             let (x, colour, name) = (self.x_of(actor), self.colour_of(actor), escaped(actor));
             self.lines += &format!(
                 "<line x1=\"{x}\" y1=\"26\" x2=\"{x}\" y2=\"{height}\" stroke=\"#d3dae1\"/>\n\
@@ -94,18 +94,18 @@ impl Diagram<'_> {
 
     fn arrows(&mut self) {
         // Each message that is still on its way gets a row of its own below the last step.
-        let mut spare_row = self.story.steps.len();
-        for arrow in &self.story.arrows {
+        let mut spare_row = self.transcript.steps.len();
+        for arrow in &self.transcript.arrows {
             let (from, to) = (self.x_of(&arrow.from), self.x_of(&arrow.to));
             let short_of_it = to + (from - to).signum() * LANE * 0.3;
-            match arrow.fate {
-                Fate::Delivered(step) if arrow.from == arrow.to => self.loop_back(arrow, step),
-                Fate::Delivered(step) => self.line(arrow, (to, y_of(step)), "delivered"),
-                Fate::Lost(step) => self.lost(arrow, (short_of_it, y_of(step) + ROW * 0.45)),
-                Fate::InFlight => {
+            match arrow.delivery {
+                Delivery::Delivered(step) if arrow.from == arrow.to => self.loop_back(arrow, step),
+                Delivery::Delivered(step) => self.line(arrow, (to, y_of(step)), "delivered"),
+                Delivery::Lost(step) => self.lost(arrow, (short_of_it, y_of(step) + ROW * 0.45)),
+                Delivery::InFlight => {
                     spare_row += 1;
                     self.line(arrow, (short_of_it, y_of(spare_row)), "in-flight");
-                    let words = format!("{} in flight", arrow.message.name);
+                    let words = format!("{} in flight", arrow.message.name());
                     self.label((short_of_it, y_of(spare_row)), to > from, &words, FAINT);
                 }
             }
@@ -114,14 +114,14 @@ impl Diagram<'_> {
 
     fn line(&mut self, arrow: &Arrow, (x2, y2): (f64, f64), class: &str) {
         let (x1, y1) = (self.x_of(&arrow.from), y_of(arrow.sent));
-        let (colour, dashes) = match arrow.fate {
-            Fate::Delivered(_) => (self.colour_of(&arrow.from), "none"),
-            Fate::InFlight => (self.colour_of(&arrow.from), "5 4"),
-            Fate::Lost(_) => (ALARM, "5 4"),
+        let (colour, dashes) = match arrow.delivery {
+            Delivery::Delivered(_) => (self.colour_of(&arrow.from), "none"),
+            Delivery::InFlight => (self.colour_of(&arrow.from), "5 4"),
+            Delivery::Lost(_) => (ALARM, "5 4"),
         };
         let angle = (y2 - y1).atan2(x2 - x1).to_degrees();
-        let tip = match arrow.fate {
-            Fate::Lost(_) => "d=\"M-5-5L5 5M-5 5L5-5\" stroke-width=\"2.5\"".to_owned(),
+        let tip = match arrow.delivery {
+            Delivery::Lost(_) => "d=\"M-5-5L5 5M-5 5L5-5\" stroke-width=\"2.5\"".to_owned(),
             _ => format!("d=\"M-4 0L-12-3V3Z\" fill=\"{colour}\""),
         };
         self.lines += &format!(
@@ -137,12 +137,12 @@ impl Diagram<'_> {
         self.line(arrow, end, "lost");
         // Of several that are lost together on one link, the first is named and the rest counted.
         let together = |other: &&Arrow| {
-            (other.fate, &other.from, &other.to) == (arrow.fate, &arrow.from, &arrow.to)
+            (other.delivery, &other.from, &other.to) == (arrow.delivery, &arrow.from, &arrow.to)
         };
-        let lost: Vec<&Arrow> = self.story.arrows.iter().filter(together).collect();
+        let lost: Vec<&Arrow> = self.transcript.arrows.iter().filter(together).collect();
         if std::ptr::eq(lost[0], arrow) {
             let more = if lost.len() > 1 { format!(" +{}", lost.len() - 1) } else { String::new() };
-            let words = format!("{}{more} lost", arrow.message.name);
+            let words = format!("{}{more} lost", arrow.message.name());
             let rightwards = self.x_of(&arrow.to) > self.x_of(&arrow.from);
             self.label((end.0, end.1 + 2.0), rightwards, &words, ALARM);
         }
@@ -168,8 +168,8 @@ impl Diagram<'_> {
             escaped(step.summary())
         );
         // The caption goes on the side that the message did not come from.
-        let mut arrows = self.story.arrows.iter();
-        let arrived = arrows.find(|arrow| arrow.fate == Fate::Delivered(number));
+        let mut arrows = self.transcript.arrows.iter();
+        let arrived = arrows.find(|arrow| arrow.delivery == Delivery::Delivered(number));
         let from_the_right = arrived.is_some_and(|arrow| self.x_of(&arrow.from) > x);
         self.label((x, y - 2.0), !from_the_right, &step.caption, INK);
     }

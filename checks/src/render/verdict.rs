@@ -1,17 +1,34 @@
 //! What a search shows, and what it does not.
 
+use anstyle::Style;
 use reckon_search::{Conclusion, Finding, Kind, Stop};
 
-use crate::console::Style;
+use super::terminal;
+use crate::case::Case;
+use crate::console::{BAD, GOOD, WARNING};
 use crate::run::Run;
 use crate::status::Status;
 use crate::text::{counted, grouped, listed};
 
 pub fn style(status: Status) -> Style {
     match status {
-        Status::AsExpected => Style::Good,
-        Status::Incomplete => Style::Warning,
-        Status::Failed => Style::Bad,
+        Status::AsExpected => GOOD,
+        Status::Incomplete => WARNING,
+        Status::Failed => BAD,
+    }
+}
+
+/// The expectation that this run is a proof.
+pub fn case(group: &'static str, run: &Run) -> Case {
+    let shortest = run.counterexamples().first().map(|it| terminal::plain(&it.transcript()));
+    let (name, status, elapsed) = (run.subject.label(), run.status(), run.report.elapsed);
+    Case {
+        group,
+        name,
+        status,
+        message: headline(run),
+        detail: shortest.unwrap_or_default(),
+        elapsed,
     }
 }
 

@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use reckon_search::{Conclusion, Finding};
 use serde::{Deserialize, Serialize};
 
-use crate::run::Run;
+use super::format::{decode, encode};
 use crate::status::{Error, Result};
 
 /// Nothing here depends on the machine or on the number of threads.
@@ -38,28 +37,8 @@ pub struct Difference {
 }
 
 impl Proof {
-    /// Only a finished search of every property is a proof.
-    pub fn of(run: &Run) -> Option<Self> {
-        let (report, scenario) = (&run.report, run.scenario());
-        let holding = |results: Vec<&reckon_search::PropertyReport<_>>| {
-            let held = results.into_iter().filter(|it| matches!(it.finding, Finding::Holds));
-            held.map(|it| it.property.name.to_owned()).collect()
-        };
-        (report.conclusion == Conclusion::Proved && !run.is_partial()).then(|| Self {
-            scenario: scenario.name.clone(),
-            digest: scenario.digest(),
-            states: report.states,
-            transitions: report.transitions,
-            symmetries: report.symmetries,
-            liveness: report.liveness,
-            properties: holding(run.properties().collect()),
-            witnesses: holding(run.witnesses().collect()),
-            outcomes: run.outcomes().collect(),
-        })
-    }
-
     pub fn parse(name: &str, bytes: &[u8], path: &Path) -> Result<Self> {
-        let proof: Self = super::decode("proof", bytes, path)?;
+        let proof: Self = decode("proof", bytes, path)?;
         if proof.scenario != name {
             let cause = format!("this is the proof of another scenario, `{}`", proof.scenario);
             return Err(Error::in_file(path, cause));
@@ -68,7 +47,7 @@ impl Proof {
     }
 
     pub fn text(&self) -> String {
-        super::encode("proof", self)
+        encode("proof", self)
     }
 
     /// `None` if nothing differs. An unreduced search cannot repeat a reduced one's counts.

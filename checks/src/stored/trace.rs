@@ -4,8 +4,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::format::{MAX_BYTES, decode, encode, read_up_to};
 use crate::status::{Error, Result};
-use crate::story::{Broken, Story};
+use crate::transcript::{Transcript, Violation};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SavedTrace {
@@ -13,7 +14,7 @@ pub struct SavedTrace {
     /// The scenario's file, so that the trace needs nothing else.
     pub source: String,
     pub flaws: Vec<String>,
-    pub violated: Vec<Broken>,
+    pub violated: Vec<Violation>,
     pub steps: Vec<SavedStep>,
     /// For a run that never settles: how many steps come before the loop.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -27,23 +28,22 @@ pub struct SavedStep {
 }
 
 impl SavedTrace {
-    pub fn of(story: &Story, source: &str) -> Self {
-        let steps = story.steps.iter();
+    pub fn of(transcript: &Transcript, source: &str) -> Self {
+        let steps = transcript.steps.iter();
         Self {
-            scenario: story.setting.scenario.clone(),
+            scenario: transcript.setting.scenario.clone(),
             source: source.to_owned(),
-            flaws: story.setting.flaws.clone(),
-            violated: story.broken.clone(),
+            flaws: transcript.setting.flaws.clone(),
+            violated: transcript.broken.clone(),
             steps: steps
                 .map(|step| SavedStep { actor: step.actor.clone(), event: step.event.clone() })
                 .collect(),
-            loop_start: story.loop_start,
+            loop_start: transcript.loop_start,
         }
     }
 
     pub fn read(path: &Path) -> Result<Self> {
-        let trace: Self =
-            super::decode("trace", &super::read_up_to(path, super::MAX_BYTES)?, path)?;
+        let trace: Self = decode("trace", &read_up_to(path, MAX_BYTES)?, path)?;
         if trace.loop_start.is_some_and(|start| start > trace.steps.len()) {
             return Err(Error::in_file(
                 path,
@@ -57,6 +57,6 @@ impl SavedTrace {
     }
 
     pub fn text(&self) -> String {
-        super::encode("trace", self)
+        encode("trace", self)
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use reckon_search::{Conclusion, Progress};
 
 use crate::run::{Run, Subject};
-use crate::searcher::{Pace, Searcher};
+use crate::searcher::{Searcher, Slot};
 
 /// A search of more states gains more from threads of its own than it loses to their start.
 const LARGE: u64 = 1_000_000;
@@ -29,15 +29,15 @@ pub enum Order {
     SmallestUntilFailure,
 }
 
-struct Board<'a> {
+struct Scheduler<'a> {
     searcher: &'a Searcher,
     jobs: &'a [Job],
     order: Order,
     runs: Mutex<Vec<(usize, Run)>>,
-    alarm: Arc<Alarm>,
+    cutoff: Arc<Cutoff>,
 }
 
-struct Alarm {
+struct Cutoff {
     /// The least depth at which a proof has failed.
     broken_at: AtomicUsize,
     stop_all: AtomicBool,
@@ -45,8 +45,8 @@ struct Alarm {
 
 /// Each job that was run, in the jobs' order.
 pub fn run<'a>(searcher: &Searcher, jobs: &'a [Job], order: Order) -> Vec<(&'a Job, Run)> {
-    let alarm = Arc::new(Alarm { broken_at: usize::MAX.into(), stop_all: false.into() });
-    let board = Board { searcher, jobs, order, runs: Mutex::default(), alarm };
+    let cutoff = Arc::new(Cutoff { broken_at: usize::MAX.into(), stop_all: false.into() });
+    let scheduler = Scheduler { searcher, jobs, order, runs: Mutex::default(), cutoff };
     let mut queue: Vec<usize> = (0..jobs.len()).collect();
     queue.sort_by_key(|&index| jobs[index].size());
     let large = queue.split_off(queue.partition_point(|&index| jobs[index].size() <= LARGE));
@@ -58,13 +58,14 @@ pub fn run<'a>(searcher: &Searcher, jobs: &'a [Job], order: Order) -> Vec<(&'a J
     std::thread::scope(|scope| {
         for _ in 0..workers {
             let threads = searcher.threads() / workers;
-            let (board, next) = (&board, &next);
-            scope.spawn(move || std::iter::from_fn(next).for_each(|it| board.take(it, threads)));
+            let (scheduler, next) = (&scheduler, &next);
+            scope
+                .spawn(move || std::iter::from_fn(next).for_each(|it| scheduler.take(it, threads)));
         }
     });
-    large.into_iter().for_each(|index| board.take(index, searcher.threads()));
+    large.into_iter().for_each(|index| scheduler.take(index, searcher.threads()));
     searcher.wipe();
-    let mut runs = board.runs.into_inner().unwrap();
+    let mut runs = scheduler.runs.into_inner().unwrap();
     runs.sort_by_key(|(index, _)| *index);
     runs.into_iter().map(|(index, run)| (&jobs[index], run)).collect()
 }
@@ -77,32 +78,32 @@ impl Job {
     }
 }
 
-impl Board<'_> {
+impl Scheduler<'_> {
     fn take(&self, index: usize, threads: usize) {
-        if self.alarm.stop_all.load(Relaxed) {
+        if self.cutoff.stop_all.load(Relaxed) {
             return;
         }
-        let (job, alarm) = (&self.jobs[index], self.alarm.clone());
+        let (job, cutoff) = (&self.jobs[index], self.cutoff.clone());
         // A broken protocol may have no end of states. A search is kept for as long as it could
         // find a shorter trace, so the one that is shown does not depend on timing.
         let room = job.recorded.unwrap_or(0).saturating_mul(2).saturating_add(SLACK);
         let give_up = move |progress: &Progress| {
-            alarm.stop_all.load(Relaxed)
+            cutoff.stop_all.load(Relaxed)
                 || (progress.states > room
-                    && progress.depth > alarm.broken_at.load(Relaxed).saturating_add(1))
+                    && progress.depth > cutoff.broken_at.load(Relaxed).saturating_add(1))
         };
         let prefix = format!("[{}/{}] ", self.runs.lock().unwrap().len() + 1, self.jobs.len());
-        let pace = Pace { threads: Some(threads), prefix, give_up: Some(Arc::new(give_up)) };
+        let slot = Slot { threads: Some(threads), prefix, give_up: Some(Arc::new(give_up)) };
         let search = if job.is_find { Searcher::search_each } else { Searcher::search };
-        let run = search(self.searcher, &job.subject, &pace);
+        let run = search(self.searcher, &job.subject, &slot);
         let is_broken = !job.is_find && run.report.conclusion == Conclusion::Violated;
         if is_broken {
-            self.alarm.broken_at.fetch_min(run.report.depth, Relaxed);
+            self.cutoff.broken_at.fetch_min(run.report.depth, Relaxed);
         }
         if self.order == Order::SmallestUntilFailure
             && (is_broken || !run.missed_witnesses().is_empty())
         {
-            self.alarm.stop_all.store(true, Relaxed);
+            self.cutoff.stop_all.store(true, Relaxed);
         }
         self.runs.lock().unwrap().push((index, run));
     }

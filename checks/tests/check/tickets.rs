@@ -13,12 +13,12 @@ use crate::support::{TICKETS, bundled, check, cluster};
 
 const AGENT: AgentId = AgentId(1);
 
-struct Story {
+struct Script {
     cluster: Arc<Cluster>,
     trace: Trace<Cluster>,
 }
 
-impl Story {
+impl Script {
     fn of(scenario: &str, flaws: &[&str]) -> Self {
         let cluster = cluster(&bundled(scenario), flaws);
         Self { trace: Trace::new(&cluster), cluster }
@@ -73,7 +73,7 @@ impl Story {
 
     fn is_in_flight(&self, name: &str) -> bool {
         let mut messages = self.trace.last_state().channels.iter().flat_map(|it| it.messages());
-        messages.any(|message| events::phrase(message).unwrap().name == name)
+        messages.any(|message| events::phrase(message).unwrap().name() == name)
     }
 
     #[track_caller]
@@ -89,48 +89,48 @@ fn mesos_1_11() -> Vec<&'static str> {
     Flaw::ALL.iter().filter(|flaw| flaw.about().in_mesos_1_11).map(|flaw| flaw.name()).collect()
 }
 
-fn revocable_cpu_on_offer(flaws: &[&str]) -> Story {
-    Story::of("mesos-4442", flaws).then("framework-1 gets OFFER(offer-1.1.1: cpus:1; cpus{REV}:1")
+fn revocable_cpu_on_offer(flaws: &[&str]) -> Script {
+    Script::of("mesos-4442", flaws).then("framework-1 gets OFFER(offer-1.1.1: cpus:1; cpus{REV}:1")
 }
 
 #[test]
 fn mesos_4442_with_the_offer_outstanding() {
     for flaws in [vec!["MESOS-4442"], mesos_1_11()] {
-        let story = revocable_cpu_on_offer(&flaws)
+        let script = revocable_cpu_on_offer(&flaws)
             .then("allocator gets updateSlave(agent-1: revocable total {}");
-        assert_eq!(story.node(Actor::Framework(FrameworkId(1))).framework().offers.len(), 1);
-        assert_eq!(story.books(), ["cpus:1", "cpus:1; cpus{REV}:1"]);
-        story.breaks("total-contains-allocated");
+        assert_eq!(script.node(Actor::Framework(FrameworkId(1))).framework().offers.len(), 1);
+        assert_eq!(script.books(), ["cpus:1", "cpus:1; cpus{REV}:1"]);
+        script.breaks("total-contains-allocated");
     }
 }
 
 #[test]
 fn mesos_4442_with_the_launch_on_its_way() {
-    let story = revocable_cpu_on_offer(&["MESOS-4442"])
+    let script = revocable_cpu_on_offer(&["MESOS-4442"])
         .then("master gets ACCEPT(offer-1.1.1: LAUNCH task-1 on cpus{REV}:1)")
         .then("allocator gets updateSlave(agent-1: revocable total {}");
-    assert!(story.is_in_flight("RunTask") && story.record().offers.is_empty());
-    assert_eq!(story.books(), ["cpus:1", "cpus{REV}:1"]);
-    story.breaks("total-contains-allocated");
+    assert!(script.is_in_flight("RunTask") && script.record().offers.is_empty());
+    assert_eq!(script.books(), ["cpus:1", "cpus{REV}:1"]);
+    script.breaks("total-contains-allocated");
 }
 
 #[test]
 fn the_repair_of_mesos_4442_keeps_the_total_until_the_launch_is_refused() {
-    let story = revocable_cpu_on_offer(&[])
+    let script = revocable_cpu_on_offer(&[])
         .then("master gets ACCEPT(offer-1.1.1: LAUNCH task-1 on cpus{REV}:1)")
         .then("allocator gets setTarget(agent-1: cpus:1, ");
-    assert_eq!(story.books(), ["cpus:1; cpus{REV}:1", "cpus{REV}:1"]);
-    let story = story.then("framework-1 gets UPDATE(task-1: TASK_DROPPED").then_rest();
-    assert_eq!(story.books(), ["cpus:1", "{}"]);
+    assert_eq!(script.books(), ["cpus:1; cpus{REV}:1", "cpus{REV}:1"]);
+    let script = script.then("framework-1 gets UPDATE(task-1: TASK_DROPPED").then_rest();
+    assert_eq!(script.books(), ["cpus:1", "{}"]);
 }
 
 #[test]
 fn mesos_5698_leaves_a_megabyte_in_the_quota_sorter() {
     let left_behind = |flaws| {
-        let story = Story::of("mesos-5698", flaws)
+        let script = Script::of("mesos-5698", flaws)
             .then("allocator gets updateAllocation(agent-1: disk:1 → disk(dynamic a):1")
             .then("allocator gets removeSlave");
-        let allocator = story.node(Actor::Allocator).allocator();
+        let allocator = script.node(Actor::Allocator).allocator();
         assert!(allocator.agents().is_empty());
         allocator.quota_sorter().total().quantities().to_string()
     };
@@ -140,13 +140,13 @@ fn mesos_5698_leaves_a_megabyte_in_the_quota_sorter() {
 #[test]
 fn mesos_8058_leaves_two_views_that_differ() {
     let views = |flaws| {
-        let story = Story::of("mesos-8058", flaws)
+        let script = Script::of("mesos-8058", flaws)
             .then("agent-1 gets SlaveRegistered")
             .then("master gets ACCEPT(offer-1.1.1: RESERVE cpus(dynamic a):4)")
             .then("master gets UpdateSlave(own total cpus:4")
             .then("agent-1 gets ApplyOperation")
             .then_rest();
-        [&story.record().view, &story.node(Actor::Agent(AGENT)).agent().disk.total]
+        [&script.record().view, &script.node(Actor::Agent(AGENT)).agent().disk.total]
             .map(ToString::to_string)
     };
     assert_eq!(views(&["MESOS-8058"]), ["cpus:4", "cpus(dynamic a):4"]);
@@ -156,17 +156,17 @@ fn mesos_8058_leaves_two_views_that_differ() {
 #[test]
 fn mesos_8195_leaves_the_operation_pending() {
     let lose_it = |flaws| {
-        let story = Story::of("mesos-8195", flaws)
+        let script = Script::of("mesos-8195", flaws)
             .then("master has written to the registry")
             .then_rest()
             .then("master gets ACCEPT(offer-1.1.1: CREATE_DISK")
             .then("agent-1 loses its connection with master");
-        assert!(!story.is_in_flight("ApplyOperation"));
-        story.then_rest()
+        assert!(!script.is_in_flight("ApplyOperation"));
+        script.then_rest()
     };
-    let story = lose_it(&["MESOS-8195"]);
-    assert!(story.breaks("operations-settle").contains("stays PENDING at the master"));
-    assert_eq!(story.books()[1], "disk@provider-1[RAW standard]:1");
+    let script = lose_it(&["MESOS-8195"]);
+    assert!(script.breaks("operations-settle").contains("stays PENDING at the master"));
+    assert_eq!(script.books()[1], "disk@provider-1[RAW standard]:1");
 
     let repaired = lose_it(&[]);
     assert!(repaired.record().operations.is_empty());
@@ -178,16 +178,16 @@ const VOLUME: &str = "disk(a)[volume-1-1]<SHARED>:1";
 #[test]
 fn mesos_8850_offers_the_dead_volume_and_fails_the_sorters_check() {
     for flaws in [vec!["MESOS-8850"], mesos_1_11()] {
-        let story = Story::of("mesos-8850", &flaws)
+        let script = Script::of("mesos-8850", &flaws)
             .then(&format!("framework-2 gets OFFER(offer-1.2.1: {VOLUME}"))
             .then(&format!("allocator allocates {VOLUME} to framework-1"))
             .then("master gets ACCEPT(offer-1.2.1: DESTROY")
             .then(&format!("allocator gets updateAllocation(agent-1: {VOLUME} → disk(a):1"));
-        story.breaks("total-contains-allocated");
-        let story = story
+        script.breaks("total-contains-allocated");
+        let script = script
             .then(&format!("framework-1 gets OFFER(offer-1.1.1: {VOLUME}"))
             .then(&format!("allocator gets recoverResources(agent-1: {VOLUME} from framework-1"));
-        assert!(story.breaks("no-failed-check").contains("sorter"));
+        assert!(script.breaks("no-failed-check").contains("sorter"));
     }
 }
 

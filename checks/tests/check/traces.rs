@@ -3,7 +3,7 @@
 use std::fs;
 
 use reckon_check::narrate::{self, events};
-use reckon_check::story::Fate;
+use reckon_check::transcript::Delivery;
 use reckon_cluster::successors;
 use reckon_search::Trace;
 
@@ -70,19 +70,19 @@ fn every_step_has_words_and_every_arrow_an_order() {
         for stride in (0..40).map(|step| step * 7) {
             let mut next = successors(&cluster, trace.last_state());
             for transition in &next {
-                assert!(!events::of(&cluster, &transition.step).words.contains(events::UNNAMED));
+                assert!(!events::of(&cluster, &transition.step).words.is_empty());
             }
             if !next.is_empty() {
                 trace.transitions.push(next.swap_remove(stride % next.len()));
             }
         }
-        let story = narrate::story(&cluster, &trace, Vec::new());
-        for arrow in &story.arrows {
-            if let Fate::Delivered(end) | Fate::Lost(end) = arrow.fate {
+        let transcript = narrate::transcript(&cluster, &trace, Vec::new());
+        for arrow in &transcript.arrows {
+            if let Delivery::Delivered(end) | Delivery::Lost(end) = arrow.delivery {
                 assert!(arrow.sent <= end, "{arrow}");
             }
         }
         let queued = trace.last_state().channels.iter().map(|it| it.messages().count());
-        assert_eq!(story.in_flight(story.steps.len()).count(), queued.sum::<usize>());
+        assert_eq!(transcript.in_flight(transcript.steps.len()).count(), queued.sum::<usize>());
     }
 }

@@ -10,6 +10,7 @@ pub mod flaws;
 pub mod ids;
 pub mod master;
 pub mod messages;
+pub mod names;
 pub mod outbox;
 pub mod owner;
 pub mod provider;

@@ -17,7 +17,7 @@
                 view of agent-1: cpus:3; cpus(dynamic a):1 → cpus:4
 
 violated: agree-in-flight
-  agent-1: at v2 of the default pool, with all that is on its way, its owner has cpus:3; cpus(dynamic a):1, but the master&#39;s view is cpus:4
+  agent-1: at v2 of the default pool, with all that is on its way, its owner has cpus:3; cpus(dynamic a):1, but the master&apos;s view is cpus:4
     master   view of agent-1  cpus:4
     agent-1  total            cpus:3; cpus(dynamic a):1
     in flight: SUBSCRIBE(role a) from framework-1 to master

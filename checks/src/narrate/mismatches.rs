@@ -12,7 +12,7 @@ use reckon_protocol::resources::{Pool, Resources};
 use reckon_protocol::role::Role;
 use reckon_search::State;
 
-use crate::story::Dispute;
+use crate::transcript::Mismatch;
 
 /// Names an entry within one actor's ledger. An owner's own total names no agent.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,43 +39,43 @@ const TASKS: Properties = &["tasks-settle", "master-agent-agree", "no-double-use
 const OPERATIONS: Properties = &["operations-settle", "master-agent-agree"];
 
 #[derive(Default)]
-pub struct Disputes(Vec<(Actor, Field, Dispute)>);
+pub struct Mismatches(Vec<(Actor, Field, Mismatch)>);
 
-pub fn of(cluster: &Cluster, state: &State<Cluster>) -> Disputes {
+pub fn of(cluster: &Cluster, state: &State<Cluster>) -> Mismatches {
     let node = |actor| -> &Node { &state.nodes[cluster.layout.node(actor).0] };
     let (master, allocator) =
         (&node(Actor::Master).master().master, node(Actor::Allocator).allocator());
-    let mut disputes = Disputes::default();
-    disputes.within_allocator(allocator);
+    let mut mismatches = Mismatches::default();
+    mismatches.within_allocator(allocator);
     for (&id, record) in master.agents.iter() {
-        disputes.within_master(record);
+        mismatches.within_master(record);
         if let Some(agent) = allocator.agents().get(&id) {
-            disputes.master_and_allocator(id, record, agent);
+            mismatches.master_and_allocator(id, record, agent);
         }
         let stored = &node(Actor::Agent(id)).agent().agent.stored;
         if !record.view.same_as(&stored.target) {
-            disputes.add(
+            mismatches.add(
                 Actor::Master,
                 Field::View(id),
                 VIEWS,
                 format!("{id} has other resources"),
             );
             let field = if stored.target == stored.total { Field::Total } else { Field::Target };
-            disputes.add(Actor::Agent(id), field(None), VIEWS, "not the master's view");
+            mismatches.add(Actor::Agent(id), field(None), VIEWS, "not the master's view");
         }
-        disputes.tasks(id, record, stored);
+        mismatches.tasks(id, record, stored);
         let mut ledgers = vec![&stored.ledger];
         for (actor, name) in cluster.layout.providers(id) {
             let provider = &node(actor).provider().provider;
             ledgers.push(&provider.ledger);
             if !record.view.in_pool(&Pool::Provider(name)).same_as(&provider.total) {
-                disputes.add(
+                mismatches.add(
                     Actor::Master,
                     Field::View(id),
                     VIEWS,
                     format!("{actor} has other disks"),
                 );
-                disputes.add(actor, Field::Total(None), VIEWS, "not the master's view");
+                mismatches.add(actor, Field::Total(None), VIEWS, "not the master's view");
             }
         }
         for (&id, _) in record.operations.iter().filter(|(_, it)| it.status.is_pending()) {
@@ -84,10 +84,10 @@ pub fn of(cluster: &Cluster, state: &State<Cluster>) -> Disputes {
                 Some(update) if !update.status.is_pending() => "it has ended at its owner",
                 Some(_) => continue,
             };
-            disputes.add(Actor::Master, Field::Operation(id), OPERATIONS, why);
+            mismatches.add(Actor::Master, Field::Operation(id), OPERATIONS, why);
         }
     }
-    disputes
+    mismatches
 }
 
 /// The sorters' copies of totals that are not what the allocator's own records make them.
@@ -108,14 +108,14 @@ pub fn drifted_copies(allocator: &Allocator) -> Vec<(Field, Resources)> {
     drifted
 }
 
-impl Disputes {
-    pub fn about(&self, actor: Actor, field: &Field) -> Vec<Dispute> {
+impl Mismatches {
+    pub fn about(&self, actor: Actor, field: &Field) -> Vec<Mismatch> {
         let matching = self.0.iter().filter(|(whose, which, _)| *whose == actor && which == field);
-        matching.map(|(_, _, dispute)| dispute.clone()).collect()
+        matching.map(|(_, _, mismatch)| mismatch.clone()).collect()
     }
 
     fn add(&mut self, actor: Actor, field: Field, properties: Properties, why: impl Into<String>) {
-        self.0.push((actor, field, Dispute { why: why.into(), properties }));
+        self.0.push((actor, field, Mismatch { why: why.into(), properties }));
     }
 
     fn within_allocator(&mut self, allocator: &Allocator) {

@@ -4,36 +4,36 @@ use std::collections::BTreeMap;
 
 use reckon_search::Finding;
 
-use super::verdict;
 use crate::case::{self, Case};
-use crate::console::{Ink, Style};
+use crate::console::{STRONG, paint};
 use crate::publish::program;
+use crate::render::verdict;
 use crate::run::Run;
 use crate::status::Status;
-use crate::suite::{Answer, Attempt, Suite, find_case};
-use crate::text::{columns, counted, grouped, listed, some_of, wrapped};
+use crate::suite::{Comparison, ProofRun, Suite, find_case};
+use crate::text::{columns, counted, grouped, listed, printable, some_of, wrapped};
 
 /// Of many problems of one kind, this many are spelled out without `--verbose`.
 const SHOWN: usize = 8;
 
 /// The tickets, the totals and whatever went wrong.
-pub fn summary(suite: &Suite, cases: &[Case], ink: Ink, verbose: bool) -> String {
+pub fn overview(suite: &Suite, cases: &[Case], verbose: bool) -> String {
     let everything = cases.iter().filter(|_| verbose);
     let everything: Vec<_> = everything
         .map(|it| vec![it.group.to_owned(), it.name.clone(), it.message.clone()])
         .collect();
     let paragraphs = [
-        columns(&everything, &[]).iter().map(|line| ink.plain(line)).collect(),
-        tickets(suite, ink),
-        totals(suite).iter().map(|line| ink.plain(&wrapped(line))).collect(),
-        problems(cases, ink, verbose),
+        columns(&everything, &[]).iter().map(|line| printable(line)).collect(),
+        tickets(suite),
+        totals(suite).iter().map(|line| printable(&wrapped(line))).collect(),
+        problems(cases, verbose),
     ];
     let paragraphs = paragraphs.iter().filter(|lines: &&Vec<String>| !lines.is_empty());
     paragraphs.map(|lines| lines.join("\n") + "\n").collect::<Vec<_>>().join("\n")
 }
 
 /// A row for each ticket that has a scenario of its own name.
-fn tickets(suite: &Suite, ink: Ink) -> Vec<String> {
+fn tickets(suite: &Suite) -> Vec<String> {
     let mut rows =
         vec![["ticket", "breaks", "found in", "repair proved over"].map(String::from).into()];
     for find in &suite.finds {
@@ -50,8 +50,8 @@ fn tickets(suite: &Suite, ink: Ink) -> Vec<String> {
         let proof = suite.proofs.iter().map(|it| &it.run).find(|run| run.subject.name() == name);
         rows.push(vec![name.to_uppercase(), breaks, steps, proof.map_or("-".to_owned(), repair)]);
     }
-    let mut lines: Vec<_> = columns(&rows, &[2, 3]).iter().map(|line| ink.plain(line)).collect();
-    lines[0] = ink.paint(Style::Strong, &lines[0]);
+    let mut lines: Vec<_> = columns(&rows, &[2, 3]).iter().map(|line| printable(line)).collect();
+    lines[0] = paint(STRONG, &lines[0]);
     if lines.len() == 1 { Vec::new() } else { lines }
 }
 
@@ -112,7 +112,7 @@ fn proofs(suite: &Suite) -> Vec<String> {
     ]
 }
 
-fn problems(cases: &[Case], ink: Ink, verbose: bool) -> Vec<String> {
+fn problems(cases: &[Case], verbose: bool) -> Vec<String> {
     let mut kinds: BTreeMap<_, Vec<&Case>> = BTreeMap::new();
     for case in cases.iter().filter(|it| it.status != Status::AsExpected && it.group != "record") {
         kinds.entry((case.status, case.group)).or_default().push(case);
@@ -122,7 +122,7 @@ fn problems(cases: &[Case], ink: Ink, verbose: bool) -> Vec<String> {
         let (shown, rest) =
             cases.split_at(if verbose { cases.len() } else { cases.len().min(SHOWN) });
         let line = |case: &&Case| wrapped(&format!("{}: {}", case.name, case.message));
-        lines.extend(shown.iter().map(|case| ink.paint(verdict::style(status), &line(case))));
+        lines.extend(shown.iter().map(|case| paint(verdict::style(status), &line(case))));
         if !rest.is_empty() {
             lines.push(format!("and {} more like these; --verbose shows all", rest.len()));
         }
@@ -134,12 +134,12 @@ fn problems(cases: &[Case], ink: Ink, verbose: bool) -> Vec<String> {
 pub fn differences(suite: &Suite) -> Vec<String> {
     let mut changes: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     let (mut recounted, mut before, mut now) = (Vec::new(), 0u64, 0u64);
-    for Attempt { run, answer } in &suite.proofs {
+    for ProofRun { run, comparison } in &suite.proofs {
         let mut note = |what: String| changes.entry(what).or_default().push(run.subject.name());
-        match answer {
-            Answer::Unchanged | Answer::NotCompared => {}
-            Answer::Unrecorded => note("no record".to_owned()),
-            Answer::Changed(difference) => {
+        match comparison {
+            Comparison::Unchanged | Comparison::NotCompared => {}
+            Comparison::Unrecorded => note("no record".to_owned()),
+            Comparison::Changed(difference) => {
                 difference.gained.iter().for_each(|it| note(format!("gained {it}")));
                 difference.lost.iter().for_each(|it| note(format!("lost {it}")));
                 if difference.scenario {
@@ -160,7 +160,7 @@ pub fn differences(suite: &Suite) -> Vec<String> {
 }
 
 /// One of the three answers, or why there is none.
-pub fn answer(suite: &Suite, cases: &[Case], ink: Ink) -> String {
+pub fn answer(suite: &Suite, cases: &[Case]) -> String {
     let count = |group: &str, status| {
         cases.iter().filter(|it| it.group == group && it.status == status).count()
     };
@@ -184,11 +184,11 @@ pub fn answer(suite: &Suite, cases: &[Case], ink: Ink) -> String {
     } else {
         "as expected; nothing was compared with the records".to_owned()
     };
-    let mut lines = vec![ink.paint(verdict::style(case::status(cases)), &words)];
+    let mut lines = vec![paint(verdict::style(case::status(cases)), &words)];
     if changed > 0 && suite.worst().is_none() {
-        lines.extend(differences(suite).iter().map(|line| ink.plain(line)));
+        lines.extend(differences(suite).iter().map(|line| printable(line)));
         let strays = cases.iter().filter(|it| it.group == "record" && it.message == STRAY);
-        lines.extend(strays.map(|case| ink.plain(&format!("  {}: {STRAY}", case.name))));
+        lines.extend(strays.map(|case| printable(&format!("  {}: {STRAY}", case.name))));
         if is_safe && !lost_coverage {
             lines.push(format!("If that is what you meant, record it: {} bless", program()));
         }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 /// The protocol and the scenario that a run belongs to.
@@ -15,7 +16,7 @@ pub struct Setting {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Story {
+pub struct Transcript {
     pub setting: Setting,
     /// The actors, in the order of their lanes.
     pub lanes: Vec<String>,
@@ -26,11 +27,11 @@ pub struct Story {
     /// For a run that never settles: the steps from this index on repeat for ever.
     pub loop_start: Option<usize>,
     /// What is wrong at the end.
-    pub broken: Vec<Broken>,
+    pub broken: Vec<Violation>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Broken {
+pub struct Violation {
     pub property: String,
     pub reason: String,
 }
@@ -48,12 +49,9 @@ pub struct Step {
     pub outcomes: Vec<String>,
 }
 
-/// A message in words. It prints as `Rescind(offer-1.1.0)`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Phrase {
-    pub name: String,
-    pub detail: String,
-}
+/// A message in words, such as `RESCIND(offer-1.1.0)` or `TEARDOWN`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Phrase(pub String);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sent {
@@ -68,11 +66,11 @@ pub struct Arrow {
     pub to: String,
     pub message: Phrase,
     pub sent: usize,
-    pub fate: Fate,
+    pub delivery: Delivery,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum Delivery {
     Delivered(usize),
     Lost(usize),
     InFlight,
@@ -84,12 +82,12 @@ pub struct Entry {
     pub actor: String,
     pub field: String,
     pub value: String,
-    pub disputes: Vec<Dispute>,
+    pub mismatches: Vec<Mismatch>,
 }
 
 /// An entry's disagreement with another. With messages in flight, many are harmless.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Dispute {
+pub struct Mismatch {
     pub why: String,
     /// The properties that such a disagreement can break.
     pub properties: &'static [&'static str],
@@ -104,27 +102,37 @@ pub struct Change {
     pub after: Option<String>,
 }
 
-impl Story {
+impl Transcript {
     pub fn last_ledgers(&self) -> &[Entry] {
         self.ledgers.last().map_or(&[], Vec::as_slice)
     }
 
     /// The messages that are on their way after this many steps.
     pub fn in_flight(&self, steps: usize) -> impl Iterator<Item = &Arrow> {
-        self.arrows.iter().filter(move |arrow| match arrow.fate {
-            Fate::Delivered(end) | Fate::Lost(end) => (arrow.sent..end).contains(&steps),
-            Fate::InFlight => arrow.sent <= steps,
+        self.arrows.iter().filter(move |arrow| match arrow.delivery {
+            Delivery::Delivered(end) | Delivery::Lost(end) => (arrow.sent..end).contains(&steps),
+            Delivery::InFlight => arrow.sent <= steps,
         })
     }
 
     pub fn lost_in(&self, step: usize) -> impl Iterator<Item = &Arrow> {
-        self.arrows.iter().filter(move |arrow| arrow.fate == Fate::Lost(step))
+        self.arrows.iter().filter(move |arrow| arrow.delivery == Delivery::Lost(step))
+    }
+
+    /// For a run that never settles, why it goes on.
+    pub fn endless(&self) -> Option<String> {
+        let (first, last) = (self.loop_start? + 1, self.steps.len());
+        Some(match last.checked_sub(first) {
+            None => "Nothing is obliged to happen after this, so it never settles.".to_owned(),
+            Some(0) => format!("Step {last} can repeat for ever, so it never settles."),
+            Some(_) => format!("Steps {first} to {last} can repeat for ever, so it never settles."),
+        })
     }
 
     /// The entry's part in what is broken at the end, if it has one.
-    pub fn blame<'a>(&self, entry: &'a Entry) -> Option<&'a Dispute> {
-        entry.disputes.iter().find(|dispute| {
-            self.broken.iter().any(|broken| dispute.properties.contains(&&*broken.property))
+    pub fn blame<'a>(&self, entry: &'a Entry) -> Option<&'a Mismatch> {
+        entry.mismatches.iter().find(|mismatch| {
+            self.broken.iter().any(|broken| mismatch.properties.contains(&&*broken.property))
         })
     }
 }
@@ -143,29 +151,21 @@ impl Setting {
 impl Step {
     /// The event, and the names of what was sent. Their details show when they arrive.
     pub fn summary(&self) -> String {
-        let mut receivers: Vec<(&str, Vec<&str>)> = Vec::new();
-        for Sent { to, message } in &self.sent {
-            match receivers.iter_mut().find(|(receiver, _)| receiver == to) {
-                Some((_, names)) => names.push(&message.name),
-                None => receivers.push((to, vec![&message.name])),
-            }
-        }
-        let to_one = |(to, names): &(&str, Vec<&str>)| format!("{} to {to}", names.join(" + "));
-        let sent: Vec<String> = receivers.iter().map(to_one).collect();
+        let to_one = |to: &String| {
+            let sent = self.sent.iter().filter(|it| it.to == *to);
+            format!("{} to {to}", sent.map(|it| it.message.name()).join(" + "))
+        };
+        let sent = self.sent.iter().map(|it| &it.to).unique().map(to_one).join(", ");
         if sent.is_empty() {
             return self.event.clone();
         }
-        format!("{}; sends {}", self.event, sent.join(", "))
+        format!("{}; sends {sent}", self.event)
     }
 }
 
 impl Phrase {
-    pub fn new(name: &str, detail: impl fmt::Display) -> Self {
-        Self { name: name.to_owned(), detail: detail.to_string() }
-    }
-
-    pub fn bare(name: &str) -> Self {
-        Self::new(name, "")
+    pub fn name(&self) -> &str {
+        self.0.split_once('(').map_or(&self.0, |(name, _)| name)
     }
 }
 
@@ -187,7 +187,7 @@ impl Change {
     }
 
     /// In words, with the actor's name unless it is the one that took the step.
-    pub fn told_by(&self, actor: &str) -> String {
+    pub fn describe(&self, actor: &str) -> String {
         let owner = if self.actor == actor { String::new() } else { format!("{}'s ", self.actor) };
         let field = &self.field;
         match (&self.before, &self.after) {
@@ -200,10 +200,8 @@ impl Change {
 
 impl fmt::Display for Phrase {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.detail.as_str() {
-            "" => formatter.write_str(&self.name),
-            detail => write!(formatter, "{}({detail})", self.name),
-        }
+        let has_no_detail = self.0[self.name().len()..] == *"()";
+        formatter.write_str(if has_no_detail { self.name() } else { &self.0 })
     }
 }
 
