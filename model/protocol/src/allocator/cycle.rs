@@ -3,12 +3,12 @@
 //! Each of the two stages takes the agents in the order given. For each agent it walks the roles
 //! in DRF order, and within a role its frameworks. The sorters are charged grant by grant.
 
-mod budget;
-mod choices;
+mod quota_usage;
 mod shortcut;
 mod stage;
+mod ties;
 
-pub use choices::PossibleCycle;
+pub use ties::PossibleCycle;
 
 use super::{Allocation, Allocator, Effect, Grant, Out, Outcome, Ties};
 use crate::check;
@@ -16,8 +16,8 @@ use crate::flaws::{Config, Flaw};
 use crate::ids::{AgentId, Epoch};
 use crate::outbox::Result;
 use crate::resources::{Amount, Quantities, Resources};
-use budget::Budget;
-use choices::Choices;
+use quota_usage::Budget;
+use ties::Choices;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {

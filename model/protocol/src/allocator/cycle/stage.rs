@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use super::budget::QuotaIndex;
+use super::quota_usage::QuotaIndex;
 use super::shortcut::Shortcut;
 use super::{Cycle, Site, Stage};
 use crate::allocator::quota_sorter::is_common;
