@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use reckon_cluster::properties::Property;
 use reckon_protocol::flaws::Config;
 use reckon_protocol::names::UnknownName;
+use reckon_spec::Property;
 
 use crate::status::{Error, Result};
 
@@ -187,9 +187,9 @@ impl Options {
 type Parsed<T> = std::result::Result<T, String>;
 
 pub fn property(name: &str) -> Parsed<Property> {
-    let all = || Property::ALL.iter().copied();
-    let found = all().find(|property| property.name() == name.trim());
-    found.ok_or_else(|| UnknownName::among("property", name, all().map(Property::name)).to_string())
+    let all = || reckon_spec::properties().iter().copied();
+    let found = all().find(|property| property.name == name.trim());
+    found.ok_or_else(|| UnknownName::among("property", name, all().map(|it| it.name)).to_string())
 }
 
 fn positive(text: &str) -> Parsed<u64> {

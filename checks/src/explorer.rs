@@ -4,9 +4,9 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use reckon_cluster::properties::Property;
 use reckon_cluster::{Cluster, Route};
-use reckon_search::{Judged, Kind, Plain, PropertyId, Trace, Transition, Verdict, Visit};
+use reckon_search::{Judged, Plain, PropertyId, Trace, Transition, Verdict, Visit};
+use reckon_spec::{Kind, Property};
 use stateright::{Model, Path};
 
 use crate::narrate::{self, events, ledgers};
@@ -36,10 +36,10 @@ impl Explorer {
     /// With no properties named, all but the witnesses.
     pub fn new(cluster: Arc<Cluster>, named: &[Property], found: Option<Failure>) -> Self {
         let is_shown = |it: &Property| match named {
-            [] => it.kind() != Kind::Sometimes,
+            [] => it.kind != Kind::Sometimes,
             _ => named.contains(it),
         };
-        let properties = Property::ALL.iter().copied().filter(is_shown).collect();
+        let properties = reckon_spec::properties().iter().copied().filter(is_shown).collect();
         Self { plain: Plain::new(cluster), properties, found }
     }
 
@@ -75,7 +75,9 @@ impl Model for Explorer {
 
     fn properties(&self) -> Vec<stateright::Property<Self>> {
         let is_hidden = |name: &str| {
-            Property::ALL.iter().any(|it| it.name() == name && !self.properties.contains(it))
+            reckon_spec::properties()
+                .iter()
+                .any(|it| it.name == name && !self.properties.contains(it))
         };
         let mut all = reckon_search::stateright_properties(&self.plain.judge.properties);
         all.retain(|property| !is_hidden(property.name));

@@ -138,7 +138,7 @@ impl<'a> Publisher<'a> {
         let subject = counterexample.subject;
         let mut words = [subject.source.arguments.clone(), subject.switches.clone()].concat();
         for property in &subject.properties {
-            words.extend(["--property".to_owned(), property.name().to_owned()]);
+            words.extend(["--property".to_owned(), property.name.to_owned()]);
         }
         let (program, words) = (program(), joined(words.iter().map(|it| shell_word(it)), " "));
         let share = "share:   add --out DIR for a page, and a trace that `check replay` runs";

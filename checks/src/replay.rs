@@ -5,9 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use reckon_cluster::Cluster;
-use reckon_cluster::properties::Property;
 use reckon_protocol::flaws::Config;
-use reckon_search::{Judge, Kind, Trace, Transition};
+use reckon_search::{Judge, Trace, Transition};
+use reckon_spec::{Kind, Property};
 
 use crate::bundle::Source;
 use crate::cli::Options;
@@ -43,9 +43,12 @@ impl Replay {
         let cluster = subject.cluster();
         let traces = follow(&cluster, &saved.steps);
         let was_broken =
-            |it: &Property| saved.violated.iter().any(|broken| broken.property == it.name());
-        let selected =
-            if subject.properties.is_empty() { Property::ALL } else { &subject.properties };
+            |it: &Property| saved.violated.iter().any(|broken| broken.property == it.name);
+        let selected = if subject.properties.is_empty() {
+            reckon_spec::properties()
+        } else {
+            &subject.properties
+        };
         let recorded: Vec<_> = selected.iter().copied().filter(was_broken).collect();
         // A trace found under `--property` may pass other violations on the way to its own.
         let failure = [&*recorded, selected].into_iter().find_map(|wanted| {
@@ -118,10 +121,10 @@ pub fn violations(
 ) -> Vec<Violation> {
     let step = steps.checked_sub(1).map(|last| &trace.transitions[last].step);
     let found = judge.violations(cluster, step, trace.state(steps)).into_iter();
-    let found = found.map(|(id, reason)| (Property::ALL[id], reason));
+    let found = found.map(|(id, reason)| (reckon_spec::properties()[id], reason));
     let found = found.filter(|(property, _)| wanted.contains(property));
     found
-        .map(|(property, reason)| Violation { property: property.name().to_owned(), reason })
+        .map(|(property, reason)| Violation { property: property.name.to_owned(), reason })
         .collect()
 }
 
@@ -152,11 +155,11 @@ fn endless(
         return None;
     }
     let judge = Judge::new(cluster);
-    let eventual = wanted.iter().filter(|property| property.kind() == Kind::Eventually);
+    let eventual = wanted.iter().filter(|property| property.kind == Kind::Eventually);
     let broken: Vec<_> = eventual
         .filter_map(|property| {
             let reason = judge.unsettled(cluster, property.id(), trace.last_state())?;
-            Some(Violation { property: property.name().to_owned(), reason })
+            Some(Violation { property: property.name.to_owned(), reason })
         })
         .collect();
     (!broken.is_empty()).then_some((trace, broken))

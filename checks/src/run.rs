@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use reckon_cluster::properties::Property;
 use reckon_cluster::{Cluster, Finds, Scenario};
 use reckon_protocol::flaws::Config;
 use reckon_search::{Conclusion, Finding, Kind, PropertyReport, Report, Trace, Walks};
+use reckon_spec::Property;
 
 use crate::bundle::Source;
 use crate::cli::Options;
@@ -64,11 +64,11 @@ impl Subject {
 
     /// The scenario, with the flaws and the properties of one of its finds.
     pub fn of_find(source: Arc<Source>, find: &Finds) -> Self {
-        let is_named = |property: &Property| find.breaks.iter().any(|name| name == property.name());
+        let is_named = |property: &Property| find.breaks.iter().any(|name| name == property.name);
         Self {
             config: find.config,
             switches: switches(find.protocol.as_deref(), &find.flaws),
-            properties: Property::ALL.iter().copied().filter(is_named).collect(),
+            properties: reckon_spec::properties().iter().copied().filter(is_named).collect(),
             source,
         }
     }
@@ -109,7 +109,7 @@ impl Run {
 
     /// Whether some property was left unchecked.
     pub fn is_partial(&self) -> bool {
-        self.report.properties.len() < Property::ALL.len()
+        self.report.properties.len() < reckon_spec::properties().len()
     }
 
     /// What became of the checked properties, witnesses aside.

@@ -95,7 +95,7 @@ impl Searcher {
         while conclusion == Conclusion::Violated {
             let is_open = |name| matches!(run.report.finding(name), Some(Finding::Unknown));
             let mut rest = subject.clone();
-            rest.properties.retain(|property| is_open(property.name()));
+            rest.properties.retain(|property| is_open(property.name));
             if rest.properties.is_empty() {
                 break;
             }

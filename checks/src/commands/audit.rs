@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use reckon_cluster::audit::{self, Report, Rule};
+use reckon_audit::Report;
 
 use crate::case::Case;
 use crate::cli::Options;
@@ -18,7 +18,9 @@ use crate::transcript::Transcript;
 pub fn command(directory: &Path, options: &Options) -> Result<Status> {
     options.refuse("audit", &["--flaw", "--protocol", "--property", "--shard", "--out"])?;
     let (publisher, started) = (Publisher::new(options)?, Instant::now());
-    let report = audit::audit(directory).map_err(|it| Error::in_file(&it.path, it.cause))?;
+    let deadline = options.timeout.and_then(|timeout| started.checked_add(timeout));
+    let report = reckon_audit::audit(directory, reckon_spec::properties(), deadline)
+        .map_err(|it| Error::in_file(&it.path, it.cause))?;
     let transcript = narrate::journal::transcript(directory, &report);
     let case = case(&report, &transcript, started.elapsed());
 
@@ -73,9 +75,7 @@ fn case(report: &Report, transcript: &Transcript, elapsed: Duration) -> Case {
 }
 
 fn small_print(report: &Report) -> Vec<(&'static str, String)> {
-    let names = |judged| {
-        listed(Rule::all().filter(|it| report.judged.contains(it) == judged).map(Rule::name))
-    };
+    let names = |judged| listed(report.rules.iter().filter(|it| it.1 == judged).map(|it| it.0));
     let mut lines: Vec<_> = gaps(report).into_iter().map(|gap| ("missing", gap)).collect();
     lines.extend([("holds", names(true)), ("vacuous", names(false))]);
     lines.retain(|(_, line)| !line.is_empty());
@@ -84,12 +84,12 @@ fn small_print(report: &Report) -> Vec<(&'static str, String)> {
 
 /// One run is no proof, so the best verdict is "clean".
 fn json(report: &Report, transcript: &Transcript, case: &Case) -> json::Run {
-    let property = |rule: Rule| {
-        let name = rule.name();
-        match transcript.broken.iter().find(|broken| broken.property == name) {
+    let property = |&(name, is_judged): &(&str, bool)| {
+        let broken = transcript.broken.iter().find(|broken| broken.property == name);
+        match broken {
             Some(broken) => json::Property::violated(name, &broken.reason, transcript),
             None if case.status != Status::AsExpected => json::Property::plain(name, "unknown"),
-            None if report.judged.contains(&rule) => json::Property::plain(name, "holds"),
+            None if is_judged => json::Property::plain(name, "holds"),
             None => json::Property::plain(name, "vacuous"),
         }
     };
@@ -106,7 +106,7 @@ fn json(report: &Report, transcript: &Transcript, case: &Case) -> json::Run {
         transitions: report.events,
         depth: report.events as usize,
         seconds: case.elapsed.as_secs_f64(),
-        properties: Rule::all().map(property).collect(),
+        properties: report.rules.iter().map(property).collect(),
         ..json::Run::default()
     }
 }

@@ -1,8 +1,7 @@
 //! `check list`
 
-use reckon_cluster::properties::Property;
 use reckon_protocol::flaws::{Flaw, Origin};
-use reckon_search::Kind;
+use reckon_spec::{Kind, Property};
 use serde_json::{Value, json};
 
 use crate::bundle::Bundle;
@@ -25,7 +24,7 @@ pub fn command(options: &Options) -> Result<Status> {
         Item::new(&scenario.name, &scenario.title, tags.into_iter().flatten())
     });
     let (witnesses, properties): (Vec<_>, _) =
-        Property::ALL.iter().partition(|it| it.kind() == Kind::Sometimes);
+        reckon_spec::properties().iter().partition(|it| it.kind == Kind::Sometimes);
     let sections: [(&str, Vec<Item>); 4] = [
         ("scenarios", scenarios.collect()),
         ("properties", properties.into_iter().map(property).collect()),
@@ -49,13 +48,13 @@ pub fn command(options: &Options) -> Result<Status> {
 }
 
 fn property(property: &Property) -> Item {
-    let when = match property.kind() {
+    let when = match property.kind {
         Kind::Always => Some("always"),
         Kind::AtQuiescence => Some("at quiescence"),
         Kind::Eventually => Some("eventually"),
         Kind::Sometimes => None,
     };
-    Item::new(property.name(), property.summary(), when)
+    Item::new(property.name, property.summary, when)
 }
 
 fn flaw(flaw: &Flaw) -> Item {

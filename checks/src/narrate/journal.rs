@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use reckon_cluster::audit::{Replayed, Report, Sent as Effects};
+use reckon_audit::{Replayed, Report, Sent as Effects};
 use reckon_journal::Event;
 use reckon_protocol::{agent, allocator, master, provider};
 
@@ -16,10 +16,10 @@ pub fn transcript(directory: &Path, report: &Report) -> Transcript {
     let Some(failure) = &report.failure else {
         return Transcript { setting, ..Transcript::default() };
     };
-    let broken = failure.broken.iter().map(|(rule, reason)| Violation {
-        property: rule.name().to_owned(),
-        reason: reason.clone(),
-    });
+    let broken = failure
+        .broken
+        .iter()
+        .map(|(rule, reason)| Violation { property: rule.to_string(), reason: reason.clone() });
     let steps = failure.steps.iter().map(step).collect();
     Transcript { setting, steps, broken: broken.collect(), ..Transcript::default() }
 }

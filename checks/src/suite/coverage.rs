@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use reckon_cluster::properties::Property;
 use reckon_protocol::flaws::Flaw;
-use reckon_search::{Finding, Kind};
+use reckon_search::Finding;
+use reckon_spec::Kind;
 
 use crate::case::Case;
 use crate::run::Run;
@@ -66,6 +66,6 @@ impl Coverage {
 
 /// Those of the witnesses, or those of the other properties.
 fn names(witnesses: bool) -> impl Iterator<Item = &'static str> {
-    let all = Property::ALL.iter();
-    all.filter(move |it| (it.kind() == Kind::Sometimes) == witnesses).map(|it| it.name())
+    let all = reckon_spec::properties().iter();
+    all.filter(move |it| (it.kind == Kind::Sometimes) == witnesses).map(|it| it.name)
 }

@@ -17,9 +17,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use reckon_protocol::ids::Session;
 use reckon_protocol::outbox::{FailedCheck, Outbox};
-use reckon_search::{Choice, Variant};
+use reckon_search::{Choice, Variant, Verdict};
+use reckon_spec::{Findings, Judged, Judgement};
 
-use crate::properties::Findings;
 use crate::{Actor, Body, Cluster, Fault, LinkChange, Message, Node};
 
 pub(crate) type Variants = Vec<Variant<Node, Message>>;
@@ -33,6 +33,14 @@ fn due(input: Message) -> Choice<Message> {
 /// Something that may never happen.
 fn whim(input: Message) -> Choice<Message> {
     Choice { input, fair: false }
+}
+
+pub(crate) fn verdict(judgement: Judgement) -> Verdict {
+    match judgement {
+        Ok(Judged::Nothing) => Verdict::Nothing,
+        Ok(Judged::Holds) => Verdict::Holds,
+        Err(reason) => Verdict::Violated(reason.0),
+    }
 }
 
 /// Runs a handler. A panic in it becomes a failed check, and so gets a trace like any violation.
@@ -68,8 +76,12 @@ impl<'a> Draft<'a> {
     fn record<E>(&mut self, out: &Outbox<E>, findings: Findings) {
         let numbers = out.outcomes.iter().map(|outcome| self.cluster.number_of(outcome));
         self.variant.outcomes.extend(numbers);
-        self.variant.verdicts.extend(findings.into_verdicts());
+        self.note(findings);
         self.aborted |= out.failure.is_some();
+    }
+
+    fn note(&mut self, Findings(findings): Findings) {
+        self.variant.verdicts.extend(findings.into_iter().map(|(id, it)| (id, verdict(it))));
     }
 
     /// Puts a message on the channel to `to`.

@@ -1,10 +1,15 @@
 //! When the properties are asked. A state with nothing left but retries is quiescent only if they
 //! change nothing, and to know that takes the whole state.
 
-use reckon_search::{Cell, ChannelId, Check, Kind, NodeId, Seen, System, Verdict};
+use reckon_protocol::outbox::FailedCheck;
+use reckon_search::{
+    Cell, ChannelId, Check, Content, Kind, NodeId, Property, Seen, System, Verdict,
+};
 
+use crate::actors::verdict;
 use crate::facts::retried;
-use crate::properties::{self, Instance};
+use crate::instances::{self, Instance, Reading};
+use crate::projection::{Projection, Subject};
 use crate::start::start;
 use crate::straight_run::StraightRun;
 use crate::{Cluster, Fact, guards};
@@ -13,46 +18,59 @@ use crate::{Cluster, Fact, guards};
 /// liveness pass.
 const LONGEST_RETRY: usize = 32;
 
-pub enum Question {
-    /// Whatever the retries.
-    Plain { instance: Instance, gated: bool },
-    /// Of quiescence, in any state but those of `BeforeRetry`.
-    WithoutRetry { instance: Instance, gated: bool },
-    /// Of quiescence, where only retries are left.
-    BeforeRetry { instance: Instance, gated: bool },
-    /// An actor's first step, which comes before the first state, was a violation.
-    BrokenAtStart(String),
+/// An instance of a property, with the states in which it is asked.
+pub struct Query(Instance, Timing);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Timing {
+    Always,
+    /// At quiescence, unless retries are left.
+    WithoutRetry,
+    /// At quiescence, if retries are left.
+    BeforeRetry,
 }
 
-impl Question {
-    pub(crate) fn instance(&self) -> &Instance {
-        match self {
-            Question::Plain { instance, .. }
-            | Question::WithoutRetry { instance, .. }
-            | Question::BeforeRetry { instance, .. } => instance,
-            Question::BrokenAtStart(_) => unreachable!("it reads no cell"),
-        }
-    }
+pub(crate) fn properties(cluster: &Cluster) -> Vec<Property> {
+    let listed = cluster.spec.properties().iter().map(|property| {
+        let kind = match property.kind {
+            reckon_spec::Kind::Always => Kind::Always,
+            reckon_spec::Kind::AtQuiescence => Kind::AtQuiescence,
+            reckon_spec::Kind::Eventually => Kind::Eventually,
+            reckon_spec::Kind::Sometimes => Kind::Sometimes,
+        };
+        Property { name: property.name, kind }
+    });
+    listed.collect()
 }
 
-pub(crate) fn checks(cluster: &Cluster) -> Vec<Check<Question>> {
-    let (listed, mut checks) = (properties::list(), Vec::new());
+pub(crate) fn checks(cluster: &Cluster) -> Vec<Check<Query>> {
+    let Cluster { scenario, layout, spec, .. } = cluster;
+    let mut checks = Vec::new();
+    let mut add = |property, instance: Instance, timing| {
+        let cells = match timing == Timing::BeforeRetry {
+            true => all_cells(cluster).collect(),
+            false => instance.whole.iter().map(|&actor| layout.node(actor).into()).collect(),
+        };
+        let (views, gated) =
+            (instance.projected.clone(), timing != Timing::Always || reads_books(&instance));
+        checks.push(Check { property, check: Query(instance, timing), cells, views, gated });
+    };
+    // The actors' first steps come before the first state.
     for (property, reason) in start(cluster).violations {
-        let check = Question::BrokenAtStart(reason);
-        checks.push(Check { property, check, cells: Vec::new(), views: Vec::new(), gated: false });
+        add(
+            property,
+            Instance::new(&[], move |_| Err(FailedCheck(reason.clone()))),
+            Timing::Always,
+        );
     }
-    let twins = properties::checks(cluster).into_iter().zip(properties::checks(cluster));
-    for (Check { property, check: instance, cells, views, gated }, twin) in twins {
-        if matches!(listed[property].kind, Kind::Always | Kind::Sometimes) {
-            let check = Question::Plain { instance, gated };
-            checks.push(Check { property, check, cells, views, gated });
-            continue;
+    for (id, (property, listed)) in spec.properties().iter().zip(properties(cluster)).enumerate() {
+        let timings: &[_] = match listed.kind {
+            Kind::Always | Kind::Sometimes => &[Timing::Always],
+            Kind::AtQuiescence | Kind::Eventually => &[Timing::WithoutRetry, Timing::BeforeRetry],
+        };
+        for instance in property.states.iter().flat_map(|&it| instances::of(it, scenario, layout)) {
+            timings.iter().for_each(|&timing| add(id, instance.clone(), timing));
         }
-        let check = Question::WithoutRetry { instance, gated };
-        checks.push(Check { property, check, cells, views, gated: true });
-        let check = Question::BeforeRetry { instance: twin.check, gated };
-        let cells = all_cells(cluster).collect();
-        checks.push(Check { property, check, cells, views: twin.views, gated: true });
     }
     checks
 }
@@ -62,26 +80,49 @@ fn all_cells(cluster: &Cluster) -> impl Iterator<Item = Cell> {
     nodes.chain((0..cluster.layout.routes().len()).map(ChannelId).map(Cell::Channel))
 }
 
-pub(crate) fn applies(question: &Question, facts: &[Fact]) -> bool {
-    let only_retries = || guards::is_retry_due(facts) && guards::is_idle(facts);
-    let (is_timely, instance, gated) = match question {
-        Question::Plain { instance, gated } => (true, instance, gated),
-        Question::WithoutRetry { instance, gated } => (!only_retries(), instance, gated),
-        Question::BeforeRetry { instance, gated } => (only_retries(), instance, gated),
-        Question::BrokenAtStart(_) => return true,
-    };
-    is_timely && (!gated || properties::applies(instance, facts))
+fn reads_books(instance: &Instance) -> bool {
+    matches!(instance.subject, Some(Subject::Books))
 }
 
-pub(crate) fn judge(cluster: &Cluster, question: &Question, seen: &Seen<'_, Cluster>) -> Verdict {
-    if let Question::BrokenAtStart(reason) = question {
-        return Verdict::Violated(reason.clone());
+pub(crate) fn applies(Query(instance, timing): &Query, facts: &[Fact]) -> bool {
+    let only_retries = || guards::is_retry_due(facts) && guards::is_idle(facts);
+    (*timing == Timing::Always || (*timing == Timing::BeforeRetry) == only_retries())
+        && !(reads_books(instance) && facts.contains(&Fact::AllocatorBehind))
+}
+
+pub(crate) fn project(
+    cluster: &Cluster,
+    Query(instance, _): &Query,
+    at: Cell,
+    content: Content<'_, Cluster>,
+) -> Option<Projection> {
+    let subject = instance.subject.as_ref()?;
+    match (at, content) {
+        (Cell::Node(at), Content::Node(node)) => {
+            subject.of_node(&cluster.config, cluster.layout.actor(at), node)
+        }
+        (Cell::Channel(_), Content::Channel(channel)) => subject.of_channel(channel),
+        _ => unreachable!("a cell holds content of its own kind"),
     }
-    let verdict = properties::judge(cluster, question.instance(), seen);
-    let is_early = matches!(question, Question::BeforeRetry { .. })
-        && matches!(verdict, Verdict::Violated(_))
+}
+
+pub(crate) fn judge(
+    cluster: &Cluster,
+    Query(instance, timing): &Query,
+    seen: &Seen<'_, Cluster>,
+) -> Verdict {
+    let whole = instance.whole.iter().map(|&actor| (actor, seen.node(cluster.layout.node(actor))));
+    let parts = instance.projected.iter().map(|&cell| seen.view(cell).as_ref());
+    let reading =
+        Reading { scenario: &cluster.scenario, whole: whole.collect(), parts: parts.collect() };
+    if reading.whole.iter().any(|(_, node)| node.aborted) {
+        return Verdict::Nothing;
+    }
+    let judgement = (instance.judge)(&reading);
+    let is_early = *timing == Timing::BeforeRetry
+        && judgement.is_err()
         && !retries_change_nothing(cluster, &whole_state(cluster, seen));
-    if is_early { Verdict::Nothing } else { verdict }
+    if is_early { Verdict::Nothing } else { verdict(judgement) }
 }
 
 fn whole_state(cluster: &Cluster, seen: &Seen<'_, Cluster>) -> StraightRun {

@@ -2,16 +2,16 @@
 //! faults that choose freely within a scenario's budgets. `docs/proved.md` says what it assumes.
 
 mod actors;
-pub mod audit;
 mod budgets;
 mod channel;
 mod facts;
 mod guards;
+mod instances;
 mod judging;
 mod layout;
 mod message;
 mod node;
-pub mod properties;
+mod projection;
 mod scenario;
 mod start;
 mod straight_run;

@@ -8,9 +8,9 @@ use reckon_protocol::master::{Master, RegistryWrite};
 use reckon_protocol::messages::TaskState;
 use reckon_protocol::provider::Provider;
 use reckon_protocol::resources::Resources;
+use reckon_spec::history::{AgentHistory, FrameworkHistory, OwnerHistory};
 use serde::{Deserialize, Serialize};
 
-use crate::properties::{AgentHistory, Diary, ProviderHistory};
 use crate::{Budgets, CountedCall};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -80,7 +80,7 @@ pub struct ProviderHost {
     /// The last `Store`.
     pub disk: Provider,
     /// Only properties read it.
-    pub history: ProviderHistory,
+    pub history: OwnerHistory,
     /// Its latest connection to the agent.
     pub session: Session,
     /// The operations whose `ConvertDisk` is not yet answered.
@@ -106,7 +106,7 @@ pub struct Framework {
     /// Whether it has set a filter since it last revived.
     pub has_filtered: bool,
     /// Only properties read it.
-    pub diary: Diary,
+    pub history: FrameworkHistory,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -9,10 +9,11 @@ use reckon_search::{
     Cell, ChannelId, Check, Choice, Content, Head, NodeId, Property, Seen, Symmetry, System,
     Variant, Verdict,
 };
+use reckon_spec::Spec;
 
 use crate::actors::{self, Draft};
-use crate::judging::{self, Question};
-use crate::properties::{self, View};
+use crate::judging::{self, Query};
+use crate::projection::Projection;
 use crate::start::start;
 use crate::symmetry::{self, Renaming};
 use crate::{Actor, Body, Channel, Fact, Layout, Message, Node, Scenario, facts, guards};
@@ -22,6 +23,8 @@ pub struct Cluster {
     pub scenario: Scenario,
     pub config: Config,
     pub layout: Layout,
+    /// What is judged: every property and witness, unless it is replaced.
+    pub spec: Spec,
     outcomes: Vec<Outcome>,
     outcome_numbers: BTreeMap<Outcome, reckon_search::Outcome>,
 }
@@ -30,7 +33,8 @@ impl Cluster {
     pub fn new(scenario: Scenario, config: Config) -> Self {
         let outcomes = all_outcomes();
         let outcome_numbers = outcomes.iter().copied().zip(0..).collect();
-        Self { layout: Layout::new(&scenario), scenario, config, outcomes, outcome_numbers }
+        let (layout, spec) = (Layout::new(&scenario), Spec::new(reckon_spec::properties()));
+        Self { layout, spec, scenario, config, outcomes, outcome_numbers }
     }
 
     /// The handler branch that a search reports by this number.
@@ -48,8 +52,8 @@ impl System for Cluster {
     type Channel = Channel;
     type Message = Message;
     type Fact = Fact;
-    type Check = Question;
-    type View = View;
+    type Check = Query;
+    type View = Option<Projection>;
     type Renaming = Renaming;
 
     fn initial(&self) -> (Vec<Node>, Vec<Channel>) {
@@ -152,23 +156,23 @@ impl System for Cluster {
     }
 
     fn properties(&self) -> Vec<Property> {
-        properties::list()
+        judging::properties(self)
     }
 
-    fn checks(&self) -> Vec<Check<Question>> {
+    fn checks(&self) -> Vec<Check<Query>> {
         judging::checks(self)
     }
 
-    fn applies(&self, question: &Question, facts: &[Fact]) -> bool {
-        judging::applies(question, facts)
+    fn applies(&self, query: &Query, facts: &[Fact]) -> bool {
+        judging::applies(query, facts)
     }
 
-    fn view(&self, question: &Question, _: Cell, content: Content<'_, Self>) -> View {
-        properties::view(question.instance(), content)
+    fn view(&self, query: &Query, at: Cell, content: Content<'_, Self>) -> Self::View {
+        judging::project(self, query, at, content)
     }
 
-    fn judge(&self, question: &Question, seen: &Seen<'_, Self>) -> Verdict {
-        judging::judge(self, question, seen)
+    fn judge(&self, query: &Query, seen: &Seen<'_, Self>) -> Verdict {
+        judging::judge(self, query, seen)
     }
 
     fn symmetries(&self) -> Vec<Symmetry<Renaming>> {

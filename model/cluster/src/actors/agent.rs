@@ -5,9 +5,9 @@ use reckon_protocol::collections::{Map, Set};
 use reckon_protocol::ids::{AgentId, Session, TaskId};
 use reckon_protocol::outbox::Outbox;
 use reckon_search::Variant;
+use reckon_spec::steps::ActorStep;
 
 use super::{Choices, Draft, Variants, due, guarded, whim};
-use crate::properties::Step;
 use crate::{Actor, AgentHost, AgentSpec, Body, Budget, Care, Fault, Message, Node, provider_id};
 
 /// The exit status of a process that SIGKILL has ended.
@@ -185,8 +185,9 @@ impl Run<'_> {
     }
 
     fn carry_out(&mut self, input: &Input, after: Agent, out: &Outbox<Effect>, done: usize) {
-        let step = Step { before: &self.host.agent, input, after: &after, out };
-        self.draft.record(out, self.host.history.step(&step, done));
+        let step = ActorStep { before: &self.host.agent, input, after: &after, out };
+        let findings = self.draft.cluster.spec.agent_step(&step, done, &mut self.host.history);
+        self.draft.record(out, findings);
         self.host.agent = after;
         out.effects[..done].iter().for_each(|effect| self.perform(effect.clone()));
     }

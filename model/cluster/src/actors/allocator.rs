@@ -4,9 +4,9 @@ use reckon_protocol::allocator::{Allocator, Effect, Input, Options, PossibleCycl
 use reckon_protocol::ids::AgentId;
 use reckon_protocol::outbox::Outbox;
 use reckon_search::{Variant, Verdict};
+use reckon_spec::steps::ActorStep;
 
 use super::{Choices, Draft, Variants, guarded, whim};
-use crate::properties::{self, Step};
 use crate::{Actor, Body, Message, Node, Scenario};
 
 pub(crate) fn new(scenario: &Scenario) -> Body {
@@ -91,7 +91,8 @@ fn carry_out(
     after: Allocator,
     out: &Outbox<Effect>,
 ) -> Variant<Node, Message> {
-    draft.record(out, properties::allocator_step(&Step { before, input, after: &after, out }));
+    let step = ActorStep { before, input, after: &after, out };
+    draft.record(out, draft.cluster.spec.allocator_step(&step));
     for effect in &out.effects {
         match effect {
             Effect::Grant(grant) => {

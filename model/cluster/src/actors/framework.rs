@@ -46,7 +46,7 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn call(&mut self, call: FrameworkCall) {
-        self.state.diary.called(&call);
+        self.state.history.called(&call);
         let (framework, session) = (self.id, self.state.session);
         self.draft.send(Actor::Master, Message::FromFramework { framework, session, call });
     }
@@ -54,7 +54,7 @@ impl Run<'_> {
     /// On a new connection. Offers do not outlive the old one.
     fn subscribe(&mut self) {
         let state = &mut self.state;
-        state.diary.disconnected();
+        state.history.disconnected();
         (state.presence, state.offers) = Default::default();
         self.draft.connect(Actor::Master, &mut state.session);
         let profile = state.profile.clone();
@@ -62,14 +62,15 @@ impl Run<'_> {
     }
 
     fn leave(&mut self) {
-        let (session, diary) = (self.state.session, self.state.diary.clone());
+        let (session, history) = (self.state.session, self.state.history.clone());
         self.draft.close(Actor::Master, session);
-        self.state = Framework { presence: Presence::Left, session, diary, ..Framework::default() };
+        self.state =
+            Framework { presence: Presence::Left, session, history, ..Framework::default() };
     }
 
     fn hear(&mut self, event: FrameworkEvent) {
         let state = &mut self.state;
-        self.draft.variant.verdicts.extend(state.diary.heard(&event).into_verdicts());
+        self.draft.note(self.draft.cluster.spec.framework_hears(&event, &mut state.history));
         match event {
             FrameworkEvent::Subscribed => {
                 state.presence = Presence::Subscribed;

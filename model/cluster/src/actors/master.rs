@@ -6,9 +6,9 @@ use reckon_protocol::master::{
 };
 use reckon_protocol::outbox::Outbox;
 use reckon_search::Variant;
+use reckon_spec::steps::ActorStep;
 
 use super::{Choices, Draft, Variants, due, guarded, operator, recoveries, whim};
-use crate::properties::{self, Step};
 use crate::{
     Actor, Body, Cluster, CountedCall, Fault, LinkChange, MasterHost, Message, Node, Scenario,
 };
@@ -103,8 +103,9 @@ fn fail_over(mut draft: Draft, old: &MasterHost, durable: usize) -> Variant<Node
 fn handle(mut draft: Draft, mut host: MasterHost, input: Input) -> Variant<Node, Message> {
     let (before, mut out) = (host.master.clone(), Outbox::default());
     guarded(&mut out, |out| host.master.step(&draft.cluster.config, input.clone(), out));
-    let step = Step { before: &before, input: &input, after: &host.master, out: &out };
-    draft.record(&out, properties::master_step(&step));
+    let step = ActorStep { before: &before, input: &input, after: &host.master, out: &out };
+    let agents = Vec::from_iter(draft.cluster.layout.agents());
+    draft.record(&out, draft.cluster.spec.master_step(&step, &agents));
     let mut recovers = recoveries::by_effect(&step);
 
     match &input {

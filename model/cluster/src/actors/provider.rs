@@ -6,9 +6,9 @@ use reckon_protocol::outbox::Outbox;
 use reckon_protocol::provider::{Effect, Input, Provider};
 use reckon_protocol::resources::Resources;
 use reckon_search::Variant;
+use reckon_spec::steps::ActorStep;
 
 use super::{Choices, Draft, Variants, due, guarded};
-use crate::properties::Step;
 use crate::{Actor, Body, Fault, Message, Node, ProviderHost};
 
 impl ProviderHost {
@@ -118,8 +118,8 @@ impl Run<'_> {
 
     fn carry_out(&mut self, input: &Input, after: Provider, out: &Outbox<Effect>, done: usize) {
         let Self { draft, agent, host } = self;
-        let step = Step { before: &host.provider, input, after: &after, out };
-        draft.record(out, host.history.step(&step, done));
+        let step = ActorStep { before: &host.provider, input, after: &after, out };
+        draft.record(out, draft.cluster.spec.provider_step(&step, done, &mut host.history));
         host.provider = after;
         for effect in out.effects[..done].iter().cloned() {
             match effect {

@@ -4,11 +4,7 @@
 use reckon_protocol::allocator::{Allocation, Call};
 use reckon_protocol::ids::AgentId;
 use reckon_protocol::master::{Effect, Input, Master};
-use reckon_protocol::messages::FrameworkCall;
-
-use crate::properties::Step;
-
-type MasterStep<'a> = Step<'a, Master, Input, Effect>;
+use reckon_spec::steps::MasterStep;
 
 /// A grant that the master let go of in this step.
 struct Ended<'a> {
@@ -52,13 +48,7 @@ fn recovery(effect: &Effect) -> Option<(AgentId, &Allocation)> {
 }
 
 fn ended<'a>(step: &MasterStep<'a>) -> Vec<Ended<'a>> {
-    let answered: &[_] = match step.input {
-        Input::FromFramework {
-            call: FrameworkCall::Accept { offers, .. } | FrameworkCall::Decline { offers, .. },
-            ..
-        } => offers,
-        _ => &[],
-    };
+    let answered = step.answered_offers();
     let offers = |master: &'a Master| master.agents.values().flat_map(|agent| agent.offers.iter());
     let gone = offers(step.before).filter(|(id, _)| offers(step.after).all(|(it, _)| it != *id));
     let mut ended: Vec<_> = gone

@@ -11,11 +11,11 @@ use reckon_protocol::resources::{
     Amount, DiskSource, Limits, Quantities, Resources, validate_configured,
 };
 use reckon_protocol::role::Role;
-use reckon_search::Kind;
+use reckon_spec::Kind;
 
 use super::document::{Document, Item, Result, ScenarioError, Table};
 use super::{AgentSpec, Bounds, Finds, FrameworkSpec, RoleSpec, Scenario, breadth};
-use crate::{Budget, Budgets, properties, provider_id};
+use crate::{Budget, Budgets, provider_id};
 
 pub const MAX_FILE_BYTES: usize = 64 * 1024;
 const MAX_TITLE_CHARS: usize = 200;
@@ -267,7 +267,7 @@ fn finds(item: Item) -> Result<Finds> {
 }
 
 fn property(item: Item, is_witness: bool) -> Result<String> {
-    let of_kind = properties::list().into_iter();
+    let of_kind = reckon_spec::properties().iter();
     let of_kind = of_kind.filter(|property| (property.kind == Kind::Sometimes) == is_witness);
     let outcomes =
         Vec::from_iter(all_outcomes().iter().filter(|_| is_witness).map(Outcome::to_string));

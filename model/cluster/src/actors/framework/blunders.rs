@@ -65,7 +65,7 @@ pub(super) fn calls(
 /// Of each operation whose end it has not heard of, in each pool that it might be in.
 fn early_acknowledgements(scenario: &Scenario, state: &Framework) -> Vec<FrameworkCall> {
     let mut calls = Vec::new();
-    for ((name, serial), _) in state.diary.operations.iter() {
+    for ((name, serial), _) in state.history.operations.iter() {
         let Some(&agent) = state.operations.get(name) else { continue };
         let provided = scenario.agent(agent).providers.iter().flat_map(Resources::pools);
         for pool in provided.chain([Pool::Default]) {

@@ -1,0 +1,224 @@
+//! Finds the journals under a directory, and reads each as one sequence.
+
+use std::collections::VecDeque;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use reckon_journal::{self as journal, Header, JournalError, Reader, Record};
+use serde::de::DeserializeOwned;
+
+use crate::log::{AuditError, Log, Place};
+
+/// Deep enough for a folder of work directories.
+const DEEPEST: usize = 4;
+
+/// A node's other directories hold sandboxes and volumes, whose contents are the tasks' own.
+pub fn find(root: &Path) -> Result<Vec<Journal>, AuditError> {
+    let (mut found, mut pending) = (Vec::new(), VecDeque::from([(root.to_owned(), 0)]));
+    let own = Journal::in_directory(root).map_err(|error| AuditError::new(root, error))?;
+    found.extend(own);
+    while let Some((directory, depth)) = pending.pop_front() {
+        let failed = |error| AuditError::new(&directory, error);
+        let inner = directory.join(journal::DIRECTORY);
+        let journal =
+            if inner.is_dir() { Journal::in_directory(&inner).map_err(failed)? } else { None };
+        if let Some(journal) = journal {
+            found.push(journal);
+        } else if depth < DEEPEST {
+            let inside = subdirectories(&directory).map_err(failed)?;
+            pending.extend(inside.into_iter().map(|path| (path, depth + 1)));
+        }
+    }
+    if found.is_empty() {
+        return Err(AuditError::new(root, "no journal is here; name a --work-dir of `reckon`"));
+    }
+    Ok(found)
+}
+
+fn subdirectories(directory: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let mut inside = Vec::new();
+    for entry in directory.read_dir()? {
+        inside.extend(Some(entry?.path()).filter(|path| path.is_dir()));
+    }
+    inside.sort();
+    Ok(inside)
+}
+
+#[expect(clippy::large_enum_variant, reason = "nearly every item is a record")]
+pub enum Item {
+    Start(Box<Header>, Join),
+    Record(Record),
+}
+
+/// How a segment's snapshot relates to what was read before it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Join {
+    /// It follows the previous record.
+    Continues,
+    /// A new process has recovered it.
+    Restarts,
+    /// What came before is missing.
+    AfterGap { restarts: bool },
+}
+
+#[derive(Clone)]
+pub struct Journal {
+    pub directory: PathBuf,
+    /// Whether nothing has been missing so far.
+    pub is_whole: bool,
+    pub has_ended: bool,
+    unread: VecDeque<u64>,
+    open: Option<Segment>,
+    /// The number that the next segment should have.
+    expected: u64,
+    /// The last segment, if it was read to its end.
+    previous: Option<Previous>,
+}
+
+#[derive(Clone)]
+struct Segment {
+    path: Arc<Path>,
+    bytes: Vec<u8>,
+    offset: usize,
+    run: u64,
+    records: u64,
+}
+
+#[derive(Clone)]
+struct Previous {
+    path: Arc<Path>,
+    run: u64,
+    torn_at: Option<usize>,
+}
+
+impl Segment {
+    fn next_frame<T: DeserializeOwned>(&mut self) -> Result<Option<T>, JournalError> {
+        let mut reader = Reader::resume(&self.bytes, self.offset);
+        let frame = reader.next_frame()?;
+        self.offset = reader.offset();
+        Ok(frame)
+    }
+}
+
+impl Journal {
+    fn in_directory(directory: &Path) -> std::io::Result<Option<Self>> {
+        let mut numbers = Vec::new();
+        for entry in directory.read_dir()? {
+            let name = entry?.file_name();
+            let number = name.to_str().and_then(journal::segment_number);
+            numbers.extend(number.filter(|&number| name == *journal::segment_name(number)));
+        }
+        numbers.sort_unstable();
+        Ok((!numbers.is_empty()).then(|| Self {
+            directory: directory.to_owned(),
+            is_whole: true,
+            has_ended: false,
+            unread: numbers.into(),
+            open: None,
+            expected: 1,
+            previous: None,
+        }))
+    }
+
+    /// Of the item that was read last.
+    pub fn place(&self) -> Place {
+        match &self.open {
+            Some(open) => Place { path: open.path.clone(), record: open.records },
+            None => Place { path: self.directory.as_path().into(), record: 0 },
+        }
+    }
+
+    pub fn next(&mut self, log: &mut Log) -> Result<Option<Item>, AuditError> {
+        if let Some(open) = &mut self.open {
+            let path = open.path.clone();
+            match open.next_frame() {
+                Ok(Some(record)) => {
+                    open.records += 1;
+                    return Ok(Some(Item::Record(record)));
+                }
+                Ok(None) => {
+                    let torn_at = (open.offset < open.bytes.len()).then_some(open.offset);
+                    self.previous = Some(Previous { path, run: open.run, torn_at });
+                }
+                Err(error) => self.skip(&path, error, log)?,
+            }
+            self.open = None;
+        }
+        while let Some(number) = self.unread.pop_front() {
+            if let Some(start) = self.begin(number, log)? {
+                return Ok(Some(start));
+            }
+        }
+        self.has_ended = true;
+        Ok(None)
+    }
+
+    fn begin(&mut self, number: u64, log: &mut Log) -> Result<Option<Item>, AuditError> {
+        let path: Arc<Path> = self.directory.join(journal::segment_name(number)).into();
+        if number > self.expected {
+            let missing = match (self.expected, number - 1) {
+                (first, last) if first == last => format!("segment {first} is missing"),
+                (first, last) => format!("segments {first} to {last} are missing"),
+            };
+            self.lose(format!("{}: {missing}", self.directory.display()), log);
+        }
+        self.expected = number.saturating_add(1);
+        let bytes = match std::fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                self.lose(format!("{}: it was deleted during the audit", path.display()), log);
+                return Ok(None);
+            }
+            read => read.map_err(|error| AuditError::new(&path, error))?,
+        };
+        let (header, offset) = match header_of(&bytes) {
+            Ok(read) => read,
+            Err(error) => return self.skip(&path, error, log).map(|()| None),
+        };
+        let join = self.join(&path, number, &header)?;
+        log.report.segments += 1;
+        log.report.flaws.extend(header.config.flaws());
+        self.open = Some(Segment { path, bytes, offset, run: header.run, records: 0 });
+        Ok(Some(Item::Start(Box::new(header), join)))
+    }
+
+    fn join(&mut self, path: &Path, number: u64, header: &Header) -> Result<Join, AuditError> {
+        if header.number != number {
+            return Err(AuditError::new(
+                path,
+                format!("it was written as segment {}", header.number),
+            ));
+        }
+        let restarts = header.run == number;
+        match self.previous.take() {
+            None if !self.is_whole || !restarts => Ok(Join::AfterGap { restarts }),
+            _ if restarts => Ok(Join::Restarts),
+            Some(Previous { path, torn_at: Some(offset), .. }) => {
+                Err(AuditError::new(&path, JournalError::Damaged { offset }))
+            }
+            Some(previous) if previous.run == header.run => Ok(Join::Continues),
+            _ => Err(AuditError::new(path, "it belongs to another run than the segment before")),
+        }
+    }
+
+    /// Another version leaves a gap. Anything else is damage.
+    fn skip(&mut self, path: &Path, error: JournalError, log: &mut Log) -> Result<(), AuditError> {
+        if !matches!(error, JournalError::OtherVersion { .. } | JournalError::OtherTypes { .. }) {
+            return Err(AuditError::new(path, error));
+        }
+        self.lose(format!("{}: {error}", path.display()), log);
+        Ok(())
+    }
+
+    fn lose(&mut self, what: String, log: &mut Log) {
+        (self.is_whole, self.previous) = (false, None);
+        log.report.gaps.push(what);
+    }
+}
+
+/// A segment gets its name only once its header is whole, so a torn one is damaged.
+fn header_of(bytes: &[u8]) -> Result<(Header, usize), JournalError> {
+    let mut reader = Reader::new(bytes)?;
+    let damaged = JournalError::Damaged { offset: bytes.len() };
+    Ok((reader.next_frame()?.ok_or(damaged)?, reader.offset()))
+}

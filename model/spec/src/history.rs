@@ -1,0 +1,7 @@
+//! What has really happened, whatever the actors remember of it. No handler reads a history.
+
+mod framework;
+mod machine;
+
+pub use framework::{FrameworkHistory, OperationEntry, TaskEntry};
+pub use machine::{AgentHistory, OwnerHistory, Process, directories_of, newly_finished};

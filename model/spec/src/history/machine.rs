@@ -1,0 +1,163 @@
+//! The processes, directories and operations of an agent's machine.
+
+use reckon_protocol::agent::{self, Checkpoint, Exit};
+use reckon_protocol::collections::{Map, Set};
+use reckon_protocol::ids::{OperationId, TaskId};
+use reckon_protocol::messages::{OperationState, OperationUpdate, TaskState};
+use reckon_protocol::owner::Ledger;
+use reckon_protocol::provider::{self, Provider};
+use reckon_protocol::resources::{Amount, Pool, Resource, Resources};
+use serde::{Deserialize, Serialize};
+
+use crate::sums::live_tasks;
+
+/// The past of one pool's owner: a provider, or an agent for its default pool.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct OwnerHistory {
+    /// The operations that were ever stored as finished.
+    pub applied: Set<OperationId>,
+    /// The volumes that have a directory, each with a size of 1.
+    pub directories: Set<Resource>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct AgentHistory {
+    /// As the owner of the default pool.
+    pub owner: OwnerHistory,
+    /// The tasks that have a process.
+    pub running: Set<TaskId>,
+    /// The tasks that have had one, and whether it succeeded.
+    pub ended: Map<TaskId, bool>,
+}
+
+/// What has become of a task's process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Process {
+    NeverStarted,
+    Running,
+    Succeeded,
+    Stopped,
+}
+
+/// A volume's directory does not depend on its size or on how tasks mount it.
+pub fn directories_of(resources: &Resources) -> impl Iterator<Item = Resource> {
+    resources.iter().filter_map(|volume| {
+        let plain = volume.without_volume().with_amount(Amount::ONE);
+        Some(plain.with_volume(volume.volume_id()?, false))
+    })
+}
+
+/// The operations that are finished in `new` and were not in `old`.
+pub fn newly_finished<'a>(
+    old: &'a Ledger,
+    new: &'a Ledger,
+) -> impl Iterator<Item = &'a OperationUpdate> {
+    let is_finished = |update: &OperationUpdate| update.status.state == OperationState::Finished;
+    let was_finished = move |id| old.operations.get(id).is_some_and(is_finished);
+    new.operations.values().filter(move |it| is_finished(it) && !was_finished(&it.tag.id))
+}
+
+impl OwnerHistory {
+    /// For an owner whose past is known only from what it has stored.
+    pub fn implied_by(total: &Resources, ledger: &Ledger) -> Self {
+        Self {
+            applied: newly_finished(&Ledger::default(), ledger).map(|it| it.tag.id).collect(),
+            directories: directories_of(total).collect(),
+        }
+    }
+
+    pub(crate) fn note_effect(&mut self, effect: &provider::Effect, stored: &Provider) {
+        use provider::Effect::*;
+
+        match effect {
+            Store(new) => self.store(&stored.ledger, &new.ledger),
+            MakeVolumes(volumes) => self.make_volumes(volumes),
+            KeepVolumes(volumes) => self.keep_volumes(volumes),
+            ToAgent(_) | ConvertDisk { .. } => {}
+        }
+    }
+
+    fn store(&mut self, old: &Ledger, new: &Ledger) {
+        for update in newly_finished(old, new) {
+            self.applied.insert(update.tag.id);
+        }
+    }
+
+    fn make_volumes(&mut self, volumes: &Resources) {
+        for directory in directories_of(volumes) {
+            self.directories.insert(directory);
+        }
+    }
+
+    fn keep_volumes(&mut self, volumes: &Resources) {
+        self.directories =
+            directories_of(volumes).filter(|it| self.directories.contains(it)).collect();
+    }
+}
+
+impl AgentHistory {
+    /// For an agent whose past is known only from its checkpoint.
+    pub fn implied_by(stored: &Checkpoint) -> Self {
+        let owner =
+            OwnerHistory::implied_by(&stored.target.in_pool(&Pool::Default), &stored.ledger);
+        let mut history = Self { owner, ..Self::default() };
+        for (id, task) in stored.tasks.iter() {
+            let state = task.status.state;
+            if state == TaskState::Dropped
+                || (state == TaskState::Staging && task.stopping.is_none())
+            {
+                continue;
+            }
+            match state.is_live() {
+                true => history.running.insert(id.clone()),
+                false => history.ended.insert(id.clone(), state == TaskState::Finished),
+            };
+        }
+        history
+    }
+
+    /// For an agent that has recovered this checkpoint. Its journal cannot show whether a task that
+    /// is stored as staging got a process, so it may have one.
+    pub fn after_crash(self, stored: &Checkpoint) -> Self {
+        let implied = Self::implied_by(stored);
+        let mut history = Self {
+            owner: OwnerHistory { applied: self.owner.applied, ..implied.owner },
+            running: Set::new(),
+            ended: self.ended,
+        };
+        for task in live_tasks(stored) {
+            history.ended.remove(&task.spec.id);
+            history.running.insert(task.spec.id.clone());
+        }
+        history
+    }
+
+    pub fn process(&self, task: &TaskId) -> Process {
+        match self.ended.get(task) {
+            _ if self.running.contains(task) => Process::Running,
+            Some(true) => Process::Succeeded,
+            Some(false) => Process::Stopped,
+            None => Process::NeverStarted,
+        }
+    }
+
+    pub(crate) fn note_input(&mut self, input: &agent::Input) {
+        if let agent::Input::TaskExited(task, exit) = input
+            && self.running.remove(task)
+        {
+            self.ended.insert(task.clone(), *exit == Exit::Code(0));
+        }
+    }
+
+    pub(crate) fn note_effect(&mut self, effect: &agent::Effect, stored: &Checkpoint) {
+        use agent::Effect::*;
+
+        match effect {
+            Store(new) => self.owner.store(&stored.ledger, &new.ledger),
+            MakeVolumes(volumes) => self.owner.make_volumes(volumes),
+            KeepVolumes(volumes) => self.owner.keep_volumes(volumes),
+            StartTask(spec) => drop(self.running.insert(spec.id.clone())),
+            ToMaster(_) | ToProvider(..) | PrepareTask(_) | StopTask(_) | WatchTask(_) | Exit => {}
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! The parts of a state that properties read. Each is made from the actors' own values, and leaves
+//! out all else, so that many states have the same.
+
+mod books;
+mod claims;
+mod holdings;
+mod machine;
+mod pools;
+mod usage;
+
+pub use books::{AgentBook, Books};
+pub use claims::Claims;
+pub use holdings::{Holder, Holdings};
+pub use machine::{Cluster, Frameworks, Machine, NextCycle};
+pub use pools::{Hop, PoolCopy, PoolPath, Total, Traffic};
+pub use usage::{Quotas, Usage, is_common};

@@ -1,0 +1,30 @@
+//! The index of the properties, in the order in which reports list them.
+
+use crate::property::Property;
+
+macro_rules! properties {
+    ($($file:ident,)*) => {
+        $(mod $file;)*
+        pub const ALL: &[Property] = &[$($file::PROPERTY),*];
+    };
+}
+
+properties! {
+    total_contains_allocated,
+    no_double_use,
+    conversions_apply_once,
+    sorters_match_allocator,
+    allocator_matches_master,
+    agree_in_flight,
+    no_failed_check,
+    offers_valid,
+    quota_limit_respected,
+    quota_headroom_kept,
+    fair_order,
+    status_truthful,
+    master_agent_agree,
+    no_dangling_records,
+    free_resources_offered,
+    tasks_settle,
+    operations_settle,
+}
