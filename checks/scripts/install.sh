@@ -22,7 +22,7 @@ for package in "$CARGO_TARGET_DIR"/package/*.crate; do
 done
 # The packages name each other by version, and are in no registry.
 patches=()
-for name in protocol search cluster; do
+for name in protocol journal version-1 search cluster; do
     patches+=(--config "patch.crates-io.reckon-$name.path='$(echo "$scratch/reckon-$name"-*)'")
 done
 cargo install --quiet "${patches[@]}" --path "$scratch"/reckon-check-* --root "$scratch/package"

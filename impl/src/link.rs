@@ -6,7 +6,6 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use reckon_journal::PROTOCOL_VERSION;
 use reckon_protocol::ids::{AgentId, Session};
 use reckon_protocol::resources::Resources;
 use serde::de::DeserializeOwned;
@@ -20,6 +19,8 @@ use crate::http::client::Endpoint;
 
 pub(crate) const PATH: &str = "/internal/agent";
 pub(crate) const SESSION_HEADER: &str = "reckon-session";
+/// Raise it when a message between master and agent changes: postcard goes by position alone.
+const MESSAGES_VERSION: u32 = 1;
 const MAX_MESSAGE_BYTES: u32 = 256 << 20;
 const PING_INTERVAL: Duration = Duration::from_secs(5);
 const SILENCE_LIMIT: Duration = Duration::from_secs(20);
@@ -45,7 +46,7 @@ impl std::fmt::Display for Refused {
 
 /// The Upgrade header. Master and agent must be of the same version.
 pub(crate) fn upgrade_token() -> String {
-    format!("reckon/{}-{PROTOCOL_VERSION}", env!("CARGO_PKG_VERSION"))
+    format!("reckon/{}-{MESSAGES_VERSION}", env!("CARGO_PKG_VERSION"))
 }
 
 pub async fn dial(master: Endpoint, hello: Hello) -> Result<(Session, TcpStream)> {

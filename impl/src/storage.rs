@@ -1,6 +1,7 @@
 //! What a node keeps on disk.
 
 mod journal;
+mod records;
 mod store;
 
 use std::fs::{self, File, TryLockError};
@@ -11,6 +12,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 pub use journal::Journal;
+pub use records::{Collections, State};
 pub use store::Store;
 
 /// Makes the directory if need be. No other process can claim it while the result lives.

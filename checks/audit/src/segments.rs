@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use reckon_journal::{self as journal, Header, JournalError, Reader, Record};
-use serde::de::DeserializeOwned;
 
 use crate::log::{AuditError, Log, Place};
 
@@ -79,8 +78,7 @@ pub struct Journal {
 #[derive(Clone)]
 struct Segment {
     path: Arc<Path>,
-    bytes: Vec<u8>,
-    offset: usize,
+    reader: Reader,
     run: u64,
     records: u64,
 }
@@ -90,15 +88,6 @@ struct Previous {
     path: Arc<Path>,
     run: u64,
     torn_at: Option<usize>,
-}
-
-impl Segment {
-    fn next_frame<T: DeserializeOwned>(&mut self) -> Result<Option<T>, JournalError> {
-        let mut reader = Reader::resume(&self.bytes, self.offset);
-        let frame = reader.next_frame()?;
-        self.offset = reader.offset();
-        Ok(frame)
-    }
 }
 
 impl Journal {
@@ -132,13 +121,13 @@ impl Journal {
     pub fn next(&mut self, log: &mut Log) -> Result<Option<Item>, AuditError> {
         if let Some(open) = &mut self.open {
             let path = open.path.clone();
-            match open.next_frame() {
+            match open.reader.next_record() {
                 Ok(Some(record)) => {
                     open.records += 1;
                     return Ok(Some(Item::Record(record)));
                 }
                 Ok(None) => {
-                    let torn_at = (open.offset < open.bytes.len()).then_some(open.offset);
+                    let torn_at = open.reader.torn_at();
                     self.previous = Some(Previous { path, run: open.run, torn_at });
                 }
                 Err(error) => self.skip(&path, error, log)?,
@@ -171,14 +160,14 @@ impl Journal {
             }
             read => read.map_err(|error| AuditError::new(&path, error))?,
         };
-        let (header, offset) = match header_of(&bytes) {
+        let (reader, header) = match Reader::open(bytes) {
             Ok(read) => read,
             Err(error) => return self.skip(&path, error, log).map(|()| None),
         };
         let join = self.join(&path, number, &header)?;
         log.report.segments += 1;
         log.report.flaws.extend(header.config.flaws());
-        self.open = Some(Segment { path, bytes, offset, run: header.run, records: 0 });
+        self.open = Some(Segment { path, reader, run: header.run, records: 0 });
         Ok(Some(Item::Start(Box::new(header), join)))
     }
 
@@ -214,11 +203,4 @@ impl Journal {
         (self.is_whole, self.previous) = (false, None);
         log.report.gaps.push(what);
     }
-}
-
-/// A segment gets its name only once its header is whole, so a torn one is damaged.
-fn header_of(bytes: &[u8]) -> Result<(Header, usize), JournalError> {
-    let mut reader = Reader::new(bytes)?;
-    let damaged = JournalError::Damaged { offset: bytes.len() };
-    Ok((reader.next_frame()?.ok_or(damaged)?, reader.offset()))
 }

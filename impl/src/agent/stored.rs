@@ -16,18 +16,38 @@ use serde::{Deserialize, Serialize};
 use super::Settings;
 use super::volumes::children;
 use crate::clock;
-use crate::storage::Store;
+use crate::storage::{Collections, State, Store};
 
-const KIND: &str = "agent";
 const DISK_PROFILE: &str = "standard";
 const MEGABYTE: u64 = 1 << 20;
 
 /// One value, so that a crash leaves the agent and its providers at one moment of their run.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Stored {
     pub configured: Resources,
     pub checkpoint: Checkpoint,
     pub providers: BTreeMap<ProviderId, Provider>,
+}
+
+impl State for Stored {
+    const KIND: &str = "agent";
+    const FROM_VERSION_1: reckon_version_1::Upgrade = reckon_version_1::stored_agent;
+
+    fn collections(&mut self) -> Collections<'_> {
+        let mut all = Collections::new();
+        all.insert("configured".into(), &mut self.configured);
+        all.insert("target".into(), &mut self.checkpoint.target);
+        all.insert("total".into(), &mut self.checkpoint.total);
+        all.insert("operations".into(), &mut self.checkpoint.ledger.operations);
+        all.insert("tasks".into(), &mut self.checkpoint.tasks);
+        all.insert("forwarded".into(), &mut self.checkpoint.forwarded);
+        for (id, provider) in &mut self.providers {
+            all.insert(format!("providers/{id}/total"), &mut provider.total);
+            all.insert(format!("providers/{id}/operations"), &mut provider.ledger.operations);
+            all.insert(format!("providers/{id}/running"), &mut provider.running);
+        }
+        all
+    }
 }
 
 /// What `--resources` says.
@@ -102,7 +122,7 @@ fn require_unused(work: &Path) -> Result<()> {
 
 pub fn open(settings: &Settings) -> Result<(Stored, Store<Stored>)> {
     let work = &settings.work;
-    let mut stored = match Store::<Stored>::read(work, KIND)? {
+    let mut stored = match Store::<Stored>::read(work)? {
         Some(stored) => stored,
         None => {
             require_unused(work)?;
@@ -127,6 +147,6 @@ pub fn open(settings: &Settings) -> Result<(Stored, Store<Stored>)> {
         let has = provider.total.quantities().get("disk");
         ensure!(has == size, "the provider `{id}` in {} has {has} MB, for good", work.display());
     }
-    let store = Store::open(work, KIND, &stored)?;
+    let store = Store::open(work, &stored)?;
     Ok((stored, store))
 }

@@ -9,9 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Handle;
 use crate::clock;
-use crate::storage::Store;
+use crate::storage::{Collections, State, Store};
 
-const KIND: &str = "master";
 /// 2020, in seconds since 1970. Counting from it keeps the numbers' top bit clear.
 const FIRST_SECOND: u64 = 1_577_836_800;
 
@@ -23,11 +22,24 @@ pub struct Stored {
     pub first_number: u64,
 }
 
+impl State for Stored {
+    const KIND: &str = "master";
+    const FROM_VERSION_1: reckon_version_1::Upgrade = reckon_version_1::stored_master;
+
+    fn collections(&mut self) -> Collections<'_> {
+        let mut all = Collections::new();
+        all.insert("agents".into(), &mut self.registry.agents);
+        all.insert("quotas".into(), &mut self.registry.quotas);
+        all.insert("weights".into(), &mut self.registry.weights);
+        all
+    }
+}
+
 pub fn open(work: &Path, master: Handle) -> Result<(Stored, Sender<RegistryWrite>)> {
-    let mut stored: Stored = Store::read(work, KIND)?.unwrap_or_default();
+    let mut stored: Stored = Store::read(work)?.unwrap_or_default();
     let second = clock::now().as_secs().saturating_sub(FIRST_SECOND);
     stored.first_number = second.max((stored.first_number >> 32) + 1) << 32;
-    let store = Store::open(work, KIND, &stored)?;
+    let store = Store::open(work, &stored)?;
     let ((sender, writes), copy) = (mpsc::channel(), stored.clone());
     std::thread::Builder::new().name("registry".into()).spawn(move || {
         if let Err(failure) = write_all(store, copy, &writes, &master) {

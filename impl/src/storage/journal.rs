@@ -6,7 +6,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use reckon_journal::{self as journal, Event, Header, Record, Snapshot, Traffic};
+use reckon_journal::{self as journal, Event, Header, Record, Snapshot, Traffic, Writer};
 use reckon_protocol::flaws::Config;
 use reckon_protocol::ids::Session;
 
@@ -23,13 +23,13 @@ pub struct Journal {
     /// The number and size of each segment before the present one, oldest first.
     older: VecDeque<(u64, u64)>,
     present: Segment,
-    unwritten: Vec<u8>,
     pub links: BTreeMap<Session, Traffic>,
 }
 
 struct Segment {
     number: u64,
     file: File,
+    writer: Writer,
     header_bytes: u64,
     bytes: u64,
 }
@@ -43,16 +43,14 @@ impl Journal {
         let header = Header { number: run, run, config, links: links.clone(), snapshot };
         let present =
             Segment::create(&directory, &header).with_context(|| cannot_write(&directory))?;
-        let unwritten = Vec::new();
-        let mut journal =
-            Self { directory, config, most_bytes, run, older, present, unwritten, links };
+        let mut journal = Self { directory, config, most_bytes, run, older, present, links };
         journal.prune()?;
         Ok(journal)
     }
 
     pub fn record(&mut self, event: Event) -> Result<()> {
         let record = Record { micros: clock::now().as_micros() as u64, event };
-        Ok(journal::append_frame(&record, &mut self.unwritten)?)
+        Ok(self.present.writer.append(&record)?)
     }
 
     pub fn count(&mut self, session: Session, count: impl FnOnce(&mut Traffic)) {
@@ -61,7 +59,7 @@ impl Journal {
 
     /// Hands the records to the operating system. No effect of their steps may leave before.
     pub fn flush(&mut self) -> Result<()> {
-        let bytes = std::mem::take(&mut self.unwritten);
+        let bytes = self.present.writer.take();
         self.present.bytes += bytes.len() as u64;
         self.present.file.write_all(&bytes).with_context(|| cannot_write(&self.directory))
     }
@@ -105,14 +103,14 @@ impl Journal {
 impl Segment {
     /// A segment gets its name only once its header is whole.
     fn create(directory: &Path, header: &Header) -> Result<Self> {
-        let mut bytes = journal::first_line().into_bytes();
-        journal::append_frame(header, &mut bytes)?;
+        let mut writer = Writer::new(header)?;
+        let bytes = writer.take();
         let draft = directory.join("draft");
         let mut file = File::create(&draft)?;
         file.write_all(&bytes)?;
         fs::rename(draft, directory.join(journal::segment_name(header.number)))?;
         let bytes = bytes.len() as u64;
-        Ok(Self { number: header.number, file, header_bytes: bytes, bytes })
+        Ok(Self { number: header.number, file, writer, header_bytes: bytes, bytes })
     }
 }
 

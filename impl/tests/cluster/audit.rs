@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use reckon_journal::{self as journal, Event, Header, Reader, Record, Snapshot};
+use reckon_journal::{self as journal, Event, Header, Reader, Record, Snapshot, Writer};
 use reckon_protocol::ids::FrameworkId;
 use reckon_protocol::{agent, allocator, master};
 
@@ -41,24 +41,18 @@ fn assert_with(work: &Work, file: &str, change: impl Fn(&[u8]) -> Vec<u8>, code:
 
 /// The result has the right checksums.
 fn rewritten(bytes: &[u8], change: impl Fn(&mut Header, &mut Vec<Record>)) -> Vec<u8> {
-    let mut reader = Reader::new(bytes).unwrap();
-    let mut header = reader.next_frame().unwrap().unwrap();
-    let mut records = Vec::from_iter(std::iter::from_fn(|| reader.next_frame().unwrap()));
+    let (mut reader, mut header) = Reader::open(bytes.to_vec()).unwrap();
+    let mut records = Vec::from_iter(std::iter::from_fn(|| reader.next_record().unwrap()));
     change(&mut header, &mut records);
-    let mut bytes = journal::first_line().into_bytes();
-    journal::append_frame(&header, &mut bytes).unwrap();
-    records.iter().for_each(|record| journal::append_frame(record, &mut bytes).unwrap());
-    bytes
+    let mut writer = Writer::new(&header).unwrap();
+    records.iter().for_each(|record| writer.append(record).unwrap());
+    writer.take()
 }
 
-/// A change that makes this fail needs a new `PROTOCOL_VERSION`, and a new sample beside this one.
 #[test]
-fn the_sample_of_version_1_is_clean_or_named_as_older() {
+fn the_sample_of_version_1_is_clean() {
     let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples/journal-1");
-    match (journal::FORMAT_VERSION, journal::PROTOCOL_VERSION) {
-        (1, 1) => assert!(assert_audit(&sample, 0).contains("58 events in 2 journals")),
-        _ => assert!(assert_audit(&sample, 3).contains("format 1 and protocol 1")),
-    }
+    assert!(assert_audit(&sample, 0).contains("58 events in 2 journals"));
 }
 
 #[test]
@@ -131,8 +125,8 @@ fn what_cannot_be_read_never_passes_for_clean() {
     let work = recorded_run();
     let frames = |bytes: &[u8]| bytes[journal::first_line().len()..].to_vec();
     let newer =
-        |bytes: &[u8]| [b"reckon journal 1 protocol 999\n".to_vec(), frames(bytes)].concat();
-    assert_with(&work, MASTER, newer, 3, "protocol 999");
+        |bytes: &[u8]| [b"reckon journal 999 protocol 1\n".to_vec(), frames(bytes)].concat();
+    assert_with(&work, MASTER, newer, 3, "format 999");
     assert_with(&work, AGENT, |bytes| bytes[..bytes.len() / 2].to_vec(), 3, "it ends before");
     assert_with(&work, MASTER, |_| b"text\n".to_vec(), 2, "not a journal");
     let flipped = |bytes: &[u8]| [&bytes[..900], &[!bytes[900]], &bytes[901..]].concat();

@@ -5,6 +5,7 @@ mod chaos;
 mod failover;
 mod providers;
 mod safety;
+mod samples;
 mod shared_volume;
 mod storage;
 mod stories;

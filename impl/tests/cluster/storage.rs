@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use reckon_journal::segment_name;
 use rustix::process::{Resource, Rlimit, prlimit};
 use serde_json::{Value as Json, json};
 
@@ -55,6 +56,21 @@ fn version_1_is_read() {
     scheduler.call("RECONCILE", json!({}));
     assert_eq!(scheduler.end_of("failed")["state"], "TASK_FAILED");
     assert_eq!(scheduler.end_of("running")["state"], "TASK_GONE");
+}
+
+#[test]
+fn an_agent_whose_state_has_shrunk_starts_again() {
+    let work = Work::new();
+    let master = work.master(&[]);
+    for length in [4, 20, 60, 120, 200].repeat(2) {
+        let agent = work.agent("agent", &master.endpoint, &[]);
+        for count in [192, 6] {
+            let names =
+                Vec::from_iter((0..count).map(|it| format!("{}{it}:1", "n".repeat(length))));
+            agent.call("UPDATE_ESTIMATE", json!({"resources": names.join(";")}));
+        }
+        assert_eq!(agent.terminate().0, 0);
+    }
 }
 
 #[test]
@@ -163,10 +179,14 @@ fn a_journal_keeps_to_its_size_and_the_audit_says_what_is_missing() {
             cluster.apply(kind, "resources", &cpu);
         }
     };
-    churn(6);
-    assert!(work.join("master/journal/00000002.segment").exists());
+    let has = |node, number| work.join(node).join("journal").join(segment_name(number)).exists();
+    while !has("master", 2) {
+        churn(1);
+    }
     assert_audit(work.path(), 0);
-    churn(70);
+    while !has("agent-1", 10) {
+        churn(1);
+    }
     drop(cluster);
     for node in ["master", "agent-1"] {
         let bytes = bytes_in(&work.join(node).join("journal"));

@@ -9,6 +9,7 @@ use std::hash::{Hash, Hasher};
 use std::ops::RangeBounds;
 use std::sync::Arc;
 
+use im::ordmap::DiffItem;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// An ordered map whose copies share their unchanged values.
@@ -83,6 +84,23 @@ impl<K: Ord + Clone, V: Clone> Map<K, V> {
 
     pub fn values(&self) -> impl DoubleEndedIterator<Item = &V> {
         self.0.values().map(Arc::as_ref)
+    }
+
+    /// The keys whose values differ from `older`'s, each with its value here. What the two maps
+    /// still share is skipped, so the time depends on the changes.
+    pub fn changes_since<'a>(
+        &'a self,
+        older: &'a Self,
+    ) -> impl Iterator<Item = (&'a K, Option<&'a V>)>
+    where
+        V: Eq,
+    {
+        older.0.diff(&self.0).map(|change| match change {
+            DiffItem::Add(key, value) | DiffItem::Update { new: (key, value), .. } => {
+                (key, Some(value.as_ref()))
+            }
+            DiffItem::Remove(key, _) => (key, None),
+        })
     }
 }
 

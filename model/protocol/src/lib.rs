@@ -19,6 +19,11 @@ pub mod resources;
 pub mod role;
 pub mod sorter;
 
+/// A number that changes with any edit of this crate's source.
+pub fn source_digest() -> &'static str {
+    env!("SOURCE_DIGEST")
+}
+
 /// Every branch that a handler can report.
 pub fn all_outcomes() -> Vec<outbox::Outcome> {
     [master::Outcome::ALL, allocator::Outcome::ALL, agent::Outcome::ALL, provider::Outcome::ALL]

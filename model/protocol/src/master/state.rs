@@ -18,6 +18,7 @@ pub struct Master {
     /// The registry as of the last write that completed.
     pub registry: Registry,
     /// Every agent that this master has heard from or written about.
+    #[serde(alias = "contacts")]
     pub known_agents: Map<AgentId, KnownAgent>,
     /// The agents that the allocator has been given.
     pub agents: Map<AgentId, AgentRecord>,
