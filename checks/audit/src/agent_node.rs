@@ -267,7 +267,7 @@ impl AgentReplay {
             log.add(Assumption::LinksInOrder, in_order);
         }
         let (before, mut out) = (self.node.agent.clone(), Outbox::default());
-        self.node.agent.step(&self.config, input.clone(), &mut out);
+        self.config.step(&mut self.node.agent, input.clone(), &mut out);
         let step = ActorStep { before: &before, input, after: &self.node.agent, out: &out };
         let findings = log.spec.agent_step(&step, out.effects.len(), &mut self.history);
         log.add_findings(findings, out.failure.is_some());
@@ -318,7 +318,7 @@ impl AgentReplay {
             log.add(Assumption::LinksInOrder, take_oldest(&mut side.inbound, message, whose));
         }
         let (before, mut out) = (provider.clone(), Outbox::default());
-        provider.step(&self.config, input.clone(), &mut out);
+        self.config.step(provider, input.clone(), &mut out);
         let step = ActorStep { before: &before, input, after: provider, out: &out };
         let findings = log.spec.provider_step(&step, out.effects.len(), &mut side.history);
         log.add_findings(findings, out.failure.is_some());

@@ -161,7 +161,7 @@ impl MasterReplay {
         log: &mut Log,
     ) -> Taken {
         let (before, mut out) = (self.node.master.clone(), Outbox::default());
-        self.node.master.step(&self.config, input.clone(), &mut out);
+        self.config.step(&mut self.node.master, input.clone(), &mut out);
         let step = ActorStep { before: &before, input, after: &self.node.master, out: &out };
         let changes_on = |id| {
             let mut changes = Changes { master: true, ..Changes::default() };
@@ -215,7 +215,7 @@ impl MasterReplay {
         let is_call = matches!(input, allocator::Input::Call(_));
         let before = (!is_call || log.spec.reads_every_allocator_step()).then(|| allocator.clone());
         let (old_totals, mut out) = (totals(allocator), Outbox::default());
-        allocator.step(&self.config, input.clone(), &mut out);
+        self.config.step(allocator, input.clone(), &mut out);
         let before = before.as_ref().unwrap_or(allocator);
         let step = ActorStep { before, input, after: &*allocator, out: &out };
         log.add_findings(log.spec.allocator_step(&step), out.failure.is_some());

@@ -29,7 +29,7 @@ pub fn command(options: &Options) -> Result<Status> {
         ("scenarios", scenarios.collect()),
         ("properties", properties.into_iter().map(property).collect()),
         ("witnesses", witnesses.into_iter().map(property).collect()),
-        ("flaws", Flaw::ALL.iter().map(flaw).collect()),
+        ("flaws", Flaw::all().map(flaw).collect()),
     ];
     if options.json {
         let mut report = json!({"version": 1});
@@ -57,7 +57,7 @@ fn property(property: &Property) -> Item {
     Item::new(property.name, property.summary, when)
 }
 
-fn flaw(flaw: &Flaw) -> Item {
+fn flaw(flaw: Flaw) -> Item {
     let about = flaw.about();
     let origin = match about.origin {
         Origin::Ticket(ticket) => Some(ticket.to_owned()),

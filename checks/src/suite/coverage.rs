@@ -42,7 +42,7 @@ impl Coverage {
             missed_witnesses: names(true).filter(never_holds).collect(),
             vacuous: finds.map(|_| names(false).filter(never_holds).collect()),
             unbroken: finds.map(|it| names(false).filter(|name| never_fails(it, name)).collect()),
-            untried: Flaw::ALL.iter().copied().filter(is_untried).collect(),
+            untried: Flaw::all().filter(is_untried).collect(),
             unreached: outcomes.filter(|outcome| !reached.contains(outcome)).collect(),
         }
     }

@@ -53,7 +53,7 @@ fn the_traces_of_the_findings_are_current() {
 
 #[test]
 fn a_ticket_alone_is_enough_to_find_its_bug() {
-    for ticket in Flaw::ALL.iter().filter_map(|flaw| flaw.ticket()).collect::<BTreeSet<_>>() {
+    for ticket in Flaw::all().filter_map(|flaw| flaw.ticket()).collect::<BTreeSet<_>>() {
         check(&format!("run --flaw {}", ticket.to_lowercase())).ends(1).says("violated in");
     }
 }
@@ -62,15 +62,15 @@ fn a_ticket_alone_is_enough_to_find_its_bug() {
 fn each_of_the_five_tickets_has_two_half_fixes() {
     for ticket in TICKETS.map(str::to_uppercase) {
         let is_half_fix =
-            |flaw: &&Flaw| matches!(flaw.about().origin, Origin::HalfFix(of) if of == ticket);
-        assert!(Flaw::ALL.iter().filter(is_half_fix).count() >= 2, "{ticket}");
+            |flaw: &Flaw| matches!(flaw.about().origin, Origin::HalfFix(of) if of == ticket);
+        assert!(Flaw::all().filter(is_half_fix).count() >= 2, "{ticket}");
     }
 }
 
 #[test]
 fn no_flaw_breaks_a_cluster_that_only_offers() {
     let folder = Folder::with("idle.toml", "[[agents]]\nresources = \"cpus:1\"\n[[frameworks]]\n");
-    for flaw in Flaw::ALL {
+    for flaw in Flaw::all() {
         folder.check(&format!("run idle.toml --flaw {flaw}")).ends(0).says("proved over");
     }
 }

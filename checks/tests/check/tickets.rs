@@ -86,7 +86,7 @@ impl Script {
 }
 
 fn mesos_1_11() -> Vec<&'static str> {
-    Flaw::ALL.iter().filter(|flaw| flaw.about().in_mesos_1_11).map(|flaw| flaw.name()).collect()
+    Flaw::all().filter(|flaw| flaw.about().in_mesos_1_11).map(|flaw| flaw.name()).collect()
 }
 
 fn revocable_cpu_on_offer(flaws: &[&str]) -> Script {

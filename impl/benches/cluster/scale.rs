@@ -31,7 +31,7 @@ async fn simulate(master: Endpoint, id: AgentId) -> Result<()> {
         let mut inputs = VecDeque::from([input]);
         while let Some(input) = inputs.pop_front() {
             let mut out = Outbox::default();
-            agent.step(&Config::default(), input, &mut out);
+            Config::default().step(&mut agent, input, &mut out);
             for effect in out.effects {
                 match effect {
                     Effect::ToMaster(message) => drop(sender.send(message)),

@@ -185,7 +185,7 @@ impl Host {
     fn step_agent(&mut self, input: agent::Input) -> Result<()> {
         self.journal.record(journal::Event::Agent(input.clone()))?;
         let mut out = Outbox::default();
-        self.node.agent.step(&self.config, input, &mut out);
+        self.config.step(&mut self.node.agent, input, &mut out);
         let effects = self.checked("agent", out)?;
         effects.into_iter().try_for_each(|effect| self.perform(effect))
     }
@@ -259,7 +259,7 @@ impl Host {
         self.journal.record(journal::Event::Provider(id.clone(), input.clone()))?;
         let Some(provider) = self.node.providers.get_mut(id) else { bail!("`{id}` is unknown") };
         let mut out = Outbox::default();
-        provider.step(&self.config, input, &mut out);
+        self.config.step(provider, input, &mut out);
         for effect in self.checked("provider", out)? {
             if !matches!(effect, Effect::Store(_) | Effect::ToAgent(_)) {
                 self.commit()?;

@@ -27,7 +27,7 @@ impl Host {
         );
         self.journal.record(Event::Master(input.clone()))?;
         let mut out = Outbox::default();
-        self.node.master.step(&self.settings.config, input, &mut out);
+        self.settings.config.step(&mut self.node.master, input, &mut out);
         let stays_here = |effect: &Effect| matches!(effect, Effect::ToAllocator(_));
         if out.failure.is_some() || !out.effects.iter().all(stays_here) {
             self.journal.flush()?;
@@ -87,7 +87,7 @@ impl Host {
             }
             host.journal.record(Event::Allocator(input.clone()))?;
             let mut out = Outbox::default();
-            host.node.allocator.step(&host.settings.config, input, &mut out);
+            host.settings.config.step(&mut host.node.allocator, input, &mut out);
             if out.failure.is_some() {
                 host.journal.flush()?;
             }

@@ -108,7 +108,7 @@ impl Workload {
 
 fn run(allocator: &mut Allocator, inputs: impl IntoIterator<Item = Input>) -> Vec<Effect> {
     let mut out = Outbox::default();
-    inputs.into_iter().for_each(|input| allocator.step(&Config::default(), input, &mut out));
+    inputs.into_iter().for_each(|input| Config::default().step(allocator, input, &mut out));
     assert_eq!(out.failure, None);
     out.effects
 }

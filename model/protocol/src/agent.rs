@@ -14,9 +14,8 @@ pub use io::{Effect, Exit, Input};
 pub use state::{Agent, Checkpoint, Task};
 
 use crate::collections::Map;
-use crate::flaws::{Config, Flaw};
 use crate::ids::{AgentId, Version};
-use crate::messages::{FromAgent, Reason, Registration, TaskSpec, TaskState, ToAgent};
+use crate::messages::{FromAgent, Reason, Registration, TaskSpec, ToAgent};
 use crate::outbox::{Outbox, Result};
 use crate::outcomes;
 use crate::owner::Ledger;
@@ -52,21 +51,16 @@ impl Agent {
         Self { stored, registered: false, providers: Map::new() }
     }
 
-    pub fn step(&mut self, config: &Config, input: Input, out: &mut Out) {
-        let result = self.handle(config, input, out);
-        out.finish(result);
-    }
-
-    fn handle(&mut self, config: &Config, input: Input, out: &mut Out) -> Result {
+    pub fn step(&mut self, input: Input, out: &mut Out) -> Result {
         match input {
-            Input::Started => self.start(config, out)?,
-            Input::Connected => self.register(config, out)?,
-            Input::FromMaster(message) => self.on_master_message(config, message, out)?,
+            Input::Started => self.start(out)?,
+            Input::Connected => self.register(out)?,
+            Input::FromMaster(message) => self.on_master_message(message, out)?,
             Input::FromProvider(provider, message) => {
-                self.on_provider_message(config, provider, message, out)?;
+                self.on_provider_message(provider, message, out)?;
             }
-            Input::ProviderClosed(provider) => self.on_provider_closed(config, provider, out)?,
-            Input::Estimate(estimate) => self.on_estimate(config, &estimate, out)?,
+            Input::ProviderClosed(provider) => self.on_provider_closed(provider, out)?,
+            Input::Estimate(estimate) => self.on_estimate(&estimate, out)?,
             Input::TaskPrepared(task) => self.start_task(&task, out)?,
             Input::TaskExited(task, exit) => self.on_task_exited(&task, exit, out)?,
             Input::RetryTask(task) => {
@@ -83,11 +77,11 @@ impl Agent {
         Ok(())
     }
 
-    fn on_master_message(&mut self, config: &Config, message: ToAgent, out: &mut Out) -> Result {
+    fn on_master_message(&mut self, message: ToAgent, out: &mut Out) -> Result {
         match message {
-            ToAgent::Registered { missing } => self.on_registered(config, missing, out),
-            ToAgent::RunTask(spec) => self.launch(config, spec, out),
-            ToAgent::KillTask(task) => self.kill(config, &task, out),
+            ToAgent::Registered { missing } => self.on_registered(missing, out),
+            ToAgent::RunTask(spec) => self.launch(spec, out),
+            ToAgent::KillTask(task) => self.stop(&task, Reason::KillRequested, out),
             ToAgent::AcknowledgeTask { task, state } => {
                 self.acknowledge_task(&task, state, out);
                 Ok(())
@@ -95,23 +89,23 @@ impl Agent {
             ToAgent::ToOwner { pool: Pool::Provider(provider), message } => {
                 self.send_on(provider, message, out)
             }
-            ToAgent::ToOwner { message, .. } => self.on_own_pool_message(config, message, out),
+            ToAgent::ToOwner { message, .. } => self.on_own_pool_message(message, out),
             ToAgent::Shutdown => self.shut_down(out),
         }
     }
 
-    fn start(&mut self, config: &Config, out: &mut Out) -> Result {
+    fn start(&mut self, out: &mut Out) -> Result {
         self.store(out);
         // A crash may have left the directory of a volume that was never stored, or is destroyed.
         out.push(Effect::KeepVolumes(self.own_volumes()));
-        self.recover_tasks(config, out)?;
+        self.recover_tasks(out)?;
         self.exit_if_done(out);
         Ok(())
     }
 
-    /// Statuses that providers sent for the old connection may be lost, so they count as absent
-    /// until each has sent a snapshot for the new one.
-    fn register(&mut self, config: &Config, out: &mut Out) -> Result {
+    /// Providers may have sent statuses that the old connection lost. So each counts as absent
+    /// until it has sent a snapshot for the new one, which says it all again.
+    fn register(&mut self, out: &mut Out) -> Result {
         if self.stored.removed {
             return Ok(());
         }
@@ -124,28 +118,25 @@ impl Agent {
         self.store(out);
 
         let stored = &self.stored;
-        let omits_pending = config.has(Flaw::ReregisterOmitsPendingTasks);
-        let tasks = stored.tasks.values();
-        let tasks =
-            tasks.filter(|task| !(omits_pending && task.status.state == TaskState::Staging));
+
         let versions = self.own_snapshots().into_iter().map(|it| (it.pool, it.version)).collect();
         out.push(Effect::ToMaster(FromAgent::Register(Registration {
             total: stored.total.clone(),
             target: stored.target.clone(),
             versions,
-            tasks: tasks.map(|task| (task.spec.clone(), task.status.clone())).collect(),
+            tasks: stored.tasks.values().map(|it| (it.spec.clone(), it.status.clone())).collect(),
             operations: stored.forwarded.values().cloned().collect(),
         })));
         Ok(())
     }
 
-    /// Says again all that the master may have missed, snapshots first.
-    fn on_registered(&mut self, config: &Config, missing: Vec<TaskSpec>, out: &mut Out) -> Result {
+    /// Anything sent on the old connection may be lost, in either direction. So the agent says
+    /// again all that is not acknowledged, snapshots first. A task in `missing` that it does not
+    /// know was lost on its way here, and only the agent can be sure of that.
+    fn on_registered(&mut self, missing: Vec<TaskSpec>, out: &mut Out) -> Result {
         out.note(Outcome::Registered);
         self.registered = true;
-        if !config.has(Flaw::VersionOnlyOnChange) {
-            self.stored.ledger.next_version();
-        }
+        self.stored.ledger.next_version();
         self.store(out);
         self.send(FromAgent::Report(self.own_snapshots()), out);
         for update in self.stored.ledger.unacknowledged() {
@@ -180,12 +171,12 @@ impl Agent {
         }
     }
 
-    fn store(&self, out: &mut Out) {
+    pub(crate) fn store(&self, out: &mut Out) {
         out.push(Effect::Store(self.stored.clone()));
     }
 
     /// Nothing is sent between a registration and its answer. `on_registered` makes up for it.
-    fn send(&self, message: FromAgent, out: &mut Out) {
+    pub(crate) fn send(&self, message: FromAgent, out: &mut Out) {
         if self.registered {
             out.push(Effect::ToMaster(message));
         }

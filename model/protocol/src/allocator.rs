@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 
 pub use agents::Agent;
 pub use calls::{Allocation, Call, Capabilities, Grant, Profile};
-pub use cycle::PossibleCycle;
+pub use cycle::{PossibleCycle, QuotaUsage, Seam, Seams, Stage};
 pub use filters::{Filter, refusal_time};
 pub use frameworks::Framework;
 pub use options::Options;
@@ -32,7 +32,6 @@ pub use quota_sorter::QuotaSorter;
 pub use crate::sorter::{Ties, Weight};
 
 use crate::collections::{Map, Set};
-use crate::flaws::Config;
 use crate::ids::{AgentId, FrameworkId};
 use crate::outbox::{Outbox, Result};
 use crate::quota::Quota;
@@ -92,9 +91,9 @@ pub struct Allocator {
     filters: Filters,
     quotas: Map<Role, Quota>,
     role_sorter_total: Total,
-    role_sorter: Sorter<Role>,
-    framework_sorters: Map<Role, Sorter<FrameworkId>>,
-    quota_sorter: QuotaSorter,
+    pub(crate) role_sorter: Sorter<Role>,
+    pub(crate) framework_sorters: Map<Role, Sorter<FrameworkId>>,
+    pub(crate) quota_sorter: QuotaSorter,
 }
 
 impl Allocator {
@@ -115,52 +114,47 @@ impl Allocator {
         }
     }
 
-    pub fn step(&mut self, config: &Config, input: Input, out: &mut Outbox<Effect>) {
-        let result = match input {
-            Input::Call(call) => self.call(config, call, out),
-            Input::Cycle { agents, ties } => self.cycle(config, &agents, &ties, out).map(drop),
+    pub fn step(&mut self, input: Input, seams: Seams, out: &mut Out) -> Result {
+        match input {
+            Input::Call(call) => self.call(call, out),
+            Input::Cycle { agents, ties } => self.cycle(&agents, &ties, seams, out),
             Input::ShuffledCycle { seed } => {
-                self.cycle(config, &self.shuffled_agents(seed), &Ties::default(), out).map(drop)
+                self.cycle(&self.shuffled_agents(seed), &Ties::default(), seams, out)
             }
             Input::Expire(filter) => {
                 self.expire(&filter, out);
                 Ok(())
             }
-        };
-        out.finish(result);
+        }
     }
 
-    fn call(&mut self, config: &Config, call: Call, out: &mut Out) -> Result {
+    fn call(&mut self, call: Call, out: &mut Out) -> Result {
         let outcome = match call {
-            Call::AddFramework { framework, profile } => {
-                self.add_framework(config, framework, profile)
-            }
+            Call::AddFramework { framework, profile } => self.add_framework(framework, profile),
             Call::UpdateFramework { framework, profile } => {
-                self.update_framework(config, framework, profile)
+                self.update_framework(framework, profile)
             }
-            Call::RemoveFramework { framework } => self.remove_framework(config, framework, out),
-            Call::ActivateFramework { framework } => self.activate_framework(config, framework),
-            Call::DeactivateFramework { framework } => self.deactivate_framework(config, framework),
-            Call::Suppress { framework, roles } => self.suppress(config, framework, &roles),
-            Call::Revive { framework, roles } => self.revive(config, framework, &roles),
+            Call::RemoveFramework { framework } => self.remove_framework(framework, out),
+            Call::ActivateFramework { framework } => self.activate_framework(framework),
+            Call::DeactivateFramework { framework } => self.deactivate_framework(framework),
+            Call::Suppress { framework, roles } => self.suppress(framework, &roles),
+            Call::Revive { framework, roles } => self.revive(framework, &roles),
             Call::AddAgent { agent, epoch, total, target, used } => {
-                self.add_agent(config, agent, Agent::new(epoch, total, target), &used)
+                self.add_agent(agent, Agent::new(epoch, total, target), &used)
             }
-            Call::RemoveAgent { agent } => self.remove_agent(config, agent),
+            Call::RemoveAgent { agent } => self.remove_agent(agent),
             Call::ActivateAgent { agent } => self.set_agent_active(agent, true),
             Call::DeactivateAgent { agent } => self.set_agent_active(agent, false),
-            Call::SetTarget { agent, epoch, target } => {
-                self.set_target(config, agent, epoch, target)
-            }
+            Call::SetTarget { agent, epoch, target } => self.set_target(agent, epoch, target),
             Call::ReplaceTotal { agent, epoch, pool, total } => {
                 self.replace_total(agent, epoch, &pool, &total)
             }
             Call::Convert { agent, framework, role, conversion } => {
-                self.convert(config, agent, (framework, role), &conversion, out)
+                self.convert(agent, (framework, role), &conversion, out)
             }
-            Call::AddCopies { agent, allocation } => self.add_copies(config, agent, allocation),
+            Call::AddCopies { agent, allocation } => self.add_copies(agent, allocation),
             Call::Recover { agent, allocation, filter } => {
-                self.recover(config, agent, allocation, filter, out)
+                self.recover(agent, allocation, filter, out)
             }
             Call::SetQuota { role, quota } => self.set_quota(role, quota),
             Call::SetWeight { role, weight } => {

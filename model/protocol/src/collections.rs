@@ -58,6 +58,12 @@ impl<K: Ord + Clone, V: Clone> Map<K, V> {
         Arc::make_mut(self.0.entry(key).or_default())
     }
 
+    pub fn update_all(&mut self, mut change: impl FnMut(&mut V)) {
+        for key in self.0.clone().keys() {
+            self.get_mut(key).into_iter().for_each(&mut change);
+        }
+    }
+
     /// Returns whether the key is new.
     pub fn insert(&mut self, key: K, value: V) -> bool {
         self.0.insert(key, Arc::new(value)).is_none()

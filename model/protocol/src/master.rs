@@ -15,12 +15,12 @@ mod state;
 mod tasks;
 mod view;
 
+pub use accept::{Seam, Seams};
 pub use io::{Effect, Input, OperatorCall, OperatorReply, RegistryWrite};
 pub use registry::{Registry, RegistryChange, RegistryStatus};
 pub use state::{AgentRecord, FrameworkRecord, KnownAgent, Master, OperationRecord, TaskRecord};
 
 use crate::allocator::{Allocation, Call};
-use crate::flaws::Config;
 use crate::ids::{AgentId, FrameworkId, Session};
 use crate::messages::{FrameworkEvent, FromAgent, ToAgent};
 use crate::outbox::{FailedCheck, Outbox, Result};
@@ -51,83 +51,78 @@ impl Master {
         Self { registry, ..Self::default() }
     }
 
-    pub fn step(&mut self, config: &Config, input: Input, out: &mut Out) {
-        let result = self.handle(config, input, out);
-        out.finish(result);
-    }
-
-    fn handle(&mut self, config: &Config, input: Input, out: &mut Out) -> Result {
+    pub fn step(&mut self, input: Input, seams: Seams, out: &mut Out) -> Result {
         match input {
             Input::Started => self.start(out),
             Input::FromAgent { agent, session, message } => {
-                self.on_agent_message(config, agent, session, message, out)?;
+                self.on_agent_message(agent, session, message, out)?;
             }
             Input::AgentClosed { agent, session } => self.on_agent_closed(agent, session, out)?,
             Input::AgentTimedOut(agent) => self.begin_marking_unreachable(agent, out)?,
             Input::FromFramework { framework, session, call } => {
-                self.on_framework_call(config, framework, session, call, out)?;
+                self.on_framework_call(framework, session, call, seams, out)?;
             }
             Input::FrameworkClosed { framework, session } => {
                 if self.framework_session(framework) == Some(session) {
                     self.disconnect_framework(framework, out)?;
                 }
             }
-            Input::RemoveFramework(framework) => self.tear_down(config, framework, out)?,
-            Input::Grant { grant, serial } => self.on_grant(config, grant, serial, out)?,
+            Input::RemoveFramework(framework) => self.tear_down(framework, out)?,
+            Input::Grant { grant, serial } => self.on_grant(grant, serial, out)?,
             Input::FromOperator { ticket, call } => {
-                self.on_operator_call(config, ticket, call, out)?;
+                self.on_operator_call(ticket, call, out)?;
             }
-            Input::RegistryWritten(write) => self.on_registry_written(config, write, out)?,
+            Input::RegistryWritten(write) => self.on_registry_written(write, out)?,
             Input::Deferred(call) => out.call(call),
         }
         Ok(())
     }
 
+    /// What is left of an old connection can arrive after a new one has begun. It is discarded,
+    /// because the agent says it all again after its new registration.
     fn on_agent_message(
         &mut self,
-        config: &Config,
         agent: AgentId,
         session: Session,
         message: FromAgent,
         out: &mut Out,
     ) -> Result {
+        let is_registration = matches!(message, FromAgent::Register(_));
+        if !is_registration && self.agent_session(agent) != Some(session) {
+            out.note(Outcome::OldAgentMessageDiscarded);
+            return Ok(());
+        }
         match message {
             FromAgent::Register(registration) => {
-                self.on_register(config, agent, session, registration, out)
-            }
-            _ if self.agent_session(agent) != Some(session) => {
-                out.note(Outcome::OldAgentMessageDiscarded);
-                Ok(())
+                self.on_register(agent, session, registration, out)
             }
             FromAgent::Report(snapshots) => snapshots
                 .into_iter()
-                .try_for_each(|snapshot| self.on_snapshot(config, agent, snapshot, out)),
+                .try_for_each(|snapshot| self.on_snapshot(agent, snapshot, out)),
             FromAgent::ProviderAbsent(provider) => {
                 out.note(Outcome::ProviderAbsent);
                 let pool = Pool::Provider(provider);
                 let record = self.agent_mut(agent)?;
                 record.versions.remove(&pool);
                 let view = record.view.with_pool(&pool, &Resources::default())?;
-                self.adopt_view(config, agent, view, out)
+                self.adopt_view(agent, view, out)
             }
             FromAgent::TaskUpdate { task, status, latest } => {
-                self.on_task_update(config, agent, task, status, latest, out)
+                self.on_task_update(agent, task, status, latest, out)
             }
-            FromAgent::OperationUpdate(update) => {
-                self.on_operation_update(config, agent, update, out)
-            }
+            FromAgent::OperationUpdate(update) => self.on_operation_update(agent, update, out),
         }
     }
 
-    fn agent(&self, agent: AgentId) -> Result<&AgentRecord> {
+    pub(crate) fn agent(&self, agent: AgentId) -> Result<&AgentRecord> {
         self.agents.get(&agent).ok_or_else(|| FailedCheck(format!("{agent} is unknown")))
     }
 
-    fn agent_mut(&mut self, agent: AgentId) -> Result<&mut AgentRecord> {
+    pub(crate) fn agent_mut(&mut self, agent: AgentId) -> Result<&mut AgentRecord> {
         self.agents.get_mut(&agent).ok_or_else(|| FailedCheck(format!("{agent} is unknown")))
     }
 
-    fn framework_mut(&mut self, framework: FrameworkId) -> Result<&mut FrameworkRecord> {
+    pub(crate) fn framework_mut(&mut self, framework: FrameworkId) -> Result<&mut FrameworkRecord> {
         let unknown = || FailedCheck(format!("{framework} is unknown"));
         self.frameworks.get_mut(&framework).ok_or_else(unknown)
     }
@@ -152,7 +147,12 @@ impl Master {
     }
 
     /// A disconnected framework is told nothing. It reconciles when it is back.
-    fn tell_framework(&self, framework: FrameworkId, event: FrameworkEvent, out: &mut Out) {
+    pub(crate) fn tell_framework(
+        &self,
+        framework: FrameworkId,
+        event: FrameworkEvent,
+        out: &mut Out,
+    ) {
         if let Some(session) = self.framework_session(framework) {
             out.push(Effect::ToFramework { framework, session, event });
         }
@@ -160,11 +160,11 @@ impl Master {
 }
 
 impl Out {
-    fn call(&mut self, call: Call) {
+    pub(crate) fn call(&mut self, call: Call) {
         self.push(Effect::ToAllocator(call));
     }
 
-    fn recover(&mut self, agent: AgentId, allocation: Allocation) {
+    pub(crate) fn recover(&mut self, agent: AgentId, allocation: Allocation) {
         if !allocation.resources.is_empty() {
             self.call(Call::Recover { agent, allocation, filter: None });
         }

@@ -13,11 +13,13 @@ pub struct Outbox<E> {
     pub outcomes: Vec<Outcome>,
     /// The first assumption that the step found broken. Mesos would abort here.
     pub failure: Option<FailedCheck>,
+    /// How many alternatives each tie of an allocation cycle had, so that a search can try them all.
+    pub ties: Vec<usize>,
 }
 
 impl<E> Default for Outbox<E> {
     fn default() -> Self {
-        Self { effects: Vec::new(), outcomes: Vec::new(), failure: None }
+        Self { effects: Vec::new(), outcomes: Vec::new(), failure: None, ties: Vec::new() }
     }
 }
 
@@ -28,6 +30,20 @@ impl<E> Outbox<E> {
 
     pub fn note(&mut self, outcome: impl Into<Outcome>) {
         self.outcomes.push(outcome.into());
+    }
+
+    /// For a flaw that takes back what a branch did.
+    pub(crate) fn unnote(&mut self, outcome: impl Into<Outcome>) {
+        let outcome = outcome.into();
+        self.outcomes.retain(|it| *it != outcome);
+    }
+
+    pub(crate) fn append(&mut self, later: Self) {
+        let Self { effects, outcomes, failure, ties } = later;
+        self.effects.extend(effects);
+        self.outcomes.extend(outcomes);
+        self.ties.extend(ties);
+        self.failure = self.failure.take().or(failure);
     }
 
     /// Records how a handler ended.

@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use crate::collections::Map;
-use crate::flaws::{Config, Flaw};
 use crate::ids::{OperationId, Version};
 use crate::messages::{
     OperationState, OperationStatus, OperationTag, OperationUpdate, Reason, Snapshot,
@@ -21,8 +20,8 @@ pub struct Ledger {
 impl Ledger {
     /// An operation of another version was made against a view that a snapshot has replaced
     /// since, or is about to. That snapshot lacks it, so refusing it keeps both sides equal.
-    pub fn refuses(&self, config: &Config, version: Version) -> bool {
-        version != self.version && !config.has(Flaw::IgnoreOperationVersion)
+    pub fn refuses(&self, version: Version) -> bool {
+        version != self.version
     }
 
     pub fn record(&mut self, tag: OperationTag, status: OperationStatus) -> OperationUpdate {

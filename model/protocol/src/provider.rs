@@ -3,15 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use crate::collections::Map;
-use crate::flaws::{Config, Flaw};
 use crate::ids::{OperationId, ProviderId, Version};
 use crate::messages::{
     FromProvider, OperationSpec, OperationState, OperationStatus, OperationUpdate, Reason, ToOwner,
 };
 use crate::outbox::{Outbox, Result};
+use crate::outcomes;
 use crate::owner::Ledger;
 use crate::resources::{Conversion, Pool, Resources};
-use crate::{check, outcomes};
 
 /// All of it is stored, so a restart goes on from the last `Store`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -70,20 +69,15 @@ impl Provider {
         Self { id, total, ledger: Ledger::default(), running: Map::new() }
     }
 
-    pub fn step(&mut self, config: &Config, input: Input, out: &mut Out) {
-        let result = self.handle(config, input, out);
-        out.finish(result);
-    }
-
-    fn handle(&mut self, config: &Config, input: Input, out: &mut Out) -> Result {
+    pub fn step(&mut self, input: Input, out: &mut Out) -> Result {
         match input {
-            Input::Started => self.recover(config, out)?,
+            Input::Started => self.recover(out)?,
             Input::Connected => {
                 out.note(Outcome::Subscribed);
                 out.push(Effect::ToAgent(FromProvider::Subscribe));
             }
             Input::FromAgent(ToOwner::Apply { spec, version }) => {
-                self.apply(config, spec, version, out)?;
+                self.apply(spec, version, out)?;
             }
             Input::FromAgent(ToOwner::Reconcile(asked)) => {
                 for update in self.ledger.drop_unknown(asked) {
@@ -112,11 +106,9 @@ impl Provider {
         Ok(())
     }
 
-    fn recover(&self, config: &Config, out: &mut Out) -> Result {
-        if config.has(Flaw::ProviderRecoveryRejectsDropped) {
-            let mut states = self.ledger.operations.values().map(|update| update.status.state);
-            check!(!states.any(|state| state == OperationState::Dropped), "a stored DROPPED");
-        }
+    /// A crash may have come after a disk's operation was stored and before it ended. The host may
+    /// or may not have done the work, so it is asked again.
+    fn recover(&self, out: &mut Out) -> Result {
         self.store(out);
         out.push(Effect::KeepVolumes(self.total.volumes()));
         for (&id, spec) in self.running.iter() {
@@ -126,21 +118,16 @@ impl Provider {
         Ok(())
     }
 
-    fn apply(
-        &mut self,
-        config: &Config,
-        spec: OperationSpec,
-        version: Version,
-        out: &mut Out,
-    ) -> Result {
+    /// A snapshot of ours may have crossed the operation, and replaced the view that it was made
+    /// against. The operation then has an old version and is refused. The refusal is stored like
+    /// any other status, since it too can be lost.
+    fn apply(&mut self, spec: OperationSpec, version: Version, out: &mut Out) -> Result {
         let id = spec.tag.id;
-        if self.ledger.refuses(config, version) {
+        if self.ledger.refuses(version) {
             out.note(Outcome::OperationRefused);
             let status = OperationState::Dropped.because(Reason::OldVersion);
             let update = self.ledger.record(spec.tag, status);
-            if config.has(Flaw::ProviderForgetsDroppedOperation) {
-                self.ledger.operations.remove(&id);
-            }
+
             self.store_and_send(update, out);
             return Ok(());
         }

@@ -19,7 +19,6 @@ pub use total::Total;
 
 use crate::check;
 use crate::collections::Map;
-use crate::flaws::Config;
 use crate::ids::{AgentId, FrameworkId};
 use crate::outbox::{FailedCheck, Result};
 use crate::resources::{Conversion, Resources};
@@ -115,10 +114,10 @@ impl<P: Path> Sorter<P> {
     }
 
     /// Releases whatever the client still holds.
-    pub fn remove(&mut self, config: &Config, path: &P) -> Result {
+    pub fn remove(&mut self, path: &P) -> Result {
         let held = self.client_mut(path)?.account.agents().clone();
         for (&agent, resources) in held.iter() {
-            self.release(config, path, agent, resources)?;
+            self.release(path, agent, resources)?;
         }
         self.clients.remove(path);
         for ancestor in ancestors(path) {
@@ -150,36 +149,24 @@ impl<P: Path> Sorter<P> {
     }
 
     /// Charges one grant.
-    pub fn charge(&mut self, config: &Config, path: &P, agent: AgentId, new: &Resources) -> Result {
+    pub fn charge(&mut self, path: &P, agent: AgentId, new: &Resources) -> Result {
         let grants = u64::from(self.counts_grants);
         self.update(path, |account| {
             account.grants = account.grants.saturating_add(grants);
-            account.add(config, agent, new)
+            account.add(agent, new)
         })
     }
 
-    pub fn release(
-        &mut self,
-        config: &Config,
-        path: &P,
-        agent: AgentId,
-        held: &Resources,
-    ) -> Result {
-        self.update(path, |account| account.subtract(config, agent, held))
+    pub fn release(&mut self, path: &P, agent: AgentId, held: &Resources) -> Result {
+        self.update(path, |account| account.subtract(agent, held))
     }
 
-    pub fn convert(
-        &mut self,
-        config: &Config,
-        path: &P,
-        agent: AgentId,
-        conversion: &Conversion,
-    ) -> Result {
-        self.update(path, |account| account.convert(config, agent, conversion))
+    pub fn convert(&mut self, path: &P, agent: AgentId, conversion: &Conversion) -> Result {
+        self.update(path, |account| account.convert(agent, conversion))
     }
 
     /// Makes one change to a client's account and to those of its groups.
-    fn update(&mut self, path: &P, change: impl Fn(&mut Account) -> Result) -> Result {
+    pub(crate) fn update(&mut self, path: &P, change: impl Fn(&mut Account) -> Result) -> Result {
         let in_sorter = |error| FailedCheck(format!("the sorter's account of {path}: {error}"));
         change(&mut self.client_mut(path)?.account).map_err(in_sorter)?;
         if !self.groups.is_empty() {
@@ -190,6 +177,11 @@ impl<P: Path> Sorter<P> {
             }
         }
         Ok(())
+    }
+
+    pub(crate) fn update_all(&mut self, change: impl Fn(&mut Account)) {
+        self.clients.update_all(|client| change(&mut client.account));
+        self.groups.update_all(|group| change(&mut group.account));
     }
 
     fn client_mut(&mut self, path: &P) -> Result<&mut Client> {

@@ -166,7 +166,7 @@ impl Run<'_> {
     fn handle(mut self, input: Input) -> (Self, Variants) {
         let cluster = self.draft.cluster;
         let (mut after, mut out) = (self.host.agent.clone(), Outbox::default());
-        guarded(&mut out, |out| after.step(&cluster.config, input.clone(), out));
+        guarded(&mut out, |out| cluster.config.step(&mut after, input.clone(), out));
 
         let may_crash =
             cluster.scenario.faults.allow(Budget::AgentRestart) && out.failure.is_none();

@@ -32,7 +32,7 @@ pub(crate) fn step(draft: Draft, allocator: &Allocator, input: &Message) -> Vari
         other => unreachable!("the allocator got {other:?}"),
     };
     let (mut after, mut out) = (allocator.clone(), Outbox::default());
-    guarded(&mut out, |out| after.step(&draft.cluster.config, input.clone(), out));
+    guarded(&mut out, |out| draft.cluster.config.step(&mut after, input.clone(), out));
     vec![carry_out(draft, allocator, &input, after, &out)]
 }
 
@@ -43,7 +43,11 @@ fn cycles(draft: &Draft, allocator: &Allocator) -> Variants {
     let mut variants = Variants::new();
     for agents in orders(&known, longest) {
         let (mut possible, mut out) = (Vec::new(), Outbox::default());
-        guarded(&mut out, |_| possible = allocator.possible_cycles(&draft.cluster.config, &agents));
+        guarded(&mut out, |_| {
+            possible = allocator.possible_cycles(&agents, |it, input, out| {
+                draft.cluster.config.step(it, input, out)
+            })
+        });
         if out.failure.is_some() {
             possible.push(PossibleCycle { ties: Default::default(), next: allocator.clone(), out });
         }

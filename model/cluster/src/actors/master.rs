@@ -102,7 +102,7 @@ fn fail_over(mut draft: Draft, old: &MasterHost, durable: usize) -> Variant<Node
 
 fn handle(mut draft: Draft, mut host: MasterHost, input: Input) -> Variant<Node, Message> {
     let (before, mut out) = (host.master.clone(), Outbox::default());
-    guarded(&mut out, |out| host.master.step(&draft.cluster.config, input.clone(), out));
+    guarded(&mut out, |out| draft.cluster.config.step(&mut host.master, input.clone(), out));
     let step = ActorStep { before: &before, input: &input, after: &host.master, out: &out };
     let agents = Vec::from_iter(draft.cluster.layout.agents());
     draft.record(&out, draft.cluster.spec.master_step(&step, &agents));

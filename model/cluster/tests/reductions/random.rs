@@ -61,5 +61,5 @@ pub fn scenario(dice: &mut Dice, sizes: &[(usize, usize)]) -> String {
 
 /// The reference half of the time, and else enough flaws that one is likely to act.
 pub fn config(dice: &mut Dice) -> Config {
-    (0..dice.pick(&[0, 12])).map(|_| dice.pick(Flaw::ALL)).collect()
+    (0..dice.pick(&[0, 12])).map(|_| dice.pick(&Vec::from_iter(Flaw::all()))).collect()
 }

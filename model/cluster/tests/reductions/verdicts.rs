@@ -39,12 +39,12 @@ fn finders() -> Vec<(Scenario, Config)> {
     let finds: Vec<_> = scenarios
         .flat_map(|it| it.finds.clone().into_iter().map(move |find| (it.clone(), find.config)))
         .collect();
-    let finder = |&flaw: &Flaw| {
+    let finder = |flaw: Flaw| {
         let with_flaw = finds.iter().filter(|(_, config)| config.has(flaw));
         let fewest = with_flaw.min_by_key(|(_, config)| config.flaws().count());
         fewest.unwrap_or_else(|| panic!("no scenario finds {}", flaw.name())).clone()
     };
-    let mut finders: Vec<_> = Flaw::ALL.iter().map(finder).collect();
+    let mut finders: Vec<_> = Flaw::all().map(finder).collect();
     finders.dedup();
     finders
 }

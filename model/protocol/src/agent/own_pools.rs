@@ -1,7 +1,6 @@
 //! The pools that the agent owns: its default resources, and the revocable estimate.
 
 use super::{Agent, Effect, Out, Outcome};
-use crate::flaws::{Config, Flaw};
 use crate::ids::Version;
 use crate::messages::{
     FromAgent, OperationSpec, OperationState, OperationStatus, Reason, Snapshot, ToOwner,
@@ -19,7 +18,7 @@ impl Agent {
         snapshots
     }
 
-    fn default_snapshot(&self) -> Snapshot {
+    pub(crate) fn default_snapshot(&self) -> Snapshot {
         self.stored.ledger.snapshot(Pool::Default, self.stored.target.in_pool(&Pool::Default))
     }
 
@@ -32,12 +31,7 @@ impl Agent {
         self.stored.target.in_pool(&Pool::Default).volumes()
     }
 
-    pub(super) fn on_estimate(
-        &mut self,
-        config: &Config,
-        estimate: &Resources,
-        out: &mut Out,
-    ) -> Result {
+    pub(super) fn on_estimate(&mut self, estimate: &Resources, out: &mut Out) -> Result {
         let estimate = estimate.in_pool(&Pool::Revocable);
         if estimate == self.stored.target.in_pool(&Pool::Revocable) {
             return Ok(());
@@ -47,20 +41,13 @@ impl Agent {
         self.stored.estimates.0 += 1;
         self.store(out);
         self.send(FromAgent::Report(vec![self.revocable_snapshot()]), out);
-        self.evict(config, &Pool::Revocable, out)
+        self.evict(&Pool::Revocable, out)
     }
 
-    pub(super) fn on_own_pool_message(
-        &mut self,
-        config: &Config,
-        message: ToOwner,
-        out: &mut Out,
-    ) -> Result {
+    pub(super) fn on_own_pool_message(&mut self, message: ToOwner, out: &mut Out) -> Result {
         match message {
-            ToOwner::Apply { spec, version } => self.apply(config, spec, version, out)?,
-            ToOwner::Reconcile(_) if config.has(Flaw::AnswerQuestionWithReport) => {
-                self.send(FromAgent::Report(vec![self.default_snapshot()]), out);
-            }
+            ToOwner::Apply { spec, version } => self.apply(spec, version, out)?,
+
             ToOwner::Reconcile(asked) => {
                 for update in self.stored.ledger.drop_unknown(asked) {
                     out.note(Outcome::ReportedDropped);
@@ -80,16 +67,13 @@ impl Agent {
         Ok(())
     }
 
-    fn apply(
-        &mut self,
-        config: &Config,
-        spec: OperationSpec,
-        version: Version,
-        out: &mut Out,
-    ) -> Result {
+    /// The master has applied the operation to its view in advance, and a snapshot of ours may have
+    /// crossed it and replaced that view. The version tells whether one has, and the operation is
+    /// then refused, so that it is missing on both sides.
+    fn apply(&mut self, spec: OperationSpec, version: Version, out: &mut Out) -> Result {
         let conversion = spec.operation.conversion()?;
         let free = self.stored.target.saturating_sub(&self.stored.used()?);
-        let update = if self.stored.ledger.refuses(config, version) {
+        let update = if self.stored.ledger.refuses(version) {
             out.note(Outcome::OperationRefused);
             let status = OperationState::Dropped.because(Reason::OldVersion);
             let update = self.stored.ledger.record(spec.tag, status);
@@ -109,7 +93,10 @@ impl Agent {
             self.stored.convert(&conversion)?;
             let status = OperationStatus::finished(conversion.converted.clone());
             let update = self.stored.ledger.record(spec.tag, status);
-            self.store_with_volumes(config, conversion.converted.volumes(), out);
+            // The directory comes first, so that a stored volume has one even after a crash.
+            let made = conversion.converted.volumes();
+            out.effects.extend((!made.is_empty()).then_some(Effect::MakeVolumes(made)));
+            self.store(out);
             if !conversion.consumed.volumes().is_empty() {
                 out.push(Effect::KeepVolumes(self.own_volumes()));
             }
@@ -117,16 +104,5 @@ impl Agent {
         };
         self.send(FromAgent::OperationUpdate(update), out);
         Ok(())
-    }
-
-    /// A stored volume always has its directory. One too many is swept away after a restart.
-    fn store_with_volumes(&self, config: &Config, made: Resources, out: &mut Out) {
-        if config.has(Flaw::CommitOperationBeforeVolumeExists) {
-            self.store(out);
-        }
-        if !made.is_empty() {
-            out.push(Effect::MakeVolumes(made));
-        }
-        self.store(out);
     }
 }

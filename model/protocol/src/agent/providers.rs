@@ -2,11 +2,9 @@
 //! judge launches by, and it never answers in a provider's place.
 
 use super::{Agent, Effect, Out, Outcome};
-use crate::flaws::{Config, Flaw};
 use crate::ids::ProviderId;
 use crate::messages::{
-    FromAgent, FromProvider, OperationSpec, OperationState, OperationUpdate, Reason, Snapshot,
-    ToOwner,
+    FromAgent, FromProvider, OperationSpec, OperationState, OperationUpdate, Snapshot, ToOwner,
 };
 use crate::outbox::Result;
 use crate::resources::{Conversion, Pool, Resources};
@@ -20,7 +18,6 @@ impl Agent {
 
     pub(super) fn on_provider_message(
         &mut self,
-        config: &Config,
         provider: ProviderId,
         message: FromProvider,
         out: &mut Out,
@@ -35,7 +32,7 @@ impl Agent {
                 }
             }
             FromProvider::Snapshot(snapshot) if self.registered => {
-                self.relay_snapshot(config, provider, snapshot, out)?;
+                self.relay_snapshot(provider, snapshot, out)?;
             }
             FromProvider::OperationUpdate(update) if is_present => {
                 self.relay_status(update, out)?
@@ -50,7 +47,6 @@ impl Agent {
 
     fn relay_snapshot(
         &mut self,
-        config: &Config,
         provider: ProviderId,
         snapshot: Snapshot,
         out: &mut Out,
@@ -59,7 +55,7 @@ impl Agent {
         self.providers.insert(provider, Some(snapshot.version));
         // What has ended is in the snapshot's total, so its status must convert nothing.
         for update in &snapshot.operations {
-            if !update.status.is_pending() && !config.has(Flaw::AgentReappliesReportedOperation) {
+            if !update.status.is_pending() {
                 self.stored.forwarded.remove(&update.tag.id);
             }
         }
@@ -67,10 +63,10 @@ impl Agent {
         self.stored.set_target(&pool, &snapshot.total)?;
         self.store(out);
         self.send(FromAgent::Report(vec![snapshot]), out);
-        self.evict(config, &pool, out)
+        self.evict(&pool, out)
     }
 
-    fn relay_status(&mut self, update: OperationUpdate, out: &mut Out) -> Result {
+    pub(crate) fn relay_status(&mut self, update: OperationUpdate, out: &mut Out) -> Result {
         out.note(Outcome::StatusRelayed);
         if let Some(held) = self.stored.forwarded.remove(&update.tag.id).and_then(|it| it.holds) {
             if update.status.state == OperationState::Finished {
@@ -84,13 +80,10 @@ impl Agent {
         Ok(())
     }
 
-    /// Its target is empty while it is away. Its tasks run on, and its operations stay pending.
-    pub(super) fn on_provider_closed(
-        &mut self,
-        config: &Config,
-        provider: ProviderId,
-        out: &mut Out,
-    ) -> Result {
+    /// The provider may have stored an operation just before it left, and will finish it when it is
+    /// back. So its operations stay pending, and the agent does not answer for them. Its target is
+    /// empty meanwhile, and its tasks run on.
+    pub(super) fn on_provider_closed(&mut self, provider: ProviderId, out: &mut Out) -> Result {
         if self.providers.remove(&provider).flatten().is_none() {
             return Ok(());
         }
@@ -99,16 +92,12 @@ impl Agent {
         self.stored.set_target(&pool, &Resources::default())?;
         self.store(out);
         self.send(FromAgent::ProviderAbsent(provider), out);
-        if config.has(Flaw::AgentAnswersForAbsentProvider) {
-            for spec in self.stored.forwarded.clone().values().filter(|it| it.tag.pool == pool) {
-                let status = OperationState::Dropped.because(Reason::NeverArrived);
-                self.relay_status(OperationUpdate { tag: spec.tag.clone(), status }, out)?;
-            }
-        }
+
         Ok(())
     }
 
-    /// What an absent provider misses is made good when the master gets its next snapshot.
+    /// A message for an absent provider is lost. The provider's next snapshot will lack the
+    /// operation, and the master will then ask about it.
     pub(super) fn send_on(
         &mut self,
         provider: ProviderId,

@@ -2,25 +2,23 @@
 
 use super::{Agent, Effect, Exit, Out, Outcome, Task};
 use crate::check;
-use crate::flaws::{Config, Flaw};
 use crate::ids::TaskId;
 use crate::messages::{FromAgent, Reason, TaskSpec, TaskState, TaskStatus};
 use crate::outbox::{FailedCheck, Result};
 use crate::resources::Pool;
 
 impl Agent {
-    /// The master's view may be ahead of the agent's or behind it, so the agent checks for itself.
-    pub(super) fn launch(&mut self, config: &Config, spec: TaskSpec, out: &mut Out) -> Result {
-        // Mesos looks only for the reservations and volumes.
-        let needed = spec.resources.filter(|resource| {
-            !config.has(Flaw::LaunchIgnoresSize)
-                || resource.is_dynamically_reserved()
-                || resource.is_volume()
-        });
-        if !self.stored.has_room_for(&needed)? {
+    /// The estimate may have fallen, or a provider may have left, while the launch was on its way.
+    /// The master could not know, so the agent checks for itself that the task fits.
+    pub(super) fn launch(&mut self, spec: TaskSpec, out: &mut Out) -> Result {
+        if !self.stored.has_room_for(&spec.resources)? {
             out.note(Outcome::LaunchRefused);
             return self.drop_task(spec, Reason::DoesNotFit, out);
         }
+        self.accept_task(spec, out)
+    }
+
+    pub(crate) fn accept_task(&mut self, spec: TaskSpec, out: &mut Out) -> Result {
         out.note(Outcome::LaunchAccepted);
         self.add_task(spec.clone())?;
         self.store(out);
@@ -70,25 +68,9 @@ impl Agent {
         Ok(())
     }
 
-    pub(super) fn kill(&mut self, config: &Config, id: &TaskId, out: &mut Out) -> Result {
-        let awaits_start = self.stored.tasks.get(id).is_some_and(Task::awaits_start);
-        if awaits_start && config.has(Flaw::KillMissesPendingTask) {
-            let status = TaskState::Gone.because(Reason::KillRequested);
-            self.send(
-                FromAgent::TaskUpdate { task: id.clone(), latest: status.clone(), status },
-                out,
-            );
-            return Ok(());
-        }
-        if awaits_start && config.has(Flaw::KilledUpdateLeftToLaunch) {
-            self.stored.tasks.remove(id);
-            self.store(out);
-            return Ok(());
-        }
-        self.stop(id, Reason::KillRequested, out)
-    }
-
-    /// A task that has a process holds its resources until the host says that it has none.
+    /// A kill can arrive before the task has a process, and then ends it at once. Otherwise the
+    /// process may be ending by itself at this moment. The task keeps its resources until the host
+    /// says that it has no process.
     pub(super) fn stop(&mut self, id: &TaskId, reason: Reason, out: &mut Out) -> Result {
         let task = self.stored.tasks.get_mut(id);
         let Some(task) = task.filter(|it| it.status.state.is_live() && it.stopping.is_none())
@@ -107,10 +89,7 @@ impl Agent {
     }
 
     /// Stops tasks until the rest fit the pool's target. Without this a drain might never end.
-    pub(super) fn evict(&mut self, config: &Config, pool: &Pool, out: &mut Out) -> Result {
-        if config.has(Flaw::NeverEvict) {
-            return Ok(());
-        }
+    pub(super) fn evict(&mut self, pool: &Pool, out: &mut Out) -> Result {
         let mut free = self.stored.target.saturating_sub(&self.stored.held()?);
         let mut evicted = Vec::new();
         for task in self.stored.live_tasks().filter(|task| task.stopping.is_none()) {
@@ -125,9 +104,10 @@ impl Agent {
         evicted.iter().try_for_each(|id| self.stop(id, Reason::Evicted, out))
     }
 
-    /// A task that is stored as staging may have a process, if the crash came just after its
-    /// start. It is stopped and never started again.
-    pub(super) fn recover_tasks(&mut self, config: &Config, out: &mut Out) -> Result {
+    /// The crash may have come between the start of a process and the storing of RUNNING. So a task
+    /// that is stored as staging may or may not have a process. It is stopped, and never started
+    /// again.
+    pub(super) fn recover_tasks(&mut self, out: &mut Out) -> Result {
         for task in self.stored.live_tasks().cloned().collect::<Vec<_>>() {
             let id = task.spec.id.clone();
             if task.awaits_start() {
@@ -144,7 +124,7 @@ impl Agent {
             }
         }
         // The crash may have come between a new estimate and the evictions that it calls for.
-        self.evict(config, &Pool::Revocable, out)
+        self.evict(&Pool::Revocable, out)
     }
 
     fn task_mut(&mut self, id: &TaskId) -> Result<&mut Task> {
@@ -191,7 +171,7 @@ impl Agent {
 
 impl Task {
     /// Whether it surely has no process yet, and is meant to get one.
-    fn awaits_start(&self) -> bool {
+    pub(crate) fn awaits_start(&self) -> bool {
         self.status.state == TaskState::Staging && self.stopping.is_none()
     }
 }

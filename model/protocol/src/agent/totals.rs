@@ -25,7 +25,7 @@ impl Checkpoint {
     }
 
     /// Whether the resources are free in both the total and the target.
-    pub(super) fn has_room_for(&self, resources: &Resources) -> Result<bool> {
+    pub(crate) fn has_room_for(&self, resources: &Resources) -> Result<bool> {
         let used = self.used()?.unshared();
         Ok([&self.total, &self.target].iter().all(|it| it.saturating_sub(&used).covers(resources)))
     }

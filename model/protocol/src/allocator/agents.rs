@@ -2,9 +2,8 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Allocation, Allocator, Out, Outcome};
+use super::{Allocation, Allocator, Out, Outcome, Seam, Seams};
 use crate::check;
-use crate::flaws::{Config, Flaw};
 use crate::ids::{AgentId, Epoch, FrameworkId};
 use crate::outbox::{FailedCheck, Result};
 use crate::resources::{Pool, Resources};
@@ -44,7 +43,7 @@ impl Agent {
         self.allocations.iter().any(|held| held.framework == framework)
     }
 
-    pub(super) fn held(&self, framework: FrameworkId, role: &Role) -> Resources {
+    pub(crate) fn held(&self, framework: FrameworkId, role: &Role) -> Resources {
         let position = self.position(framework, role);
         position.map(|at| self.allocations[at].resources.clone()).unwrap_or_default()
     }
@@ -67,16 +66,19 @@ impl Agent {
             .binary_search_by(|held| (held.framework, &held.role).cmp(&(framework, role)))
     }
 
-    /// What is allocated and not in the target.
-    fn withdrawn(&self) -> Result<Resources> {
-        Ok(self.allocated()?.once().saturating_sub(&self.target))
+    /// What a cycle may grant: whatever is free in both total and target, and each shared volume
+    /// that both have.
+    pub(super) fn free(&self, allocator: &Allocator, seams: Seams) -> Result<Resources> {
+        let mut offerable = self.target.intersection(&self.total);
+        let mut taken = self.allocated()?.unshared();
+        seams(Seam::Free { allocator, agent: self, offerable: &mut offerable, taken: &mut taken });
+        Ok(offerable.saturating_sub(&taken))
     }
 }
 
 impl Allocator {
     pub(super) fn add_agent(
         &mut self,
-        config: &Config,
         id: AgentId,
         agent: Agent,
         used: &[Allocation],
@@ -92,31 +94,16 @@ impl Allocator {
         }
         self.agents.insert(id, agent);
         for held in &merged.allocations {
-            let Allocation { framework, role, .. } = held;
-            let is_new_role =
-                self.frameworks.get(framework).is_some_and(|it| !it.tracked.contains(role));
-            self.charge(config, id, held)?;
-            if config.has(Flaw::AddAgentActivatesDroppedRole) && is_new_role {
-                self.framework_sorter(role)?.set_active(framework, true)?;
-            }
+            self.charge(id, held)?;
         }
         self.settle(id)?;
         Ok(if used.is_empty() { Outcome::AgentAdded } else { Outcome::AgentAddedWithUse })
     }
 
-    pub(super) fn remove_agent(&mut self, config: &Config, id: AgentId) -> Result<Outcome> {
-        let Agent { target, allocations, .. } = self.agent(id)?.clone();
-        if !config.has(Flaw::RemoveAgentKeepsSorterAllocation) {
-            allocations.iter().try_for_each(|held| self.release(config, id, held))?;
-        }
-        let copy = self.quota_sorter.total().of(id);
+    pub(super) fn remove_agent(&mut self, id: AgentId) -> Result<Outcome> {
+        let allocations = self.agent(id)?.allocations.clone();
+        allocations.iter().try_for_each(|held| self.release(id, held))?;
         self.copy_target(id, &Resources::new())?;
-        if config.has(Flaw::OnlyCheckTheRemoval) {
-            copy.clone().subtract(&target.non_revocable())?;
-        }
-        if config.has(Flaw::RemoveAgentByValue) {
-            self.quota_sorter.set_total(id, &copy.saturating_sub(&target))?;
-        }
         self.agents.remove(&id);
         self.unsettled.remove(&id);
         self.filters.clear_agent(id);
@@ -132,28 +119,16 @@ impl Allocator {
         Ok(if active { Outcome::AgentActivated } else { Outcome::AgentDeactivated })
     }
 
+    /// The first phase of a change of total. What the new target lacks may be on offer, in use or
+    /// in a grant on its way to the master. So the total stays as it is until all of that is back.
     pub(super) fn set_target(
         &mut self,
-        config: &Config,
         id: AgentId,
         epoch: Epoch,
         target: Resources,
     ) -> Result<Outcome> {
         let agent = self.agent_mut(id)?;
-        agent.epoch = epoch;
-        let old = std::mem::replace(&mut agent.target, target);
-        let excess = agent.withdrawn()?.in_pool(&Pool::Revocable);
-        if config.has(Flaw::SkipShrinkWhileAllocated) && !excess.is_empty() {
-            agent.target =
-                agent.target.with_pool(&Pool::Revocable, &old.in_pool(&Pool::Revocable))?;
-        }
-        let target = agent.target.clone();
-        if config.has(Flaw::CutAllocationToFit) {
-            for held in agent.allocations.clone() {
-                let resources = held.resources.intersection(&excess);
-                self.release(config, id, &Allocation { resources, ..held })?;
-            }
-        }
+        (agent.epoch, agent.target) = (epoch, target.clone());
         self.copy_target(id, &target)?;
         Ok(if self.settle(id)? { Outcome::TargetReached } else { Outcome::TargetWaits })
     }
@@ -198,27 +173,11 @@ impl Allocator {
         Ok(())
     }
 
-    /// What a cycle may grant: whatever is free in both total and target, and each shared volume
-    /// that both have.
-    pub(super) fn free(&self, config: &Config, agent: &Agent) -> Result<Resources> {
-        let mut taken = agent.allocated()?.unshared();
-        if config.has(Flaw::RevocableFreeIgnoresAbsentFrameworks) {
-            let is_absent = |held: &&Allocation| !self.frameworks.contains_key(&held.framework);
-            for held in agent.allocations.iter().filter(is_absent) {
-                taken = taken.saturating_sub(&held.resources.in_pool(&Pool::Revocable));
-            }
-        }
-        if config.has(Flaw::OfferWithdrawnPart) {
-            return Ok(agent.total.saturating_sub(&taken));
-        }
-        Ok(agent.target.intersection(&agent.total).saturating_sub(&taken))
-    }
-
-    pub(super) fn agent(&self, id: AgentId) -> Result<&Agent> {
+    pub(crate) fn agent(&self, id: AgentId) -> Result<&Agent> {
         self.agents.get(&id).ok_or_else(|| FailedCheck(format!("{id} is unknown")))
     }
 
-    pub(super) fn agent_mut(&mut self, id: AgentId) -> Result<&mut Agent> {
+    pub(crate) fn agent_mut(&mut self, id: AgentId) -> Result<&mut Agent> {
         self.agents.get_mut(&id).ok_or_else(|| FailedCheck(format!("{id} is unknown")))
     }
 }

@@ -4,29 +4,29 @@ use std::time::Duration;
 
 use super::{Allocation, Allocator, Out, Outcome};
 use crate::check;
-use crate::flaws::{Config, Flaw};
 use crate::ids::{AgentId, FrameworkId};
 use crate::outbox::{FailedCheck, Result};
-use crate::resources::{Conversion, Resource, ResourceError, Resources};
+use crate::resources::{Conversion, ResourceError, Resources};
 use crate::role::Role;
 
 impl Allocator {
+    /// The master may give back a grant after it has removed the grant's agent or framework. The
+    /// removal has released everything already, so such a recovery is ignored.
     pub(super) fn recover(
         &mut self,
-        config: &Config,
         id: AgentId,
         held: Allocation,
         filter: Option<Duration>,
         out: &mut Out,
     ) -> Result<Outcome> {
         let is_added = self.frameworks.contains_key(&held.framework);
-        // Removing either one has released everything already.
+
         let are_known =
             self.agents.get(&id).is_some_and(|agent| is_added || agent.holds_for(held.framework));
         if !are_known || held.resources.is_empty() {
             return Ok(Outcome::RecoveryIgnored);
         }
-        self.release(config, id, &held)?;
+        self.release(id, &held)?;
         self.continue_drain(id, out)?;
         if let Some(time) = filter.filter(|time| is_added && !time.is_zero()) {
             self.refuse(id, held, time, out);
@@ -36,33 +36,23 @@ impl Allocator {
 
     pub(super) fn convert(
         &mut self,
-        config: &Config,
         id: AgentId,
         (framework, role): (FrameworkId, Role),
         conversion: &Conversion,
         out: &mut Out,
     ) -> Result<Outcome> {
         let agent = self.agent(id)?;
-        let held_before = agent.held(framework, &role);
+
         let (mut total, mut target) = (agent.total.clone(), agent.target.clone());
         total.apply(conversion).map_err(|error| failed_in(format!("the total of {id}"), error))?;
         target
             .apply(conversion)
             .map_err(|error| failed_in(format!("the target of {id}"), error))?;
-        self.convert_held(config, id, framework, &role, conversion)?;
+        self.convert_held(id, framework, &role, conversion)?;
         let agent = self.agent_mut(id)?;
         (agent.total, agent.target) = (total, target.clone());
 
-        if config.has(Flaw::SorterTotalFromAllocation) {
-            let converted = agent.held(framework, &role);
-            let mut copy = self.role_sorter_total.of(id);
-            copy.apply(&Conversion { consumed: held_before, converted })?;
-        }
-        if self.quota_sorter_misses(config, &role, conversion) {
-            self.role_sorter_total.set(id, target)?;
-        } else {
-            self.copy_target(id, &target)?;
-        }
+        self.copy_target(id, &target)?;
         let was_unsettled = self.unsettled.contains(&id);
         if self.settle(id)? && was_unsettled {
             out.note(Outcome::DrainEnded);
@@ -70,26 +60,15 @@ impl Allocator {
         Ok(Outcome::Converted)
     }
 
-    fn quota_sorter_misses(&self, config: &Config, role: &Role, conversion: &Conversion) -> bool {
-        let is_reserve = || {
-            let popped = conversion.converted.map(Resource::without_reservation);
-            popped.is_ok_and(|popped| popped.same_as(&conversion.consumed))
-        };
-        (config.has(Flaw::QuotaSorterMissesConversions)
-            || (config.has(Flaw::QuotaSorterFollowsReserveOnly) && !is_reserve()))
-            && !self.quotas.contains_key(&role.top_level())
-    }
-
     pub(super) fn add_copies(
         &mut self,
-        config: &Config,
         id: AgentId,
         Allocation { framework, role, resources }: Allocation,
     ) -> Result<Outcome> {
         let shared = self.agent(id)?.held(framework, &role).shared();
         check!(shared.covers(&resources), "{framework} holds no shared {resources} on {id}");
         let conversion = Conversion { consumed: Resources::new(), converted: resources };
-        self.convert_held(config, id, framework, &role, &conversion)?;
+        self.convert_held(id, framework, &role, &conversion)?;
         Ok(Outcome::CopiesAdded)
     }
 
@@ -99,12 +78,12 @@ impl Allocator {
         self.quota_sorter.set_total(id, target)
     }
 
-    pub(super) fn charge(&mut self, config: &Config, id: AgentId, new: &Allocation) -> Result {
+    pub(super) fn charge(&mut self, id: AgentId, new: &Allocation) -> Result {
         self.charge_record(id, new)?;
         self.quota_sorter.charge(&new.role, &new.resources);
         if self.frameworks.contains_key(&new.framework) {
             self.track(new.framework, &new.role)?;
-            self.charge_sorters(config, id, new)?;
+            self.charge_sorters(id, new)?;
         }
         Ok(())
     }
@@ -114,32 +93,26 @@ impl Allocator {
     }
 
     /// The framework must be tracked under the role.
-    pub(super) fn charge_sorters(
-        &mut self,
-        config: &Config,
-        id: AgentId,
-        new: &Allocation,
-    ) -> Result {
+    pub(super) fn charge_sorters(&mut self, id: AgentId, new: &Allocation) -> Result {
         let Allocation { framework, role, resources } = new;
-        self.role_sorter.charge(config, role, id, resources)?;
-        self.framework_sorter(role)?.charge(config, framework, id, resources)
+        self.role_sorter.charge(role, id, resources)?;
+        self.framework_sorter(role)?.charge(framework, id, resources)
     }
 
-    pub(super) fn release(&mut self, config: &Config, id: AgentId, old: &Allocation) -> Result {
+    pub(crate) fn release(&mut self, id: AgentId, old: &Allocation) -> Result {
         let Allocation { framework, role, resources } = old;
         self.edit_held(id, *framework, role, |held| held.subtract(resources))?;
         self.quota_sorter.release(role, resources)?;
         if self.frameworks.contains_key(framework) {
-            self.role_sorter.release(config, role, id, resources)?;
-            self.framework_sorter(role)?.release(config, framework, id, resources)?;
-            self.untrack_if_left(config, *framework, role)?;
+            self.role_sorter.release(role, id, resources)?;
+            self.framework_sorter(role)?.release(framework, id, resources)?;
+            self.untrack_if_left(*framework, role)?;
         }
         Ok(())
     }
 
     fn convert_held(
         &mut self,
-        config: &Config,
         id: AgentId,
         framework: FrameworkId,
         role: &Role,
@@ -149,9 +122,9 @@ impl Allocator {
         self.quota_sorter.release(role, &conversion.consumed)?;
         self.quota_sorter.charge(role, &conversion.converted);
         if self.frameworks.contains_key(&framework) {
-            self.role_sorter.convert(config, role, id, conversion)?;
-            self.framework_sorter(role)?.convert(config, &framework, id, conversion)?;
-            self.untrack_if_left(config, framework, role)?;
+            self.role_sorter.convert(role, id, conversion)?;
+            self.framework_sorter(role)?.convert(&framework, id, conversion)?;
+            self.untrack_if_left(framework, role)?;
         }
         Ok(())
     }

@@ -4,30 +4,42 @@
 //! in DRF order, and within a role its frameworks. The sorters are charged grant by grant.
 
 mod quota_usage;
+mod seams;
 mod shortcut;
 mod stage;
 mod ties;
 
+pub use quota_usage::QuotaUsage;
+pub use seams::{Seam, Seams};
 pub use ties::PossibleCycle;
 
 use super::{Allocation, Allocator, Effect, Grant, Out, Outcome, Ties};
 use crate::check;
-use crate::flaws::{Config, Flaw};
-use crate::ids::{AgentId, Epoch};
+use crate::ids::{AgentId, Epoch, FrameworkId};
 use crate::outbox::Result;
 use crate::resources::{Amount, Quantities, Resources};
-use quota_usage::Budget;
-use ties::Choices;
+use crate::role::Role;
+use crate::sorter::Ranking;
+use quota_usage::QuotaIndex;
+use ties::TieBreaker;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
+pub enum Stage {
     /// Only roles with an unmet guarantee, and only grants that help to meet it.
     Guarantees,
     Everyone,
 }
 
-/// One agent, through both stages.
-struct Site {
+/// A role, through one stage.
+struct RoleEntry {
+    role: Role,
+    quota: Option<QuotaIndex>,
+    /// Ranked at the role's first turn.
+    frameworks: Option<Ranking<FrameworkId>>,
+}
+
+/// An agent with something to grant, through both stages.
+struct Candidate {
     agent: AgentId,
     epoch: Epoch,
     needs_gpu_capability: bool,
@@ -39,51 +51,51 @@ struct Site {
 /// What lasts for one cycle. Nothing here is carried into the next.
 struct Cycle<'a> {
     allocator: &'a mut Allocator,
-    config: &'a Config,
+    seams: Seams<'a>,
     out: &'a mut Out,
     /// What shares are shares of.
     total: Quantities,
-    budget: Budget,
-    choices: Choices<'a>,
+    usage: QuotaUsage,
+    ties: TieBreaker<'a>,
 }
 
 impl Allocator {
-    /// Returns how many alternatives each tie had.
     pub(super) fn cycle(
         &mut self,
-        config: &Config,
         agents: &[AgentId],
         ties: &Ties,
+        seams: Seams,
         out: &mut Out,
-    ) -> Result<Vec<usize>> {
-        let mut sites = self.sites(config, agents)?;
-        if sites.is_empty() || self.role_sorter.is_empty() {
-            return Ok(Vec::new());
+    ) -> Result {
+        let mut candidates = self.candidates(agents, seams)?;
+        if candidates.is_empty() || self.role_sorter.is_empty() {
+            return Ok(());
         }
         let mut total = self.role_sorter_total.quantities().clone();
         self.options.fairness_excluded.iter().for_each(|name| total.set(name, Amount::ZERO));
-        let (budget, choices) = (Budget::new(self, config)?, Choices::new(ties));
-        let mut cycle = Cycle { allocator: self, config, out, total, budget, choices };
-
-        if cycle.budget.has_unmet_guarantee() {
-            cycle.run_stage(Stage::Guarantees, &mut sites)?;
+        let (usage, ties) = (QuotaUsage::new(self, seams)?, TieBreaker::new(ties));
+        let mut cycle = Cycle { allocator: self, seams, out, total, usage, ties };
+        if cycle.usage.has_unmet_guarantee() {
+            cycle.run_stage(Stage::Guarantees, &mut candidates)?;
         }
-        if !(config.has(Flaw::HeadroomBlocksReservations) && cycle.budget.lacks_surplus()) {
-            cycle.run_stage(Stage::Everyone, &mut sites)?;
+        let mut runs = true;
+        seams(Seam::SecondStage { usage: &cycle.usage, runs: &mut runs });
+        if runs {
+            cycle.run_stage(Stage::Everyone, &mut candidates)?;
         }
-        let alternatives = cycle.choices.into_alternatives();
-        self.hand_out(sites, out)?;
-        Ok(alternatives)
+        out.ties = cycle.ties.into_alternatives();
+        self.hand_out(candidates, out)
     }
 
     /// Writes the grants into the agents' records, which the stages do not read, and sends them.
-    fn hand_out(&mut self, sites: Vec<Site>, out: &mut Out) -> Result {
-        let mut by_id: Vec<_> = sites.iter().map(|site| (site.agent, &site.granted)).collect();
+    fn hand_out(&mut self, candidates: Vec<Candidate>, out: &mut Out) -> Result {
+        let mut by_id: Vec<_> =
+            candidates.iter().map(|candidate| (candidate.agent, &candidate.granted)).collect();
         by_id.sort_unstable_by_key(|(agent, _)| *agent);
         for (agent, granted) in by_id {
             granted.iter().try_for_each(|allocation| self.charge_record(agent, allocation))?;
         }
-        for Site { agent, epoch, granted, .. } in sites {
+        for Candidate { agent, epoch, granted, .. } in candidates {
             for allocation in granted {
                 out.push(Effect::Grant(Grant { agent, epoch, allocation }));
             }
@@ -98,25 +110,25 @@ impl Allocator {
     }
 
     /// The agents with something to grant, in the order given.
-    fn sites(&self, config: &Config, agents: &[AgentId]) -> Result<Vec<Site>> {
+    fn candidates(&self, agents: &[AgentId], seams: Seams) -> Result<Vec<Candidate>> {
         // Looking them up in the order of their ids misses the processor's cache far less often.
         let mut by_id: Vec<_> = agents.iter().copied().zip(0..).collect();
         by_id.sort_unstable();
         check!(by_id.is_sorted_by(|a, b| a.0 < b.0), "a cycle names an agent twice");
-        let mut sites: Vec<_> = agents.iter().map(|_| None).collect();
+        let mut candidates: Vec<_> = agents.iter().map(|_| None).collect();
         for (id, position) in by_id {
-            sites[position] = self.site(config, id)?;
+            candidates[position] = self.candidate(id, seams)?;
         }
-        Ok(sites.into_iter().flatten().collect())
+        Ok(candidates.into_iter().flatten().collect())
     }
 
-    fn site(&self, config: &Config, id: AgentId) -> Result<Option<Site>> {
+    fn candidate(&self, id: AgentId, seams: Seams) -> Result<Option<Candidate>> {
         let Some(agent) = self.agents.get(&id).filter(|agent| agent.active && !self.paused) else {
             return Ok(None);
         };
-        let free = self.free(config, agent)?;
+        let free = agent.free(self, seams)?;
         let has_gpus = agent.target.iter().any(|entry| entry.name() == "gpus");
-        Ok((!free.is_empty()).then(|| Site {
+        Ok((!free.is_empty()).then(|| Candidate {
             agent: id,
             epoch: agent.epoch,
             needs_gpu_capability: has_gpus && self.options.reserves_gpu_agents,
@@ -142,7 +154,7 @@ impl Cycle<'_> {
     }
 }
 
-impl Site {
+impl Candidate {
     /// What both stages give one framework under one role is one grant.
     fn record(&mut self, new: Allocation) -> Result {
         self.free.subtract(&new.resources)?;

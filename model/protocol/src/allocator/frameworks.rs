@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{Allocator, Out, Outcome, Profile};
 use crate::check;
-use crate::flaws::Config;
 use crate::ids::{AgentId, FrameworkId};
 use crate::outbox::{FailedCheck, Result};
 use crate::role::Role;
@@ -27,56 +26,41 @@ impl Framework {
 }
 
 impl Allocator {
-    pub(super) fn add_framework(
-        &mut self,
-        config: &Config,
-        id: FrameworkId,
-        profile: Profile,
-    ) -> Result<Outcome> {
+    pub(super) fn add_framework(&mut self, id: FrameworkId, profile: Profile) -> Result<Outcome> {
         check!(!self.frameworks.contains_key(&id), "{id} is added twice");
         self.frameworks.insert(id, Framework { profile, active: true, tracked: BTreeSet::new() });
-        self.edit_framework(config, id, |_| ())?;
+        self.edit_framework(id, |_| ())?;
         let agents = self.unclaimed.of(id);
         for &agent in &agents {
             self.unclaimed.set(id, agent, false);
             for held in self.agent(agent)?.held_by(id) {
                 self.track(id, &held.role)?;
-                self.charge_sorters(config, agent, &held)?;
+                self.charge_sorters(agent, &held)?;
             }
         }
         Ok(if agents.is_empty() { Outcome::FrameworkAdded } else { Outcome::FrameworkAddedWithUse })
     }
 
-    pub(super) fn update_framework(
-        &mut self,
-        config: &Config,
-        id: FrameworkId,
-        new: Profile,
-    ) -> Result<Outcome> {
+    pub(super) fn update_framework(&mut self, id: FrameworkId, new: Profile) -> Result<Outcome> {
         let old = self.framework(id)?.profile.clone();
         let is_left = |role: &Role| old.roles.contains(role) && !new.roles.contains(role);
         let is_revived =
             |role: &Role| old.suppressed.contains(role) && !new.suppressed.contains(role);
         self.filters.clear_framework(id, |role| is_left(role) || is_revived(role));
-        self.edit_framework(config, id, |framework| framework.profile = new)?;
+        self.edit_framework(id, |framework| framework.profile = new)?;
         Ok(Outcome::FrameworkUpdated)
     }
 
-    pub(super) fn remove_framework(
-        &mut self,
-        config: &Config,
-        id: FrameworkId,
-        out: &mut Out,
-    ) -> Result<Outcome> {
+    pub(super) fn remove_framework(&mut self, id: FrameworkId, out: &mut Out) -> Result<Outcome> {
         let agents = self.agents_used_by(id);
         for &agent in &agents {
             for held in self.agent(agent)?.held_by(id) {
-                self.release(config, agent, &held)?;
+                self.release(agent, &held)?;
             }
             self.continue_drain(agent, out)?;
         }
         for role in self.frameworks.get(&id).map(|it| it.tracked.clone()).unwrap_or_default() {
-            self.untrack(config, id, &role)?;
+            self.untrack(id, &role)?;
         }
         self.frameworks.remove(&id);
         self.filters.clear_framework(id, |_| true);
@@ -86,57 +70,34 @@ impl Allocator {
         })
     }
 
-    pub(super) fn activate_framework(
-        &mut self,
-        config: &Config,
-        id: FrameworkId,
-    ) -> Result<Outcome> {
-        self.edit_framework(config, id, |framework| framework.active = true)?;
+    pub(super) fn activate_framework(&mut self, id: FrameworkId) -> Result<Outcome> {
+        self.edit_framework(id, |framework| framework.active = true)?;
         Ok(Outcome::FrameworkActivated)
     }
 
-    pub(super) fn deactivate_framework(
-        &mut self,
-        config: &Config,
-        id: FrameworkId,
-    ) -> Result<Outcome> {
+    pub(super) fn deactivate_framework(&mut self, id: FrameworkId) -> Result<Outcome> {
         self.filters.clear_framework(id, |_| true);
-        self.edit_framework(config, id, |framework| framework.active = false)?;
+        self.edit_framework(id, |framework| framework.active = false)?;
         Ok(Outcome::FrameworkDeactivated)
     }
 
-    pub(super) fn suppress(
-        &mut self,
-        config: &Config,
-        id: FrameworkId,
-        roles: &BTreeSet<Role>,
-    ) -> Result<Outcome> {
-        self.edit_framework(config, id, |framework| {
+    pub(super) fn suppress(&mut self, id: FrameworkId, roles: &BTreeSet<Role>) -> Result<Outcome> {
+        self.edit_framework(id, |framework| {
             framework.profile.suppressed.extend(roles.iter().cloned());
         })?;
         Ok(Outcome::Suppressed)
     }
 
-    pub(super) fn revive(
-        &mut self,
-        config: &Config,
-        id: FrameworkId,
-        roles: &BTreeSet<Role>,
-    ) -> Result<Outcome> {
+    pub(super) fn revive(&mut self, id: FrameworkId, roles: &BTreeSet<Role>) -> Result<Outcome> {
         self.filters.clear_framework(id, |role| roles.contains(role));
-        self.edit_framework(config, id, |framework| {
+        self.edit_framework(id, |framework| {
             framework.profile.suppressed.retain(|role| !roles.contains(role));
         })?;
         Ok(Outcome::Revived)
     }
 
     /// Changes a framework, and then brings its place in each role's sorter into line.
-    fn edit_framework(
-        &mut self,
-        config: &Config,
-        id: FrameworkId,
-        edit: impl FnOnce(&mut Framework),
-    ) -> Result {
+    fn edit_framework(&mut self, id: FrameworkId, edit: impl FnOnce(&mut Framework)) -> Result {
         edit(self.framework_mut(id)?);
         let framework = self.framework(id)?.clone();
         let Profile { roles, suppressed, .. } = &framework.profile;
@@ -145,7 +106,7 @@ impl Allocator {
         roles.iter().try_for_each(|role| self.track(id, role))?;
         for role in roles.union(&framework.tracked) {
             self.framework_sorter(role)?.set_active(&id, framework.takes_offers(role))?;
-            self.untrack_if_left(config, id, role)?;
+            self.untrack_if_left(id, role)?;
         }
         Ok(())
     }
@@ -165,27 +126,22 @@ impl Allocator {
     }
 
     /// A framework stays tracked under a role that it has left until it holds nothing there.
-    pub(super) fn untrack_if_left(
-        &mut self,
-        config: &Config,
-        id: FrameworkId,
-        role: &Role,
-    ) -> Result {
+    pub(super) fn untrack_if_left(&mut self, id: FrameworkId, role: &Role) -> Result {
         let holds_nothing =
             || self.client(id, role).is_some_and(|it| it.account.agents().is_empty());
         if !self.framework(id)?.profile.roles.contains(role) && holds_nothing() {
-            self.untrack(config, id, role)?;
+            self.untrack(id, role)?;
         }
         Ok(())
     }
 
-    fn untrack(&mut self, config: &Config, id: FrameworkId, role: &Role) -> Result {
+    fn untrack(&mut self, id: FrameworkId, role: &Role) -> Result {
         self.framework_mut(id)?.tracked.remove(role);
         let sorter = self.framework_sorter(role)?;
-        sorter.remove(config, &id)?;
+        sorter.remove(&id)?;
         if sorter.is_empty() {
             self.framework_sorters.remove(role);
-            self.role_sorter.remove(config, role)?;
+            self.role_sorter.remove(role)?;
         }
         Ok(())
     }
@@ -212,7 +168,7 @@ impl Allocator {
         self.frameworks.get_mut(&id).ok_or_else(|| FailedCheck(format!("{id} is unknown")))
     }
 
-    pub(super) fn framework_sorter(&mut self, role: &Role) -> Result<&mut Sorter<FrameworkId>> {
+    pub(crate) fn framework_sorter(&mut self, role: &Role) -> Result<&mut Sorter<FrameworkId>> {
         let sorter = self.framework_sorters.get_mut(role);
         sorter.ok_or_else(|| FailedCheck(format!("role {role} has no sorter")))
     }

@@ -82,7 +82,7 @@ impl QuotaSorter {
         (self.total.quantities().saturating_sub(&self.reserved.all), self.allocated.all.clone())
     }
 
-    pub(super) fn set_total(&mut self, agent: AgentId, total: &Resources) -> Result {
+    pub(crate) fn set_total(&mut self, agent: AgentId, total: &Resources) -> Result {
         let total = total.non_revocable();
         for (role, quantities) in reservations(&self.total.set(agent, total.clone())?) {
             self.reserved.subtract(role, &quantities)?;

@@ -6,20 +6,18 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Effect, Master, Out, Outcome};
+use super::{Master, Out, Outcome};
 use crate::allocator::{Allocation, Call};
-use crate::flaws::{Config, Flaw};
 use crate::ids::{AgentId, FrameworkId, Name, OfferId, OperationId, TaskId};
 use crate::messages::{
-    FrameworkEvent, OperationSpec, OperationState, OperationTag, Reason, Request, TaskSpec,
-    TaskState, ToAgent,
+    OperationSpec, OperationState, OperationTag, Reason, Request, TaskSpec, TaskState, ToAgent,
 };
 use crate::outbox::Result;
 use crate::resources::{Caller, Operation, Resources, validate_task};
 use crate::role::Role;
 
-/// What an ACCEPT has to work with.
-struct Hand {
+/// The offers of an ACCEPT, taken together.
+struct Accepted {
     agent: AgentId,
     framework: FrameworkId,
     role: Role,
@@ -31,27 +29,46 @@ struct Hand {
     shared: Resources,
 }
 
-impl Hand {
+impl Accepted {
     fn allocation(&self, resources: Resources) -> Allocation {
         Allocation { framework: self.framework, role: self.role.clone(), resources }
     }
+}
+
+pub type Seams<'a> = &'a dyn Fn(Seam);
+
+/// The points within an ACCEPT at which a flaw may act. The reference does nothing at them.
+pub enum Seam<'a> {
+    /// An operation is refused if the offers hold further `copies` of its shared volume.
+    OtherCopies { copies: &'a mut Resources },
+    /// The allocator converts `at_once`, unless the operation consumes `shared` volumes. The offers have `remaining` left.
+    Conversion {
+        master: &'a mut Master,
+        agent: AgentId,
+        shared: &'a Resources,
+        remaining: &'a Resources,
+        at_once: &'a mut bool,
+        out: &'a mut Out,
+    },
 }
 
 /// Why a request is refused.
 type Refusal = Box<dyn std::error::Error>;
 
 impl Master {
+    /// An offer may have been rescinded while the ACCEPT was on its way. Then nothing is carried
+    /// out: each request is refused, and the offers that are still valid go back to the allocator.
     pub(super) fn accept(
         &mut self,
-        config: &Config,
         framework: FrameworkId,
         offers: &[OfferId],
         requests: Vec<Request>,
         filter: Option<Duration>,
+        seams: Seams,
         out: &mut Out,
     ) -> Result {
-        let mut hand = match self.check_offers(framework, offers) {
-            Ok(hand) => hand,
+        let mut accepted = match self.check_offers(framework, offers) {
+            Ok(accepted) => accepted,
             Err(why) => {
                 out.note(Outcome::OffersInvalid);
                 self.refuse_all(framework, requests, why.to_string().into(), out);
@@ -59,26 +76,30 @@ impl Master {
             }
         };
         for &id in offers {
-            hand.remaining.add(&self.take_offer(id)?.resources)?;
+            accepted.remaining.add(&self.take_offer(id)?.resources)?;
         }
-        let offered = hand.remaining.clone();
+        let offered = accepted.remaining.clone();
         for request in requests {
             match request {
                 Request::Launch { task, launch, agent, resources, payload } => {
                     let id = TaskId { framework, name: task, launch };
-                    let spec = TaskSpec { id, role: hand.role.clone(), resources, payload };
-                    self.launch(&mut hand, agent, spec, out)?;
+                    let spec = TaskSpec { id, role: accepted.role.clone(), resources, payload };
+                    self.launch(&mut accepted, agent, spec, out)?;
                 }
                 Request::Apply { serial, feedback, operation } => {
                     let id = OperationId { framework: Some(framework), serial };
-                    self.apply(config, &mut hand, id, feedback, operation, out)?;
+                    self.apply(&mut accepted, id, feedback, operation, seams, out)?;
                 }
             }
         }
-        return_leftovers(config, hand, &offered, filter, out)
+        return_leftovers(accepted, &offered, filter, out)
     }
 
-    fn check_offers(&self, framework: FrameworkId, offers: &[OfferId]) -> Result<Hand, Refusal> {
+    fn check_offers(
+        &self,
+        framework: FrameworkId,
+        offers: &[OfferId],
+    ) -> Result<Accepted, Refusal> {
         let mut origins = BTreeSet::new();
         let mut seen = BTreeSet::new();
         for &id in offers {
@@ -93,7 +114,7 @@ impl Master {
             return Err("the offers are not all for one agent and one role".into());
         }
         let [remaining, set_aside, shared] = Default::default();
-        Ok(Hand { agent, framework, role: role.clone(), remaining, set_aside, shared })
+        Ok(Accepted { agent, framework, role: role.clone(), remaining, set_aside, shared })
     }
 
     fn refuse_all(
@@ -121,13 +142,13 @@ impl Master {
 
     fn launch(
         &mut self,
-        hand: &mut Hand,
+        accepted: &mut Accepted,
         named_agent: AgentId,
         spec: TaskSpec,
         out: &mut Out,
     ) -> Result {
-        let agent = hand.agent;
-        let copies = match self.check_launch(hand, named_agent, &spec) {
+        let agent = accepted.agent;
+        let copies = match self.check_launch(accepted, named_agent, &spec) {
             Ok(copies) => copies,
             Err(why) => {
                 out.note(Outcome::LaunchInvalid);
@@ -138,12 +159,12 @@ impl Master {
         };
         if !copies.is_empty() {
             out.note(Outcome::SharedCopyAdded);
-            hand.remaining.add(&copies)?;
-            out.call(Call::AddCopies { agent, allocation: hand.allocation(copies) });
+            accepted.remaining.add(&copies)?;
+            out.call(Call::AddCopies { agent, allocation: accepted.allocation(copies) });
         }
         out.note(Outcome::LaunchAccepted);
-        hand.remaining.subtract(&spec.resources)?;
-        hand.shared.add(&spec.resources.shared())?;
+        accepted.remaining.subtract(&spec.resources)?;
+        accepted.shared.add(&spec.resources.shared())?;
         self.record_task(agent, spec.clone(), TaskState::Staging.into())?;
         self.tell_agent(agent, ToAgent::RunTask(spec), out);
         Ok(())
@@ -152,19 +173,19 @@ impl Master {
     /// Returns the further copies of shared volumes that the task needs.
     fn check_launch(
         &self,
-        hand: &Hand,
+        accepted: &Accepted,
         named_agent: AgentId,
         spec: &TaskSpec,
     ) -> Result<Resources, Refusal> {
-        if named_agent != hand.agent {
+        if named_agent != accepted.agent {
             return Err("the task names another agent than its offer does".into());
         }
-        if self.find_task(hand.framework, &spec.id.name).is_some() {
+        if self.find_task(accepted.framework, &spec.id.name).is_some() {
             return Err(format!("the task id `{}` is in use", spec.id.name).into());
         }
         validate_task(&spec.resources)?;
-        let lacking = spec.resources.saturating_sub(&hand.remaining);
-        if !hand.shared.contains(&lacking) {
+        let lacking = spec.resources.saturating_sub(&accepted.remaining);
+        if !accepted.shared.contains(&lacking) {
             return Err(format!("the offers lack {lacking}").into());
         }
         Ok(lacking)
@@ -172,16 +193,18 @@ impl Master {
 
     fn apply(
         &mut self,
-        config: &Config,
-        hand: &mut Hand,
+        accepted: &mut Accepted,
         id: OperationId,
         feedback: Option<Name>,
         operation: Operation,
+        seams: Seams,
         out: &mut Out,
     ) -> Result {
-        let (agent, framework) = (hand.agent, hand.framework);
+        let (agent, framework) = (accepted.agent, accepted.framework);
         let used = self.agent(agent)?.used()?;
-        if let Err(why) = self.check_operation(config, hand, feedback.as_ref(), &operation, &used) {
+        if let Err(why) =
+            self.check_operation(accepted, feedback.as_ref(), &operation, &used, seams)
+        {
             out.note(Outcome::OperationInvalid);
             if let Some(feedback) = feedback {
                 let status = OperationState::Error.because(Reason::Invalid(why.to_string().into()));
@@ -190,45 +213,48 @@ impl Master {
             return Ok(());
         }
         let consumed = operation.consumed()?;
-        hand.remaining.subtract(&consumed)?;
+        accepted.remaining.subtract(&consumed)?;
         let holds = if operation.is_speculative() {
-            self.convert(config, hand, &operation, out)?;
+            self.convert(accepted, &operation, seams, out)?;
             None
         } else {
             out.note(Outcome::OperationHeld);
-            Some(hand.allocation(consumed))
+            Some(accepted.allocation(consumed))
         };
         let tag = OperationTag { id, pool: operation.pool()?, feedback };
-        let spec = OperationSpec { tag, operation, holds, role: Some(hand.role.clone()) };
+        let spec = OperationSpec { tag, operation, holds, role: Some(accepted.role.clone()) };
         self.send_operation(agent, spec, out)
     }
 
     fn check_operation(
         &self,
-        config: &Config,
-        hand: &Hand,
+        accepted: &Accepted,
         feedback: Option<&Name>,
         operation: &Operation,
         used: &Resources,
+        seams: Seams,
     ) -> Result<(), Refusal> {
-        let framework = self.frameworks.get(&hand.framework).ok_or("the framework is unknown")?;
+        let framework =
+            self.frameworks.get(&accepted.framework).ok_or("the framework is unknown")?;
         let caller = Caller {
-            role: Some(hand.role.clone()),
+            role: Some(accepted.role.clone()),
             principal: framework.principal.clone(),
             may_share: framework.profile.as_ref().is_some_and(|it| it.capabilities.shared),
         };
-        let view = &self.agents.get(&hand.agent).ok_or("the agent is unknown")?.view;
+        let view = &self.agents.get(&accepted.agent).ok_or("the agent is unknown")?.view;
         operation.validate(&caller, view)?;
         if let Some(name) = feedback
-            && self.find_operation(hand.framework, name).is_some()
+            && self.find_operation(accepted.framework, name).is_some()
         {
             return Err(format!("the operation id `{name}` is in use").into());
         }
         let consumed = operation.consumed()?;
-        if !hand.remaining.contains(&consumed) {
-            return Err(
-                format!("the offers lack {}", consumed.saturating_sub(&hand.remaining)).into()
-            );
+        if !accepted.remaining.contains(&consumed) {
+            return Err(format!(
+                "the offers lack {}",
+                consumed.saturating_sub(&accepted.remaining)
+            )
+            .into());
         }
         let shared = consumed.shared();
         if !shared.is_empty() && !matches!(operation, Operation::Destroy { .. }) {
@@ -237,54 +263,50 @@ impl Master {
         if !used.intersection(&shared).is_empty() {
             return Err(format!("a task uses {shared}").into());
         }
-        let other_copies = hand.remaining.saturating_sub(&consumed).intersection(&shared);
-        if !other_copies.is_empty() && !config.has(Flaw::DestroyLeavesSharedCopy) {
-            return Err(format!("the offers hold another copy of {other_copies}").into());
+        let mut copies = accepted.remaining.saturating_sub(&consumed).intersection(&shared);
+        seams(Seam::OtherCopies { copies: &mut copies });
+        if !copies.is_empty() {
+            return Err(format!("the offers hold another copy of {copies}").into());
         }
         Ok(())
     }
 
-    /// Applies a speculative operation to the view, and has the allocator follow.
+    /// Applies a speculative operation to the view, and has the allocator follow. A shared volume
+    /// may have further copies in grants that are still on their way, so only the allocator can
+    /// tell when the last is back. Its destruction therefore sets a target, and the disk is offered
+    /// after that.
     fn convert(
         &mut self,
-        config: &Config,
-        hand: &mut Hand,
+        accepted: &mut Accepted,
         operation: &Operation,
+        seams: Seams,
         out: &mut Out,
     ) -> Result {
-        let agent = hand.agent;
+        let agent = accepted.agent;
         let conversion = operation.conversion()?;
         self.agent_mut(agent)?.view.apply(&conversion)?;
         let shared = conversion.consumed.shared();
-        let holds_it = |offer: &Allocation| !offer.resources.intersection(&shared).is_empty();
-        let at_once = config.has(Flaw::DestroyConvertsAtOnce)
-            || (config.has(Flaw::DestroyLeavesSharedCopy) && hand.remaining.contains(&shared));
-        if !shared.is_empty() && !at_once {
-            // The allocator may have granted further copies, so only it can tell when the last
-            // is back. This copy returns as it is, and the disk is offered after that.
+        let (remaining, mut at_once) = (&accepted.remaining, shared.is_empty());
+        seams(Seam::Conversion {
+            master: self,
+            agent,
+            shared: &shared,
+            remaining,
+            at_once: &mut at_once,
+            out,
+        });
+        if !at_once {
             out.note(Outcome::SharedVolumeDestroyed);
-            if config.has(Flaw::RescindWithoutRecoverOnDestroy) {
-                for id in self.offers_on(agent, holds_it)? {
-                    self.take_offer(id)?;
-                    self.tell_framework(id.framework, FrameworkEvent::Rescind(id), out);
-                }
-            }
-            hand.set_aside.add(&conversion.consumed)?;
+            accepted.set_aside.add(&conversion.consumed)?;
             return self.set_target(agent, out);
         }
-        // The reference gets here only with what nobody else holds, and so rescinds nothing.
-        let misses = |offer: &Allocation| {
-            config.has(Flaw::RescindMissesOtherRoles) && offer.role != hand.role
-        };
-        self.rescind_all(self.offers_on(agent, |offer| holds_it(offer) && !misses(offer))?, out)?;
         out.note(Outcome::OperationConverted);
-        match operation {
-            // As in Mesos, a resized volume can be used only from a new offer.
-            Operation::GrowVolume { .. } | Operation::ShrinkVolume { .. } => &mut hand.set_aside,
-            _ => &mut hand.remaining,
-        }
-        .add(&conversion.converted)?;
-        let (framework, role) = (hand.framework, hand.role.clone());
+        // As in Mesos, a resized volume can be used only from a new offer.
+        let is_resized =
+            matches!(operation, Operation::GrowVolume { .. } | Operation::ShrinkVolume { .. });
+        let place = if is_resized { &mut accepted.set_aside } else { &mut accepted.remaining };
+        place.add(&conversion.converted)?;
+        let (framework, role) = (accepted.framework, accepted.role.clone());
         out.call(Call::Convert { agent, framework, role, conversion });
         Ok(())
     }
@@ -292,21 +314,18 @@ impl Master {
 
 /// The filter refuses only what the framework has left as it was offered.
 fn return_leftovers(
-    config: &Config,
-    hand: Hand,
+    accepted: Accepted,
     offered: &Resources,
     filter: Option<Duration>,
     out: &mut Out,
 ) -> Result {
-    let agent = hand.agent;
-    let refused = filter.map(|_| hand.remaining.intersection(offered)).unwrap_or_default();
-    let mut rest = hand.remaining.saturating_sub(&refused);
-    rest.add(&hand.set_aside)?;
+    let agent = accepted.agent;
+    let refused = filter.map(|_| accepted.remaining.intersection(offered)).unwrap_or_default();
+    let mut rest = accepted.remaining.saturating_sub(&refused);
+    rest.add(&accepted.set_aside)?;
     if !refused.is_empty() {
-        let call = Call::Recover { agent, allocation: hand.allocation(refused), filter };
-        let defers = config.has(Flaw::AcceptFinishesAfterRevive);
-        out.push(if defers { Effect::Defer(call) } else { Effect::ToAllocator(call) });
+        out.call(Call::Recover { agent, allocation: accepted.allocation(refused), filter });
     }
-    out.recover(agent, hand.allocation(rest));
+    out.recover(agent, accepted.allocation(rest));
     Ok(())
 }

@@ -4,35 +4,37 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::offers::may_be_offered;
-use super::{Effect, Master, Out, Outcome};
+use super::{Effect, Master, Out, Outcome, Seams};
 use crate::allocator::{Call, Profile};
-use crate::flaws::{Config, Flaw};
 use crate::ids::{FrameworkId, OperationId, Session, TaskId};
-use crate::messages::{FrameworkCall, FrameworkEvent, Question, Reason, Subject, TaskState};
+use crate::messages::{FrameworkCall, FrameworkEvent, Question, Subject};
 use crate::outbox::{FailedCheck, Result};
 use crate::role::Role;
 
 impl Master {
     pub(super) fn on_framework_call(
         &mut self,
-        config: &Config,
         framework: FrameworkId,
         session: Session,
         call: FrameworkCall,
+        seams: Seams,
         out: &mut Out,
     ) -> Result {
+        let is_subscription = matches!(call, FrameworkCall::Subscribe { .. });
+        if !is_subscription && self.framework_session(framework) != Some(session) {
+            out.note(Outcome::OldFrameworkCallDiscarded);
+            return Ok(());
+        }
         match call {
             FrameworkCall::Subscribe { profile, principal } => {
                 self.subscribe(framework, session, profile, principal, out)?;
             }
-            _ if self.framework_session(framework) != Some(session) => {
-                out.note(Outcome::OldFrameworkCallDiscarded);
-            }
+
             FrameworkCall::UpdateFramework(profile) => {
                 self.update_profile(framework, profile, out)?
             }
             FrameworkCall::Accept { offers, requests, filter } => {
-                self.accept(config, framework, &offers, requests, filter, out)?;
+                self.accept(framework, &offers, requests, filter, seams, out)?;
             }
             FrameworkCall::Decline { offers, filter } => {
                 self.decline(framework, &offers, filter, out)?;
@@ -57,11 +59,14 @@ impl Master {
             }
             FrameworkCall::ReconcileAllTasks => self.tell_all_tasks(framework, out),
             FrameworkCall::ReconcileAllOperations => self.tell_all_operations(framework, out),
-            FrameworkCall::Teardown => self.tear_down(config, framework, out)?,
+            FrameworkCall::Teardown => self.tear_down(framework, out)?,
         }
         Ok(())
     }
 
+    /// A framework may subscribe again before the master has noticed that its old connection is
+    /// dead. The higher session wins, and the other is closed. Offers do not carry over, since the
+    /// framework may never have heard of them.
     fn subscribe(
         &mut self,
         framework: FrameworkId,
@@ -159,14 +164,10 @@ impl Master {
         Ok(())
     }
 
-    /// What the framework holds stays charged until its agents say that it has ended. From now on
-    /// the master acknowledges in its place.
-    pub(super) fn tear_down(
-        &mut self,
-        config: &Config,
-        framework: FrameworkId,
-        out: &mut Out,
-    ) -> Result {
+    /// The framework's tasks still run, and its operations may still finish. So what they hold
+    /// stays charged until their agents say that they have ended. From now on the master
+    /// acknowledges in the framework's place.
+    pub(super) fn tear_down(&mut self, framework: FrameworkId, out: &mut Out) -> Result {
         let Some(record) = self.frameworks.get(&framework).cloned() else { return Ok(()) };
         out.note(Outcome::FrameworkTornDown);
         if record.connected {
@@ -175,15 +176,8 @@ impl Master {
         self.disconnect_framework(framework, out)?;
         for (id, &agent) in record.tasks.iter() {
             self.kill_task(agent, id.clone(), out)?;
-            if config.has(Flaw::TeardownFreesRunningTasks) {
-                let status = TaskState::Killed.because(Reason::KillRequested);
-                self.abandon_task(agent, id.clone(), status, out)?;
-            }
         }
-        if config.has(Flaw::TeardownFreesPendingOperation) && !record.operations.is_empty() {
-            self.framework_mut(framework)?.profile = None;
-            out.call(Call::RemoveFramework { framework });
-        }
+
         self.completed.insert(framework);
         self.retire_if_idle(framework, out);
         Ok(())

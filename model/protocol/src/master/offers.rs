@@ -5,39 +5,30 @@ use std::time::Duration;
 use super::{Master, Out, Outcome};
 use crate::allocator::{Allocation, Call, Grant, Profile};
 use crate::check;
-use crate::flaws::{Config, Flaw};
 use crate::ids::{AgentId, FrameworkId, OfferId};
 use crate::messages::FrameworkEvent;
 use crate::outbox::{FailedCheck, Result};
 
 impl Master {
-    pub(super) fn on_grant(
-        &mut self,
-        config: &Config,
-        grant: Grant,
-        serial: u64,
-        out: &mut Out,
-    ) -> Result {
+    /// The allocator made this grant some time ago. Since then the agent's target may have changed,
+    /// which the epoch shows, or the framework may have left or changed its roles. Such a grant
+    /// goes back without being offered.
+    pub(super) fn on_grant(&mut self, grant: Grant, serial: u64, out: &mut Out) -> Result {
         let Grant { agent, epoch, allocation } = grant;
         let framework = allocation.framework;
         let profile = self.frameworks.get(&framework).and_then(|it| it.profile.as_ref());
-        let record = self.agents.get(&agent);
-        let record =
-            record.filter(|it| it.added_in <= epoch || config.has(Flaw::GrantOutlivesItsAgent));
+        let record = self.agents.get(&agent).filter(|record| record.added_in <= epoch);
         // Removing either party has released the grant already.
         let (Some(profile), Some(record)) = (profile, record) else {
             out.note(Outcome::GrantOfRemovedPartyDropped);
             return Ok(());
         };
-        let is_stale = self.known_agents.get(&agent).is_some_and(|known| epoch < known.epoch)
-            && record.added_in <= epoch
-            && !config.has(Flaw::OfferStaleGrants);
+        let is_stale = self.known_agents.get(&agent).is_some_and(|known| epoch < known.epoch);
         let is_wanted = record.connected
             && self.framework_session(framework).is_some()
             && may_be_offered(profile, &allocation);
-        let is_filtered =
-            config.has(Flaw::FilterGrantsByView) && !record.view.covers(&allocation.resources);
-        if is_stale || !is_wanted || is_filtered {
+
+        if is_stale || !is_wanted {
             out.note(Outcome::GrantHandedBack);
             out.recover(agent, allocation);
             return Ok(());
@@ -53,7 +44,7 @@ impl Master {
     }
 
     /// The offer, if it is outstanding and was made to this framework.
-    pub(super) fn offer_to(&self, framework: FrameworkId, id: OfferId) -> Option<&Allocation> {
+    pub(crate) fn offer_to(&self, framework: FrameworkId, id: OfferId) -> Option<&Allocation> {
         self.agents.get(&id.agent)?.offers.get(&id).filter(|_| id.framework == framework)
     }
 
@@ -64,6 +55,8 @@ impl Master {
         offer.ok_or_else(|| FailedCheck(format!("{id} is not outstanding")))
     }
 
+    /// An offer that is not outstanding was rescinded while the call was on its way. Its resources
+    /// have gone back already.
     pub(super) fn decline(
         &mut self,
         framework: FrameworkId,
@@ -82,7 +75,7 @@ impl Master {
     }
 
     /// It takes effect here and now. The framework may act on the offers until it hears.
-    pub(super) fn rescind_all(&mut self, offers: Vec<OfferId>, out: &mut Out) -> Result {
+    pub(crate) fn rescind_all(&mut self, offers: Vec<OfferId>, out: &mut Out) -> Result {
         for id in offers {
             out.note(Outcome::OfferRescinded);
             let allocation = self.take_offer(id)?;
@@ -92,7 +85,7 @@ impl Master {
         Ok(())
     }
 
-    pub(super) fn offers_on(
+    pub(crate) fn offers_on(
         &self,
         agent: AgentId,
         matches: impl Fn(&Allocation) -> bool,

@@ -3,7 +3,6 @@
 use super::{AgentRecord, Master, OperationRecord, OperatorReply, Out, Outcome};
 use crate::allocator::{Allocation, Call};
 use crate::check;
-use crate::flaws::{Config, Flaw};
 use crate::ids::{AgentId, FrameworkId, Name, OperationId};
 use crate::messages::{
     FrameworkEvent, OperationSpec, OperationState, OperationStatus, OperationUpdate, Snapshot,
@@ -13,7 +12,7 @@ use crate::outbox::{FailedCheck, Result};
 use crate::resources::{Conversion, Pool};
 
 impl AgentRecord {
-    pub(super) fn pending_in(&self, pool: &Pool) -> impl Iterator<Item = &OperationRecord> {
+    pub(crate) fn pending_in(&self, pool: &Pool) -> impl Iterator<Item = &OperationRecord> {
         self.operations
             .values()
             .filter(move |it| it.status.is_pending() && it.spec.tag.pool == *pool)
@@ -41,7 +40,7 @@ impl Master {
 
     pub(super) fn record_operation(&mut self, agent: AgentId, spec: OperationSpec) -> Result {
         let id = spec.tag.id;
-        let record = OperationRecord { spec, status: OperationState::Pending.into(), asked: false };
+        let record = OperationRecord { spec, status: OperationState::Pending.into() };
         check!(self.agent_mut(agent)?.operations.insert(id, record), "{id} exists already");
         if let Some(framework) = id.framework {
             self.frameworks.or_default(framework).operations.insert(id, agent);
@@ -65,11 +64,11 @@ impl Master {
         Ok(())
     }
 
-    /// A status of an operation that is not on record passes through, and converts nothing: an
-    /// acknowledgement was lost, or an earlier master sent the operation.
+    /// A status is repeated until it is acknowledged, so it can arrive twice, or at a master that
+    /// never sent the operation. Only the first one for a pending operation converts anything. All
+    /// are passed on, so that the owner gets its acknowledgement.
     pub(super) fn on_operation_update(
         &mut self,
-        config: &Config,
         agent: AgentId,
         update: OperationUpdate,
         out: &mut Out,
@@ -78,9 +77,7 @@ impl Master {
         if let Some(held) = self.end_operation(agent, tag.id, &status, out)? {
             self.release(agent, held, &status, out)?;
         }
-        let acknowledger = tag.id.framework.filter(|framework| {
-            !self.completed.contains(framework) || config.has(Flaw::NoAckForCompletedFramework)
-        });
+        let acknowledger = tag.id.framework.filter(|it| !self.completed.contains(it));
         let (Some(framework), Some(feedback)) = (acknowledger, tag.feedback) else {
             return self.acknowledge_operation(agent, tag.id, tag.pool, out);
         };
@@ -90,7 +87,8 @@ impl Master {
         Ok(())
     }
 
-    /// What a snapshot lists as ended is in its total already, so nothing is converted again.
+    /// A snapshot can overtake the status of an operation that has ended. The result is in the
+    /// snapshot's total already, so the operation ends here and nothing is converted again.
     pub(super) fn end_reported_operations(
         &mut self,
         agent: AgentId,

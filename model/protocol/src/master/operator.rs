@@ -6,19 +6,17 @@ use super::{
     Effect, Master, OperatorCall, OperatorReply, Out, Outcome, RegistryChange, RegistryStatus,
     RegistryWrite,
 };
-use crate::allocator::{Allocation, Call};
-use crate::flaws::{Config, Flaw};
+use crate::allocator::Call;
 use crate::ids::{AgentId, OperationId};
 use crate::messages::{OperationSpec, OperationTag};
 use crate::outbox::Result;
 use crate::quota::Quota;
-use crate::resources::{Caller, Operation, Quantities, Resources};
+use crate::resources::{Caller, Operation, Quantities};
 use crate::role::Role;
 
 impl Master {
     pub(super) fn on_operator_call(
         &mut self,
-        config: &Config,
         ticket: u64,
         call: OperatorCall,
         out: &mut Out,
@@ -30,7 +28,7 @@ impl Master {
         }
         let change = match call {
             OperatorCall::Apply { agent, operation, .. } => {
-                return self.apply_for_operator(config, ticket, agent, operation, out);
+                return self.apply_for_operator(ticket, agent, operation, out);
             }
             OperatorCall::RemoveAgent(agent) => {
                 self.write_status(agent, RegistryStatus::Gone, Some(ticket), out);
@@ -100,10 +98,10 @@ impl Master {
         Ok(None)
     }
 
-    /// An operator holds no offer, so the allocator may have granted the input to anyone.
+    /// An operator holds no offer, so the input may be on offer or in a grant on its way here. The
+    /// allocator therefore gets a target, and converts once those are back.
     fn apply_for_operator(
         &mut self,
-        config: &Config,
         ticket: u64,
         agent: AgentId,
         operation: Operation,
@@ -112,36 +110,17 @@ impl Master {
         out.note(Outcome::OperatorOperationSent);
         let (pool, conversion) = (operation.pool()?, operation.conversion()?);
         self.agent_mut(agent)?.view.apply(&conversion)?;
-        let shared = conversion.consumed.shared();
-        if config.has(Flaw::OperatorRescindsOneCopy) && !shared.is_empty() {
-            self.rescind_one_copy(agent, &shared, out)?;
-            let epoch = self.known_agents.or_default(agent).epoch;
-            let total = self.agent(agent)?.view.in_pool(&pool);
-            out.call(Call::ReplaceTotal { agent, epoch, pool: pool.clone(), total });
-        } else {
-            self.set_target(agent, out)?;
-        }
+        self.set_target(agent, out)?;
         let id = OperationId { framework: None, serial: ticket };
         let tag = OperationTag { id, pool, feedback: None };
         self.send_operation(agent, OperationSpec { tag, operation, holds: None, role: None }, out)
     }
 
-    fn rescind_one_copy(&mut self, agent: AgentId, shared: &Resources, out: &mut Out) -> Result {
-        let mut offers = self.offers_on(agent, |it: &Allocation| it.resources.contains(shared))?;
-        offers.truncate(1);
-        self.rescind_all(offers, out)
-    }
-
-    pub(super) fn on_registry_written(
-        &mut self,
-        config: &Config,
-        write: RegistryWrite,
-        out: &mut Out,
-    ) -> Result {
+    pub(super) fn on_registry_written(&mut self, write: RegistryWrite, out: &mut Out) -> Result {
         self.registry.apply(write.change.clone());
         match write.change {
             RegistryChange::Agent(agent, status) => {
-                self.on_status_written(config, agent, status, out)?;
+                self.on_status_written(agent, status, out)?;
             }
             RegistryChange::Quota(role, quota) => {
                 out.note(Outcome::QuotaSet);

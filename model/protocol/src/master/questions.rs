@@ -8,6 +8,8 @@ use crate::ids::{AgentId, FrameworkId, TaskId};
 use crate::messages::{OperationState, OperationStatus, Question, Reason, Subject, TaskState};
 
 impl Master {
+    /// After a failover, a task or operation that the master does not know may be on an agent that
+    /// has yet to return. Calling it unknown would be untrue, so the question waits for that agent.
     pub(super) fn answer(&mut self, framework: FrameworkId, question: Question, out: &mut Out) {
         if self.tell_if_known(framework, &question.subject, out) {
             return;

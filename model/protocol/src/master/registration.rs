@@ -4,11 +4,9 @@ use super::{
     AgentRecord, Effect, Master, Out, Outcome, RegistryChange, RegistryStatus, RegistryWrite,
 };
 use crate::allocator::Call;
-use crate::flaws::{Config, Flaw};
 use crate::ids::{AgentId, Session, TaskId};
-use crate::messages::{Reason, Registration, TaskSpec, TaskState, ToAgent};
+use crate::messages::{Registration, TaskSpec, ToAgent};
 use crate::outbox::Result;
-use crate::resources::Pool;
 
 impl Master {
     pub(super) fn start(&mut self, out: &mut Out) {
@@ -39,52 +37,41 @@ impl Master {
         self.answer_waiting_questions(agent, out);
     }
 
+    /// A registration from an old connection can arrive after one from a newer. Only the highest
+    /// session counts.
     pub(super) fn on_register(
         &mut self,
-        config: &Config,
         agent: AgentId,
         session: Session,
         registration: Registration,
         out: &mut Out,
     ) -> Result {
-        if config.has(Flaw::ReregisterMarksMissingTaskLost) {
-            for spec in self.missing_tasks(agent, &registration) {
-                let status = TaskState::Dropped.because(Reason::NeverArrived);
-                self.abandon_task(agent, spec.id, status, out)?;
-            }
-        }
         let known = self.known_agents.or_default(agent);
         if session <= known.session {
             out.note(Outcome::OldAgentMessageDiscarded);
             return Ok(());
         }
         known.session = session;
-        if known.waiting.is_none() || !config.has(Flaw::ReportDoesNotStoreVersion) {
-            known.waiting = Some(registration);
-        }
-        self.admit_waiting(config, agent, out)
+        known.waiting = Some(registration);
+        self.admit_waiting(agent, out)
     }
 
-    /// Goes on with the agent's registration, unless its status may be about to change.
-    pub(super) fn admit_waiting(
-        &mut self,
-        config: &Config,
-        agent: AgentId,
-        out: &mut Out,
-    ) -> Result {
+    /// A registry write that marks the agent unreachable or gone may be under way. Its end would
+    /// remove an agent that has just been admitted, so the registration waits until no write is
+    /// left.
+    pub(super) fn admit_waiting(&mut self, agent: AgentId, out: &mut Out) -> Result {
         let status = self.registry.status(agent);
         let known = self.known_agents.or_default(agent);
         let Some(registration) = known.waiting.take() else { return Ok(()) };
-        let overtakes = config.has(Flaw::ReregisterDuringMarkUnreachable)
-            && status == Some(RegistryStatus::Admitted);
-        if known.writes > 0 && !overtakes {
+
+        if known.writes > 0 {
             out.note(Outcome::RegistrationWaits);
             known.waiting = Some(registration);
             return self.disconnect_agent(agent, out);
         }
         match status {
             Some(RegistryStatus::Admitted) => {
-                return self.register(config, agent, registration, out);
+                return self.register(agent, registration, out);
             }
             Some(RegistryStatus::Gone) => {
                 out.note(Outcome::AgentShutDown);
@@ -111,38 +98,27 @@ impl Master {
         out.push(Effect::WriteRegistry(RegistryWrite { change, ticket }));
     }
 
-    fn register(
-        &mut self,
-        config: &Config,
-        agent: AgentId,
-        registration: Registration,
-        out: &mut Out,
-    ) -> Result {
+    /// A task that the registration lacks was probably lost with the old connection, but only the
+    /// agent can be sure. So the master names it in its answer, and keeps it charged until the
+    /// agent reports on it.
+    fn register(&mut self, agent: AgentId, registration: Registration, out: &mut Out) -> Result {
         let missing = self.missing_tasks(agent, &registration);
         if self.agents.contains_key(&agent) {
-            self.reconnect_agent(config, agent, &registration, out)?;
+            self.reconnect_agent(agent, &registration, out)?;
         } else {
-            self.add_agent(config, agent, &registration, out)?;
+            self.add_agent(agent, &registration, out)?;
         }
         if !missing.is_empty() {
             out.note(Outcome::AskedAboutTasks);
         }
-        if config.has(Flaw::ReregisterFreesLostTaskTwice) {
-            missing.iter().for_each(|spec| out.recover(agent, spec.allocation()));
-        }
+
         self.tell_agent(agent, ToAgent::Registered { missing }, out);
         self.repeat_kills(agent, &registration, out)?;
         self.stop_awaiting(agent, out);
         Ok(())
     }
 
-    fn add_agent(
-        &mut self,
-        config: &Config,
-        agent: AgentId,
-        registration: &Registration,
-        out: &mut Out,
-    ) -> Result {
+    fn add_agent(&mut self, agent: AgentId, registration: &Registration, out: &mut Out) -> Result {
         out.note(Outcome::AgentAdded);
         let Registration { total, target, versions, tasks, operations } = registration.clone();
         let epoch = self.next_epoch(agent);
@@ -161,8 +137,7 @@ impl Master {
             self.record_operation(agent, spec)?;
         }
         let used = self.agent(agent)?.uses().collect();
-        let total =
-            if config.has(Flaw::RegistrationOmitsDrainingTotal) { target.clone() } else { total };
+
         out.call(Call::AddAgent { agent, epoch, total, target, used });
         Ok(())
     }
@@ -171,7 +146,6 @@ impl Master {
     /// in the meantime are news.
     fn reconnect_agent(
         &mut self,
-        config: &Config,
         agent: AgentId,
         registration: &Registration,
         out: &mut Out,
@@ -179,15 +153,12 @@ impl Master {
         out.note(Outcome::AgentReregistered);
         let record = self.agent_mut(agent)?;
         record.versions = registration.versions.iter().cloned().collect();
-        let mut view = registration.target.clone();
-        if config.has(Flaw::ReregisterIgnoresCheckpointedResources) {
-            view = view.with_pool(&Pool::Default, &record.view.in_pool(&Pool::Default))?;
-        }
+
         let was_connected = std::mem::replace(&mut record.connected, true);
-        self.adopt_view(config, agent, view, out)?;
+        self.adopt_view(agent, registration.target.clone(), out)?;
         for (spec, status) in &registration.tasks {
             if self.agent(agent)?.tasks.contains_key(&spec.id) {
-                self.advance_task(config, agent, &spec.id, status.clone(), out)?;
+                self.advance_task(agent, &spec.id, status.clone(), out)?;
             } else if status.state.is_terminal() {
                 // Its acknowledgement was lost, and will pass through here again.
                 self.record_task(agent, spec.clone(), status.clone())?;
@@ -199,7 +170,11 @@ impl Master {
         Ok(())
     }
 
-    fn missing_tasks(&self, agent: AgentId, registration: &Registration) -> Vec<TaskSpec> {
+    pub(crate) fn missing_tasks(
+        &self,
+        agent: AgentId,
+        registration: &Registration,
+    ) -> Vec<TaskSpec> {
         let Some(record) = self.agents.get(&agent) else { return Vec::new() };
         let listed: std::collections::BTreeSet<&TaskId> =
             registration.tasks.iter().map(|(spec, _)| &spec.id).collect();
@@ -207,7 +182,8 @@ impl Master {
         live.filter(|task| !listed.contains(&task.spec.id)).map(|task| task.spec.clone()).collect()
     }
 
-    /// A kill is sent once on each connection, for as long as the task is live.
+    /// A kill can be lost with its connection. So it is sent again on each new one, for as long as
+    /// the task is live.
     fn repeat_kills(
         &mut self,
         agent: AgentId,

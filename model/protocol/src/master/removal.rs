@@ -3,7 +3,6 @@
 use super::{AgentRecord, Effect, Master, OperatorReply, Out, Outcome, RegistryStatus};
 use crate::allocator::Call;
 use crate::check;
-use crate::flaws::Config;
 use crate::ids::{AgentId, Session};
 use crate::messages::{
     FrameworkEvent, OperationState, Question, Reason, Subject, TaskState, ToAgent,
@@ -26,7 +25,8 @@ impl Master {
         }
     }
 
-    /// Offers stop. Tasks and operations stay charged, since they go on without us.
+    /// The agent may be alive behind the broken connection, with its tasks and operations going on.
+    /// So they stay charged, and only the offers stop.
     pub(super) fn disconnect_agent(&mut self, agent: AgentId, out: &mut Out) -> Result {
         let Some(record) = self.agents.get_mut(&agent).filter(|record| record.connected) else {
             return Ok(());
@@ -53,7 +53,6 @@ impl Master {
 
     pub(super) fn on_status_written(
         &mut self,
-        config: &Config,
         agent: AgentId,
         fate: RegistryStatus,
         out: &mut Out,
@@ -79,10 +78,11 @@ impl Master {
                 self.remove_agent(agent, fate, out)?;
             }
         }
-        self.admit_waiting(config, agent, out)
+        self.admit_waiting(agent, out)
     }
 
-    /// One call releases all that the allocator holds on the agent, so nothing is recovered.
+    /// Grants on the agent may still be on their way here. One call releases all that the allocator
+    /// holds on it, those included, so nothing is recovered piece by piece.
     fn remove_agent(&mut self, agent: AgentId, fate: RegistryStatus, out: &mut Out) -> Result {
         let record = self.agents.remove(&agent);
         self.stop_awaiting(agent, out);

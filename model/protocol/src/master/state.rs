@@ -76,8 +76,6 @@ pub struct TaskRecord {
 pub struct OperationRecord {
     pub spec: OperationSpec,
     pub status: OperationStatus,
-    /// Whether its owner was asked about it. Only a flaw keeps track.
-    pub asked: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

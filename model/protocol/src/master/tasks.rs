@@ -2,7 +2,6 @@
 
 use super::{Master, Out, Outcome, TaskRecord};
 use crate::check;
-use crate::flaws::{Config, Flaw};
 use crate::ids::{AgentId, FrameworkId, Name, TaskId};
 use crate::messages::{FrameworkEvent, TaskSpec, TaskState, TaskStatus, ToAgent};
 use crate::outbox::Result;
@@ -29,17 +28,17 @@ impl Master {
         Ok(())
     }
 
-    /// A status of a task that is not on record passes through too: an acknowledgement was lost.
+    /// A status is repeated until it is acknowledged, and an acknowledgement can be lost after the
+    /// master has forgotten the task. So a status of an unknown task is passed on too.
     pub(super) fn on_task_update(
         &mut self,
-        config: &Config,
         agent: AgentId,
         task: TaskId,
         status: TaskStatus,
         latest: TaskStatus,
         out: &mut Out,
     ) -> Result {
-        self.advance_task(config, agent, &task, latest, out)?;
+        self.advance_task(agent, &task, latest, out)?;
         let framework = task.framework;
         if self.completed.contains(&framework) {
             return self.acknowledge_task(agent, task, status.state, out);
@@ -51,9 +50,8 @@ impl Master {
     }
 
     /// Takes the agent's word for a task's state. Its resources return once, when it ends.
-    pub(super) fn advance_task(
+    pub(crate) fn advance_task(
         &mut self,
-        config: &Config,
         agent: AgentId,
         id: &TaskId,
         latest: TaskStatus,
@@ -66,14 +64,13 @@ impl Master {
             out.note(Outcome::TaskEnded);
             task.kill_requested = false;
             out.recover(agent, task.spec.allocation());
-            if config.has(Flaw::ForgetTaskBeforeAck) {
-                self.forget_task(agent, id, out)?;
-            }
         }
         Ok(())
     }
 
-    /// While the agent is away the record stays, and the status will come again.
+    /// The record lasts until the framework has heard of the task's end, so that a new scheduler
+    /// can still ask about it. While the agent is away the acknowledgement is dropped, and the
+    /// status will come again.
     pub(super) fn acknowledge_task(
         &mut self,
         agent: AgentId,
@@ -92,7 +89,7 @@ impl Master {
         Ok(())
     }
 
-    fn forget_task(&mut self, agent: AgentId, id: &TaskId, out: &mut Out) -> Result {
+    pub(crate) fn forget_task(&mut self, agent: AgentId, id: &TaskId, out: &mut Out) -> Result {
         out.note(Outcome::TaskForgotten);
         self.agent_mut(agent)?.tasks.remove(id);
         self.framework_mut(id.framework)?.tasks.remove(id);
@@ -113,22 +110,8 @@ impl Master {
         Ok(())
     }
 
-    /// Ends a task without its agent's word. Only flaws do this.
-    pub(super) fn abandon_task(
-        &mut self,
-        agent: AgentId,
-        id: TaskId,
-        status: TaskStatus,
-        out: &mut Out,
-    ) -> Result {
-        self.advance_task(&Config::default(), agent, &id, status.clone(), out)?;
-        self.forget_task(agent, &id, out)?;
-        self.tell_task_status(Some(agent), id, status, out);
-        Ok(())
-    }
-
     /// A status of the master's own, which is sent once and needs no acknowledgement.
-    pub(super) fn tell_task_status(
+    pub(crate) fn tell_task_status(
         &self,
         agent: Option<AgentId>,
         task: TaskId,

@@ -83,7 +83,7 @@ fn a_cluster_too_large_to_sum_fails_a_check() {
         assert_eq!(out.failure, None);
         let (total, target) = (total.clone(), total.clone());
         let call = Call::AddAgent { agent, epoch: Epoch(0), total, target, used: Vec::new() };
-        allocator.step(&Config::default(), Input::Call(call), &mut out);
+        Config::default().step(&mut allocator, Input::Call(call), &mut out);
     }
     assert_eq!(out.failure.unwrap().0, "the cluster's total overflows with agent-46");
 }

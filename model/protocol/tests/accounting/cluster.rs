@@ -159,7 +159,7 @@ impl Dice {
 /// Takes a step that must fail no check.
 pub fn step(allocator: &mut Allocator, input: Input) -> Vec<Effect> {
     let mut out = Outbox::default();
-    allocator.step(&Config::default(), input.clone(), &mut out);
+    Config::default().step(allocator, input.clone(), &mut out);
     assert_eq!(out.failure, None, "{input}");
     out.effects
 }

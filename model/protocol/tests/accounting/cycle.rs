@@ -30,7 +30,8 @@ fn the_possible_cycles_are_the_plain_cycles_under_every_tied_order() {
     let (with_ties, outcomes) = (Cell::new(0), RefCell::new(BTreeSet::new()));
     for_all(400, scripts(), |script| {
         for before in script.states(false).iter().rev().step_by(3) {
-            let possible = before.possible_cycles(&Config::default(), &AGENTS);
+            let possible = before
+                .possible_cycles(&AGENTS, |it, input, out| Config::default().step(it, input, out));
             let ours = BTreeSet::from_iter(possible.iter().map(|it| grants(&it.out.effects)));
             assert_eq!(ours, plain_cycle::results(before, &AGENTS), "{before:?}");
             with_ties.set(with_ties.get() + usize::from(ours.len() > 1));

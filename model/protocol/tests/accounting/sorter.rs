@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use proptest::collection::vec;
-use reckon_protocol::flaws::Config;
 use reckon_protocol::ids::AgentId;
 use reckon_protocol::resources::Resources;
 use reckon_protocol::role::Role;
@@ -31,7 +30,7 @@ impl Pair {
     }
 
     fn remove(&mut self, path: &str) {
-        self.sorter.remove(&Config::default(), &role(path)).unwrap();
+        self.sorter.remove(&role(path)).unwrap();
         self.added.remove(path);
         self.plain.clients.remove(path);
         self.plain.held.retain(|(client, ..)| client != path);
@@ -54,7 +53,7 @@ impl Pair {
         if self.plain.held.iter().any(|(_, at, held)| *at == agent && held.overlaps(&new)) {
             new = parsed("fpgas:1");
         }
-        self.sorter.charge(&Config::default(), &role(path), agent, &new).unwrap();
+        self.sorter.charge(&role(path), agent, &new).unwrap();
         self.plain.held.push((path.to_owned(), agent, new));
         for node in role(path).lineage().map(|role| role.to_string()).chain([format!("{path}/.")]) {
             *self.grants.entry(node).or_default() += 1;
@@ -93,7 +92,7 @@ fn the_incremental_order_is_the_order_from_scratch() {
                 3 if !pair.plain.held.is_empty() => {
                     let (path, agent, held) =
                         pair.plain.held.remove(number % pair.plain.held.len());
-                    pair.sorter.release(&Config::default(), &role(&path), agent, &held).unwrap();
+                    pair.sorter.release(&role(&path), agent, &held).unwrap();
                 }
                 4..=7 if pair.plain.clients.insert(path.to_owned()) => {
                     pair.sorter.set_active(&client, true).unwrap();

@@ -75,7 +75,7 @@ impl Run {
         };
         let mut out = Outbox::default();
         for input in inputs {
-            self.allocator.step(&Config::default(), input, &mut out);
+            Config::default().step(&mut self.allocator, input, &mut out);
         }
         let mut grants = Vec::new();
         for effect in out.effects {

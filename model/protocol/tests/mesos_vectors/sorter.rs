@@ -1,6 +1,5 @@
 //! `sorter.jsonl`: the order of clients after each step.
 
-use reckon_protocol::flaws::Config;
 use reckon_protocol::ids::AgentId;
 use reckon_protocol::outbox::Result;
 use reckon_protocol::resources::{Amount, Conversion, Resource, Resources};
@@ -32,12 +31,11 @@ pub fn replay(case: &Json) -> Replay {
 }
 
 fn take_step(sorter: &mut Sorter<Role>, total: &mut Total, agents: &Names, step: &Json) -> Result {
-    let config = &Config::default();
     let client = || role(&step["client"]);
     let agent = || AgentId(agents.number(&step["agent"]));
     match text(&step["op"]) {
         "add" => sorter.add(&client()),
-        "remove" => sorter.remove(config, &client()),
+        "remove" => sorter.remove(&client()),
         "activate" => sorter.set_active(&client(), true),
         "deactivate" => sorter.set_active(&client(), false),
         "update_weight" => sorter.set_weight(&role(&step["path"]), weight(&step["weight"])),
@@ -47,11 +45,11 @@ fn take_step(sorter: &mut Sorter<Role>, total: &mut Total, agents: &Names, step:
             total.set(agent(), Resources::sum(scalars)?).map(drop)
         }
         "remove_agent" => total.set(agent(), Resources::new()).map(drop),
-        "allocated" => sorter.charge(config, &client(), agent(), &resources(&step["resources"])),
-        "unallocated" => sorter.release(config, &client(), agent(), &resources(&step["resources"])),
+        "allocated" => sorter.charge(&client(), agent(), &resources(&step["resources"])),
+        "unallocated" => sorter.release(&client(), agent(), &resources(&step["resources"])),
         "update" => {
             let (consumed, converted) = (resources(&step["old"]), resources(&step["new"]));
-            sorter.convert(config, &client(), agent(), &Conversion { consumed, converted })
+            sorter.convert(&client(), agent(), &Conversion { consumed, converted })
         }
         other => panic!("unknown op `{other}`"),
     }

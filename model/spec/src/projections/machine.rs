@@ -64,7 +64,7 @@ pub enum NextCycle {
 impl NextCycle {
     pub fn of(config: &Config, allocator: &Allocator) -> Self {
         let mut out = Outbox::default();
-        allocator.clone().step(config, Input::ShuffledCycle { seed: 0 }, &mut out);
+        config.step(&mut allocator.clone(), Input::ShuffledCycle { seed: 0 }, &mut out);
         let grants = out.effects.into_iter().filter_map(|effect| match effect {
             Effect::Grant(grant) => Some((grant.agent, grant.allocation.resources)),
             Effect::StartTimer { .. } => None,

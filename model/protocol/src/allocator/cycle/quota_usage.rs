@@ -1,14 +1,14 @@
 //! Quota through one cycle: what each role may still take, and what is held back for guarantees.
 
+use super::{Seam, Seams};
 use crate::allocator::Allocator;
 use crate::allocator::quota_sorter::is_common;
-use crate::flaws::{Config, Flaw};
 use crate::outbox::Result;
 use crate::quota::Quota;
 use crate::resources::{Quantities, Resources};
 use crate::role::Role;
 
-/// Where a [`Budget`] has a top-level role's quota.
+/// Where a [`QuotaUsage`] has a top-level role's quota.
 pub(super) type QuotaIndex = usize;
 
 struct Allowance {
@@ -18,33 +18,28 @@ struct Allowance {
 }
 
 /// All of it counts only unreserved, non-revocable scalars, but for what a role has consumed.
-pub(super) struct Budget {
+pub struct QuotaUsage {
     /// Sorted by role.
     allowances: Vec<Allowance>,
     /// The sum of the unmet guarantees.
-    required: Quantities,
+    pub(crate) required: Quantities,
     /// What is free in the cluster.
-    available: Quantities,
+    pub(crate) available: Quantities,
 }
 
-impl Budget {
-    pub fn new(allocator: &Allocator, config: &Config) -> Result<Self> {
+impl QuotaUsage {
+    pub(super) fn new(allocator: &Allocator, seams: Seams) -> Result<Self> {
         let (mut allowances, mut required) = (Vec::new(), Quantities::new());
-        let mut available = available_headroom(allocator, config)?;
+        let mut available = available_headroom(allocator, seams)?;
         for (role, quota) in allocator.quotas.iter() {
             let mut consumed = allocator.quota_sorter.consumed(role);
-            if config.has(Flaw::QuotaIgnoresIdleReservations) {
-                let held = allocator.role_sorter.subtree(role).into_iter();
-                consumed = Quantities::new();
-                for held in held.flat_map(|account| account.agents().values()) {
-                    consumed.add(&held.non_revocable().quantities());
-                }
-            }
-            if config.has(Flaw::HeadroomPoolsReservations)
-                && let Some(reserved) = allocator.quota_sorter.reserved().get(role)
-            {
-                available.add(&reserved.saturating_sub(&quota.guarantees));
-            }
+            seams(Seam::Quota {
+                allocator,
+                role,
+                quota,
+                consumed: &mut consumed,
+                headroom: &mut available,
+            });
             required.add(&quota.guarantees.saturating_sub(&consumed));
             allowances.push(Allowance { role: role.clone(), quota: quota.clone(), consumed });
         }
@@ -63,11 +58,6 @@ impl Budget {
 
     pub fn has_unmet_guarantee(&self) -> bool {
         !self.required.is_empty()
-    }
-
-    /// Whether the unmet guarantees need all there is of some name.
-    pub fn lacks_surplus(&self) -> bool {
-        self.required.iter().any(|(name, required)| self.available.get(name) <= required)
     }
 
     pub fn unmet_guarantee(&self, quota: Option<QuotaIndex>) -> Quantities {
@@ -113,7 +103,7 @@ impl Budget {
 }
 
 /// The free unreserved non-revocable scalars in the cluster.
-fn available_headroom(allocator: &Allocator, config: &Config) -> Result<Quantities> {
+fn available_headroom(allocator: &Allocator, seams: Seams) -> Result<Quantities> {
     let (mut present, mut taken) = allocator.quota_sorter.common();
     // On an unsettled agent, target less allocated is not what is free. Mesos also counts
     // against the headroom whatever is allocated beyond a total that has shrunk under it.
@@ -122,7 +112,7 @@ fn available_headroom(allocator: &Allocator, config: &Config) -> Result<Quantiti
         let allocated = agent.allocated()?;
         taken.add(&agent.target.quantities_where(is_common));
         present.add(&allocated.quantities_where(is_common));
-        present.add(&allocator.free(config, agent)?.quantities_where(is_common));
+        present.add(&agent.free(allocator, seams)?.quantities_where(is_common));
         taken.add(&allocated.once().saturating_sub(&agent.total).quantities());
     }
     Ok(present.saturating_sub(&taken))

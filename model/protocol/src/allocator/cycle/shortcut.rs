@@ -5,8 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::stage::Seat;
-use super::{Cycle, Site, Stage};
+use super::{Candidate, Cycle, RoleEntry, Stage};
 use crate::allocator::quota_sorter::is_common;
 use crate::resources::{Quantities, Resource};
 use crate::role::Role;
@@ -21,7 +20,12 @@ pub(super) struct Shortcut {
 }
 
 impl Shortcut {
-    pub fn new(cycle: &Cycle<'_>, stage: Stage, roles: &Ranking<Role>, seats: &[Seat]) -> Self {
+    pub fn new(
+        cycle: &Cycle<'_>,
+        stage: Stage,
+        roles: &Ranking<Role>,
+        entries: &[RoleEntry],
+    ) -> Self {
         let profiles = cycle.allocator.frameworks.values().map(|framework| &framework.profile);
         let own = profiles.flat_map(|profile| profile.min_allocatable.values());
         let lists = Vec::from_iter(own.chain([&cycle.allocator.options.min_allocatable]));
@@ -30,21 +34,21 @@ impl Shortcut {
             return shortcut;
         }
         shortcut.sizes = lists.into_iter().flatten().cloned().collect();
-        if stage == Stage::Everyone && cycle.budget.has_limits() {
+        if stage == Stage::Everyone && cycle.usage.has_limits() {
             shortcut.with_room = Some(roles.clone());
             roles
                 .order()
                 .into_iter()
-                .for_each(|place| shortcut.update(cycle, place, &seats[place]));
+                .for_each(|place| shortcut.update(cycle, place, &entries[place]));
         }
         shortcut
     }
 
     /// Follows a grant to the role. Room only shrinks within a cycle.
-    pub fn update(&mut self, cycle: &Cycle<'_>, place: Place, seat: &Seat) {
+    pub fn update(&mut self, cycle: &Cycle<'_>, place: Place, entry: &RoleEntry) {
         let Some(with_room) = &mut self.with_room else { return };
         let fits = |size: &Quantities| {
-            cycle.budget.within_limits(seat.quota, &Quantities::new(), size) == *size
+            cycle.usage.within_limits(entry.quota, &Quantities::new(), size) == *size
         };
         if self.sizes.iter().any(fits) {
             with_room.update(&cycle.allocator.role_sorter, place);
@@ -54,16 +58,16 @@ impl Shortcut {
     }
 
     /// A shorter order, if only what counts against limits could make a grant here large enough.
-    pub fn order_for(&self, site: &Site) -> Option<&Ranking<Role>> {
+    pub fn order_for(&self, candidate: &Candidate) -> Option<&Ranking<Role>> {
         let adds_size =
             |entry: &Resource| self.sizes.iter().any(|it| !it.get(entry.name()).is_zero());
-        self.with_room
-            .as_ref()
-            .filter(|_| !site.free.iter().any(|entry| escapes_quota(entry) && adds_size(entry)))
+        self.with_room.as_ref().filter(|_| {
+            !candidate.free.iter().any(|entry| escapes_quota(entry) && adds_size(entry))
+        })
     }
 
     /// Whether even a role without limits would get too little here.
-    pub fn is_hopeless(&self, cycle: &Cycle<'_>, site: &Site) -> bool {
+    pub fn is_hopeless(&self, cycle: &Cycle<'_>, candidate: &Candidate) -> bool {
         if self.sizes.is_empty() {
             return false;
         }
@@ -72,10 +76,10 @@ impl Shortcut {
             if self.stage == Stage::Guarantees {
                 return true;
             }
-            let lacking = size.saturating_sub(&cycle.budget.within_surplus(size));
-            lacking.is_empty() || site.free.filter(escapes_quota).has_at_least(&lacking)
+            let lacking = size.saturating_sub(&cycle.usage.within_surplus(size));
+            lacking.is_empty() || candidate.free.filter(escapes_quota).has_at_least(&lacking)
         };
-        !self.sizes.iter().any(|size| site.free.has_at_least(size) && spared(size))
+        !self.sizes.iter().any(|size| candidate.free.has_at_least(size) && spared(size))
     }
 }
 

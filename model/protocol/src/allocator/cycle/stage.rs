@@ -4,23 +4,14 @@ use std::ops::ControlFlow;
 
 use super::quota_usage::QuotaIndex;
 use super::shortcut::Shortcut;
-use super::{Cycle, Site, Stage};
+use super::{Candidate, Cycle, RoleEntry, Seam, Stage};
 use crate::allocator::quota_sorter::is_common;
 use crate::allocator::{Allocation, Outcome};
-use crate::flaws::Flaw;
 use crate::ids::FrameworkId;
 use crate::outbox::Result;
 use crate::resources::{Quantities, Resource, Resources};
 use crate::role::Role;
 use crate::sorter::{Place, Ranking, Visitor};
-
-/// One role, through one stage.
-pub(super) struct Seat {
-    role: Role,
-    pub quota: Option<QuotaIndex>,
-    /// Ranked at the role's first turn.
-    frameworks: Option<Ranking<FrameworkId>>,
-}
 
 /// What a turn would give.
 struct Proposal {
@@ -30,39 +21,41 @@ struct Proposal {
 }
 
 impl Cycle<'_> {
-    pub(super) fn run_stage(&mut self, stage: Stage, sites: &mut [Site]) -> Result {
-        if sites.iter().all(|site| site.free.is_empty()) {
+    pub(super) fn run_stage(&mut self, stage: Stage, candidates: &mut [Candidate]) -> Result {
+        if candidates.iter().all(|candidate| candidate.free.is_empty()) {
             return Ok(());
         }
         let mut roles = Ranking::new(&self.allocator.role_sorter, &self.total, |role| {
-            self.takes_part(stage, role, self.budget.find(role))
+            self.takes_part(stage, role, self.usage.find(role))
         });
-        let seat = |role: &Role| Seat {
+        let entry = |role: &Role| RoleEntry {
             role: role.clone(),
-            quota: self.budget.find(role),
+            quota: self.usage.find(role),
             frameworks: None,
         };
-        let mut seats: Vec<_> = roles.paths().map(seat).collect();
-        let mut shortcut = Shortcut::new(self, stage, &roles, &seats);
+        let mut entries: Vec<_> = roles.paths().map(entry).collect();
+        let mut shortcut = Shortcut::new(self, stage, &roles, &entries);
 
-        for site in sites.iter_mut().filter(|site| !site.free.is_empty()) {
-            let order = shortcut.order_for(site).unwrap_or(&roles);
-            let (seats, served) = (seats.as_mut_slice(), Vec::new());
+        for candidate in candidates.iter_mut().filter(|candidate| !candidate.free.is_empty()) {
+            let order = shortcut.order_for(candidate).unwrap_or(&roles);
+            let (entries, served) = (entries.as_mut_slice(), Vec::new());
             let mut turns =
-                RoleTurns { cycle: self, stage, site, seats, shortcut: &shortcut, served };
+                RoleTurns { cycle: self, stage, candidate, entries, shortcut: &shortcut, served };
             if !turns.is_over() {
                 order.walk(&mut turns)?;
             }
             // As in Mesos, the order of roles changes between agents and not within one.
-            for place in turns.served {
+            let (served, mut reorders) = (turns.served, true);
+            (self.seams)(Seam::NextAgent { reorders: &mut reorders });
+            for place in served {
                 if stage == Stage::Guarantees
-                    && !self.is_owed(&seats[place].role, seats[place].quota)
+                    && !self.is_owed(&entries[place].role, entries[place].quota)
                 {
                     roles.retire(&self.allocator.role_sorter, place);
-                } else if !self.config.has(Flaw::CycleKeepsFirstOrder) {
+                } else if reorders {
                     roles.update(&self.allocator.role_sorter, place);
                 }
-                shortcut.update(self, place, &seats[place]);
+                shortcut.update(self, place, &entries[place]);
             }
         }
         Ok(())
@@ -76,7 +69,7 @@ impl Cycle<'_> {
 
     /// As in Mesos, a guarantee puts only the role itself first, and not the roles below it.
     fn is_owed(&self, role: &Role, quota: Option<QuotaIndex>) -> bool {
-        !self.budget.unmet_guarantee(quota).is_empty() && role.is_top_level()
+        !self.usage.unmet_guarantee(quota).is_empty() && role.is_top_level()
     }
 }
 
@@ -84,15 +77,15 @@ impl Cycle<'_> {
 struct RoleTurns<'a, 'c> {
     cycle: &'a mut Cycle<'c>,
     stage: Stage,
-    site: &'a mut Site,
-    seats: &'a mut [Seat],
+    candidate: &'a mut Candidate,
+    entries: &'a mut [RoleEntry],
     shortcut: &'a Shortcut,
     served: Vec<Place>,
 }
 
 impl<'c> RoleTurns<'_, 'c> {
     fn is_over(&self) -> bool {
-        self.site.free.is_empty() || self.shortcut.is_hopeless(self.cycle, self.site)
+        self.candidate.free.is_empty() || self.shortcut.is_hopeless(self.cycle, self.candidate)
     }
 
     /// Runs `act` on the role's frameworks, unless nothing here can go to the role.
@@ -101,8 +94,8 @@ impl<'c> RoleTurns<'_, 'c> {
         place: Place,
         act: impl FnOnce(&Ranking<FrameworkId>, &mut FrameworkTurns<'_, 'c>) -> T,
     ) -> Option<T> {
-        let Seat { role, quota, frameworks } = &mut self.seats[place];
-        if !self.site.free.iter().any(|entry| entry.allocatable_to(role)) {
+        let RoleEntry { role, quota, frameworks } = &mut self.entries[place];
+        if !self.candidate.free.iter().any(|entry| entry.allocatable_to(role)) {
             return None;
         }
         if frameworks.is_none() {
@@ -110,9 +103,16 @@ impl<'c> RoleTurns<'_, 'c> {
             *frameworks = Some(Ranking::new(sorter, &self.cycle.total, |_| true));
         }
         let ranking = frameworks.as_mut()?;
-        let (cycle, site, stage) = (&mut *self.cycle, &mut *self.site, self.stage);
-        let mut turns =
-            FrameworkTurns { cycle, stage, site, role, quota: *quota, ranking, served: Vec::new() };
+        let (cycle, candidate, stage) = (&mut *self.cycle, &mut *self.candidate, self.stage);
+        let mut turns = FrameworkTurns {
+            cycle,
+            stage,
+            candidate,
+            role,
+            quota: *quota,
+            ranking,
+            served: Vec::new(),
+        };
         let result = act(ranking, &mut turns);
         let served = turns.served;
         if !served.is_empty() {
@@ -140,7 +140,7 @@ impl Visitor for RoleTurns<'_, '_> {
     }
 
     fn choose(&mut self, alternatives: usize) -> usize {
-        self.cycle.choices.choose(alternatives)
+        self.cycle.ties.choose(alternatives)
     }
 }
 
@@ -148,7 +148,7 @@ impl Visitor for RoleTurns<'_, '_> {
 struct FrameworkTurns<'a, 'c> {
     cycle: &'a mut Cycle<'c>,
     stage: Stage,
-    site: &'a mut Site,
+    candidate: &'a mut Candidate,
     role: &'a Role,
     quota: Option<QuotaIndex>,
     ranking: &'a Ranking<FrameworkId>,
@@ -160,18 +160,19 @@ impl FrameworkTurns<'_, '_> {
         let profile = &self.cycle.allocator.frameworks.get(&framework)?.profile;
         let (capabilities, own_sizes) =
             (profile.capabilities, profile.min_allocatable.get(self.role).cloned());
-        if self.site.needs_gpu_capability && !capabilities.gpus {
+        if self.candidate.needs_gpu_capability && !capabilities.gpus {
             return None;
         }
         let usable =
             |entry: &Resource| capabilities.permit(entry) && entry.allocatable_to(self.role);
-        let proposal = self.cut_to_quota(self.site.free.filter(usable))?;
+        let proposal = self.cut_to_quota(self.candidate.free.filter(usable))?;
         let allocator = &self.cycle.allocator;
         let sizes = own_sizes.as_ref().unwrap_or(&allocator.options.min_allocatable);
         if !is_large_enough(&proposal.resources, sizes) {
             return None;
         }
-        if allocator.filters.block(self.site.agent, framework, self.role, &proposal.resources) {
+        if allocator.filters.block(self.candidate.agent, framework, self.role, &proposal.resources)
+        {
             self.cycle.note(Outcome::HeldBackByFilter);
             return None;
         }
@@ -180,24 +181,26 @@ impl FrameworkTurns<'_, '_> {
 
     /// Reserved, revocable and non-scalar resources are never cut. Of the rest, the first stage
     /// takes the unmet guarantee first. Anything more must fit the role's limits and the surplus.
-    fn cut_to_quota(&mut self, candidate: Resources) -> Option<Proposal> {
-        let (budget, config) = (&self.cycle.budget, self.cycle.config);
+    fn cut_to_quota(&mut self, usable: Resources) -> Option<Proposal> {
+        let usage = &self.cycle.usage;
         let mut first = Resources::new();
         if self.stage == Stage::Guarantees {
-            first = candidate.shrunk(&budget.unmet_guarantee(self.quota), is_common);
+            first = usable.shrunk(&usage.unmet_guarantee(self.quota), is_common);
         }
         let guaranteed = first.quantities_where(is_common);
         if self.stage == Stage::Guarantees && guaranteed.is_empty() {
             return None;
         }
-        let wanted = candidate.quantities_where(is_common).saturating_sub(&guaranteed);
-        let within_limits = budget.within_limits(self.quota, &guaranteed, &wanted);
-        let mut allowed = budget.within_surplus(&within_limits);
-        if config.has(Flaw::QuotaStageSkipsHeadroom) && self.stage == Stage::Guarantees {
-            allowed = within_limits.clone();
-        }
+        let wanted = usable.quantities_where(is_common).saturating_sub(&guaranteed);
+        let within_limits = usage.within_limits(self.quota, &guaranteed, &wanted);
+        let mut allowed = usage.within_surplus(&within_limits);
+        (self.cycle.seams)(Seam::Surplus {
+            stage: self.stage,
+            within_limits: &within_limits,
+            allowed: &mut allowed,
+        });
         if allowed == wanted {
-            return Some(Proposal { resources: candidate, guaranteed });
+            return Some(Proposal { resources: usable, guaranteed });
         }
         if within_limits != wanted {
             self.cycle.note(Outcome::HeldBackByLimit);
@@ -205,9 +208,9 @@ impl FrameworkTurns<'_, '_> {
         if allowed != within_limits {
             self.cycle.note(Outcome::HeldBackForHeadroom);
         }
-        let rest = candidate.saturating_sub(&first);
+        let rest = usable.saturating_sub(&first);
         let held_back = rest.saturating_sub(&rest.shrunk(&allowed, is_common));
-        Some(Proposal { resources: candidate.saturating_sub(&held_back), guaranteed })
+        Some(Proposal { resources: usable.saturating_sub(&held_back), guaranteed })
     }
 }
 
@@ -217,17 +220,17 @@ impl Visitor for FrameworkTurns<'_, '_> {
         let Some(Proposal { resources, guaranteed }) = self.propose(framework) else {
             return Ok(ControlFlow::Continue(()));
         };
-        self.cycle.budget.spend(self.quota, &resources, &guaranteed);
+        self.cycle.usage.spend(self.quota, &resources, &guaranteed);
         let allocation = Allocation { framework, role: self.role.clone(), resources };
         self.cycle.allocator.quota_sorter.charge(self.role, &allocation.resources);
-        self.cycle.allocator.charge_sorters(self.cycle.config, self.site.agent, &allocation)?;
-        self.site.record(allocation)?;
+        self.cycle.allocator.charge_sorters(self.candidate.agent, &allocation)?;
+        self.candidate.record(allocation)?;
         self.served.push(place);
         self.cycle.note(match self.stage {
             Stage::Guarantees => Outcome::GrantedForGuarantee,
             Stage::Everyone => Outcome::Granted,
         });
-        let is_more = self.site.free.iter().any(|entry| entry.allocatable_to(self.role));
+        let is_more = self.candidate.free.iter().any(|entry| entry.allocatable_to(self.role));
         Ok(if is_more { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
     }
 
@@ -236,7 +239,7 @@ impl Visitor for FrameworkTurns<'_, '_> {
     }
 
     fn choose(&mut self, alternatives: usize) -> usize {
-        self.cycle.choices.choose(alternatives)
+        self.cycle.ties.choose(alternatives)
     }
 }
 

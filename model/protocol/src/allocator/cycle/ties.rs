@@ -1,17 +1,16 @@
 //! Ties, for an allocator that counts no grants.
 
-use crate::allocator::{Allocator, Effect, Ties};
-use crate::flaws::Config;
+use crate::allocator::{Allocator, Effect, Input, Ties};
 use crate::ids::AgentId;
 use crate::outbox::Outbox;
 
 /// Reads a script of choices, and notes how many alternatives each tie had.
-pub(super) struct Choices<'a> {
+pub(super) struct TieBreaker<'a> {
     script: &'a Ties,
     alternatives: Vec<usize>,
 }
 
-impl<'a> Choices<'a> {
+impl<'a> TieBreaker<'a> {
     pub fn new(script: &'a Ties) -> Self {
         Self { script, alternatives: Vec::new() }
     }
@@ -39,15 +38,17 @@ impl Allocator {
     /// Every distinct result of a cycle over `agents` in this order, however ties are broken.
     /// There is at least one, though it may grant nothing. Grants in another order are another
     /// result, since the master's queue keeps that order.
-    pub fn possible_cycles(&self, config: &Config, agents: &[AgentId]) -> Vec<PossibleCycle> {
+    pub fn possible_cycles(
+        &self,
+        agents: &[AgentId],
+        step: impl Fn(&mut Self, Input, &mut Outbox<Effect>),
+    ) -> Vec<PossibleCycle> {
         let mut found: Vec<PossibleCycle> = Vec::new();
         let mut script = Some(Ties::default());
         while let Some(ties) = script {
             let (mut next, mut out) = (self.clone(), Outbox::default());
-            let result = next.cycle(config, agents, &ties, &mut out);
-            let alternatives = result.clone().unwrap_or_default();
-            out.finish(result.map(drop));
-            script = following(&ties, &alternatives);
+            step(&mut next, Input::Cycle { agents: agents.to_vec(), ties: ties.clone() }, &mut out);
+            script = following(&ties, &out.ties);
             if !found.iter().any(|other| is_same(&other.out, &out)) {
                 found.push(PossibleCycle { ties, next, out });
             }
