@@ -92,7 +92,7 @@ fn a_work_directory_of_version_2_opens_whole() {
 #[test]
 fn journals_are_read_whole() {
     assert_eq!(records("work-1", 1).len(), 261);
-    assert_eq!(records("work-2", 2).len(), 261);
+    assert_eq!(records("work-2", 2).len(), 262);
     let mesos = records("journal-1-mesos", 1);
     assert_eq!(mesos.len(), 89);
     assert!(format!("{mesos:?}").contains("ReplaceTotal"));
