@@ -5,12 +5,16 @@
 
 mod api;
 mod connection;
+mod files;
 mod host;
+mod orphans;
 mod processes;
 mod retries;
 mod sandboxes;
 mod stored;
 pub mod supervisor;
+mod trash;
+mod users;
 mod volumes;
 
 use std::collections::BTreeMap;
@@ -20,21 +24,23 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use reckon_protocol::agent::Exit;
+use reckon_protocol::agent::{self, Exit};
 use reckon_protocol::flaws::Config;
 use reckon_protocol::ids::{AgentId, ProviderId, Session, TaskId};
 use reckon_protocol::messages::{FromAgent, ToAgent};
+use reckon_protocol::provider;
 use reckon_protocol::resources::{Amount, Resources};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
 
 pub use api::read_estimate;
+pub use files::delete;
 pub use stored::Configured;
+pub use users::let_users_through;
 
 use crate::halt::Halt;
 use crate::http::client::Endpoint;
 use crate::http::{self, Credentials};
-use crate::link::Hello;
 use crate::storage;
 
 #[derive(Clone)]
@@ -51,6 +57,7 @@ pub struct Settings {
     pub estimate: Option<Resources>,
     pub retry_interval: Duration,
     pub gc_delay: Duration,
+    pub switches_user: bool,
 }
 
 enum Event {
@@ -63,6 +70,12 @@ enum Event {
     Quit {
         ends_tasks: bool,
     },
+}
+
+/// An input for the agent or for one of its providers.
+enum Step {
+    Agent(agent::Input),
+    Provider(ProviderId, provider::Input),
 }
 
 type Events = mpsc::Sender<Event>;
@@ -92,18 +105,18 @@ pub async fn start(mut settings: Settings, halt: Halt) -> Result<Running> {
     let listener = http::listen(settings.address).await?;
     let address = listener.local_addr()?;
     let (events, inbox) = mpsc::channel();
-    let host = host::Host::recover(&settings, events.clone())?;
-    let (id, configured) = host.identity();
+    let host = host::Host::recover(&settings, address, events.clone())?;
+    let hellos = host.hellos();
+    let id = hellos.borrow().id;
     if let Some(estimate) = settings.estimate {
         events.send(Event::Estimate(estimate, oneshot::channel().0)).ok();
     }
 
     let authorization = settings.credentials.as_ref().map(Credentials::authorization);
     let master = Endpoint { address: settings.master, authorization };
-    let hello = Hello { id, hostname: settings.hostname, address, configured };
     let router = http::guarded(api::router(settings.work, events.clone()), settings.credentials);
     let helpers = [
-        tokio::spawn(connection::keep_up(master, hello, events.clone(), halt.clone())),
+        tokio::spawn(connection::keep_up(master, hellos, events.clone(), halt.clone())),
         tokio::spawn(http::serve(listener, router)),
     ];
     let runtime = tokio::runtime::Handle::current();

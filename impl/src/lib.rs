@@ -10,6 +10,7 @@ mod halt;
 pub mod http;
 pub mod link;
 mod master;
+mod options;
 mod run;
 mod serve;
 mod storage;

@@ -3,11 +3,13 @@
 //! It begins as an HTTP upgrade on the master's port. Each message is then a `u32` length and the
 //! value in postcard's encoding. An empty message says only that its sender is alive.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use reckon_journal::digest;
 use reckon_protocol::ids::{AgentId, Session};
-use reckon_protocol::resources::Resources;
+use reckon_protocol::resources::{Resource, Resources};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
@@ -22,16 +24,36 @@ pub(crate) const SESSION_HEADER: &str = "reckon-session";
 /// Raise it when a message between master and agent changes: postcard goes by position alone.
 const MESSAGES_VERSION: u32 = 1;
 const MAX_MESSAGE_BYTES: u32 = 256 << 20;
-const PING_INTERVAL: Duration = Duration::from_secs(5);
+pub(crate) const PING_INTERVAL: Duration = Duration::from_secs(5);
 const SILENCE_LIMIT: Duration = Duration::from_secs(20);
 
-/// What the API's pages say of an agent, and the protocol does not need.
+/// What the master's host knows of an agent, and the protocol does not need.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hello {
     pub id: AgentId,
     pub hostname: String,
     pub address: std::net::SocketAddr,
     pub configured: Resources,
+    /// The same for every agent that runs in this work directory until a reboot, and another for
+    /// a copy of it. An agent of an earlier release has none.
+    #[serde(default)]
+    pub directory: Option<u64>,
+    /// Their directories are missing, so offers do not show them.
+    #[serde(default)]
+    pub missing_volumes: BTreeSet<VolumeKey>,
+}
+
+/// Tells the volumes of one agent apart, whatever their sizes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct VolumeKey(u64);
+
+impl VolumeKey {
+    pub(crate) fn of(volume: &Resource) -> Option<Self> {
+        let (id, role) = (volume.volume_id()?, volume.reservation_role()?);
+        let provider = volume.provider().map_or("", |it| it.as_str());
+        let disk = volume.source().and_then(|it| it.id.as_deref()).unwrap_or_default();
+        Some(Self(digest([provider, disk, role.as_str(), id].join("\0").as_bytes())))
+    }
 }
 
 /// The master has answered, and trying again will not change its answer.
@@ -72,7 +94,17 @@ pub async fn dial(master: Endpoint, hello: Hello) -> Result<(Session, TcpStream)
 pub async fn carry<In: DeserializeOwned, Out: Serialize>(
     socket: impl AsyncRead + AsyncWrite,
     outgoing: UnboundedReceiver<Out>,
-    deliver: impl FnMut(In),
+    mut deliver: impl FnMut(In),
+) -> Result<()> {
+    carry_with_pings(socket, outgoing, |heard: Option<In>| heard.into_iter().for_each(&mut deliver))
+        .await
+}
+
+/// Also delivers `None` for each empty message.
+pub(crate) async fn carry_with_pings<In: DeserializeOwned, Out: Serialize>(
+    socket: impl AsyncRead + AsyncWrite,
+    outgoing: UnboundedReceiver<Out>,
+    deliver: impl FnMut(Option<In>),
 ) -> Result<()> {
     let (reader, writer) = tokio::io::split(socket);
     tokio::select! {
@@ -83,7 +115,7 @@ pub async fn carry<In: DeserializeOwned, Out: Serialize>(
 
 async fn receive<In: DeserializeOwned>(
     reader: impl AsyncRead + Unpin,
-    mut deliver: impl FnMut(In),
+    mut deliver: impl FnMut(Option<In>),
 ) -> Result<()> {
     let mut reader = BufReader::with_capacity(2048, reader);
     loop {
@@ -96,9 +128,8 @@ async fn receive<In: DeserializeOwned>(
             Ok(bytes)
         };
         let bytes = timeout(SILENCE_LIMIT, read).await.context("the peer is silent")??;
-        if !bytes.is_empty() {
-            deliver(postcard::from_bytes(&bytes).context("a message is unreadable")?);
-        }
+        let message = (!bytes.is_empty()).then(|| postcard::from_bytes(&bytes));
+        deliver(message.transpose().context("a message is unreadable")?);
     }
 }
 

@@ -16,7 +16,7 @@ mod steps;
 mod task_log;
 mod usage;
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -67,6 +67,7 @@ struct Host {
     registry: std::sync::mpsc::Sender<RegistryWrite>,
     tickets: HashMap<u64, oneshot::Sender<OperatorReply>>,
     links: HashMap<Session, agents::Link>,
+    linked_agents: BTreeSet<(AgentId, Session)>,
     agents: BTreeMap<AgentId, agents::KnownAgent>,
     subscribers: HashMap<Session, frameworks::Subscriber>,
     /// The subscribers that have had an event in this turn.
@@ -170,6 +171,7 @@ impl Host {
             registry,
             tickets: HashMap::new(),
             links: HashMap::new(),
+            linked_agents: BTreeSet::new(),
             agents: BTreeMap::new(),
             subscribers: HashMap::new(),
             written_to: Vec::new(),
@@ -250,7 +252,7 @@ impl Host {
     /// A filter may be for a year, and be cleared at once.
     fn drop_void_timers(&mut self) {
         let MasterNode { master, allocator, .. } = &self.node;
-        let filters: std::collections::BTreeSet<_> = allocator.filters().collect();
+        let filters: BTreeSet<_> = allocator.filters().collect();
         self.timers.retain(|timer| match timer {
             Timer::Filter(filter) => filters.contains(filter),
             Timer::FrameworkAway(id, session) => {

@@ -12,10 +12,10 @@ use reckon_protocol::resources::Resources;
 use reckon_protocol::resources::json::{Format, read_resources, write_resources};
 use serde_json::{Value as Json, json};
 
-use crate::cli::RunOptions;
 use crate::http::Credentials;
 use crate::http::client::Endpoint;
 use crate::http::framework::{Framework, REFUSED};
+use crate::options::RunOptions;
 use crate::wire::ids::id;
 use crate::wire::status::EXIT_CODE_LABEL;
 use output::Output;
@@ -58,7 +58,7 @@ fn subscribe(
     let info = json!({
         "id": id,
         "name": "reckon run",
-        "user": std::env::var("USER").unwrap_or_default(),
+        "user": std::env::var("USER").ok().or_else(own_name).unwrap_or_default(),
         "roles": [options.role],
         "capabilities": capabilities.map(|it| json!({"type": it})),
     });
@@ -76,6 +76,10 @@ fn subscribe(
             Err(_) => std::thread::sleep(POLL_INTERVAL),
         }
     }
+}
+
+fn own_name() -> Option<String> {
+    Some(nix::unistd::User::from_uid(nix::unistd::getuid()).ok()??.name)
 }
 
 impl Run<'_> {

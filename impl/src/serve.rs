@@ -12,9 +12,9 @@ use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
-use crate::cli::{AgentOptions, MasterOptions, NodeOptions};
 use crate::halt::Halt;
 use crate::http::{Credentials, is_loopback_host};
+use crate::options::{AgentOptions, MasterOptions, NodeOptions};
 use crate::{agent, master, storage};
 
 const MASTER_PORT: u16 = 5050;
@@ -73,7 +73,7 @@ pub fn main(options: &NodeOptions, plan: Plan) -> Result<()> {
     process.agents.into_iter().for_each(agent::Running::join);
     runtime.shutdown_background();
     if is_temporary && (result.is_ok() || !has_started) {
-        std::fs::remove_dir_all(&work).ok();
+        agent::delete(&work).ok();
     } else if is_temporary {
         tracing::warn!("the work directory is kept: {}", work.display());
     }
@@ -98,10 +98,14 @@ fn read_config(options: &NodeOptions) -> Result<Config> {
 }
 
 fn require_loopback(options: &NodeOptions, plan: &Plan) -> Result<()> {
-    let option = match plan {
-        _ if !options.ip.is_loopback() => format!("--ip {}", options.ip),
-        Plan::Agent(_, master) if !is_loopback_host(master) => format!("--master {master}"),
-        _ => return Ok(()),
+    let option = if !options.ip.is_loopback() {
+        format!("--ip {}", options.ip)
+    } else if let Plan::Agent(_, master) = plan
+        && !is_loopback_host(master)
+    {
+        format!("--master {master}")
+    } else {
+        return Ok(());
     };
     bail!(Usage(format!(
         "{option} is not loopback, so it needs --credentials: a task is a shell command"
@@ -162,6 +166,9 @@ impl Process<'_> {
             Plan::Local(master, agent, count) => {
                 let (address, master) = self.start_master(&master, &work.join("master")).await?;
                 let own = SocketAddr::new(own_ip(address.ip()), address.port());
+                if agent.switch_user {
+                    agent::let_users_through(work)?;
+                }
                 for number in 1..=count {
                     let work = work.join(format!("agent-{number}"));
                     self.start_agent(&agent, own.to_string(), 0, &work).await?;
@@ -231,7 +238,11 @@ impl Process<'_> {
             estimate: options.estimate.clone(),
             retry_interval: options.status_retry_interval,
             gc_delay: options.gc_delay,
+            switches_user: options.switch_user,
         };
+        if self.agents.is_empty() && !options.switch_user && rustix::process::geteuid().is_root() {
+            tracing::warn!("every task will run as root; --switch-user runs each as its own user");
+        }
         self.agents.push(agent::start(settings, self.halt.clone()).await?);
         Ok(&self.agents[self.agents.len() - 1])
     }

@@ -7,6 +7,9 @@ pub mod offer;
 pub mod status;
 pub mod task;
 
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value as Json, json};
 
@@ -22,6 +25,14 @@ impl<'de> Deserialize<'de> for Number {
         let json = Json::deserialize(deserializer)?;
         let number = json.as_f64().or_else(|| json.as_str()?.parse().ok());
         number.map(Self).ok_or_else(|| serde::de::Error::custom("expected a number"))
+    }
+}
+
+/// Warns once in the life of the process.
+pub fn warn_of_ignored(owner: &'static str, field: &'static str) {
+    static WARNED: Mutex<BTreeSet<[&str; 2]>> = Mutex::new(BTreeSet::new());
+    if WARNED.lock().is_ok_and(|mut warned| warned.insert([owner, field])) {
+        tracing::warn!("{owner}'s `{field}` is ignored");
     }
 }
 

@@ -23,8 +23,14 @@ const REPORTS: u64 = 10;
 async fn simulate(master: Endpoint, id: AgentId) -> Result<()> {
     let configured: Resources = "cpus:1;mem:1024".parse()?;
     let mut agent = Agent::new(id, configured.clone());
-    let hello =
-        Hello { id, hostname: "localhost".into(), address: "127.0.0.1:0".parse()?, configured };
+    let hello = Hello {
+        id,
+        hostname: "localhost".into(),
+        address: "127.0.0.1:0".parse()?,
+        configured,
+        directory: None,
+        missing_volumes: Default::default(),
+    };
     let (_, socket) = link::dial(master, hello).await?;
     let (sender, outgoing) = tokio::sync::mpsc::unbounded_channel();
     let mut take = move |input| {

@@ -1,8 +1,7 @@
 //! The agent's own HTTP server: its estimate, and its tasks' output.
 
-use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use axum::Router;
 use axum::body::Body;
@@ -12,13 +11,13 @@ use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use reckon_protocol::resources::json::read_resources;
 use reckon_protocol::resources::{ResourceError, Resources, validate_configured};
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::OFlags;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use tokio::sync::oneshot;
 
-use super::sandboxes::{OUTPUTS, launches_of};
-use super::volumes::children;
+use super::files::children;
+use super::sandboxes::{OUTPUTS, launch_of, launches_of, open_output};
 use super::{Event, Events};
 use crate::http::{
     Refusal, Reply, bad_request, call_type, json_response, not_supported, read_json,
@@ -96,11 +95,8 @@ async fn output(State(work): State<PathBuf>, Query(wanted): Query<Output>) -> Re
 }
 
 fn read_latest(launches: PathBuf, name: &str, offset: u64) -> Option<Vec<u8>> {
-    let number = |path: &Path| path.file_name()?.to_str()?.parse::<u64>().ok();
-    let latest = children(&[launches]).ok()?.into_iter().max_by_key(|path| number(path))?;
-    // The task may have put a link or a FIFO in the file's place.
-    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    let mut file = File::from(rustix::fs::open(latest.join(name), flags, Mode::empty()).ok()?);
+    let latest = children(&[launches]).into_iter().max_by_key(|path| launch_of(path))?;
+    let mut file = open_output(&latest.join(name), OFlags::RDONLY).ok()?;
     file.seek(SeekFrom::Start(offset)).ok()?;
     let mut bytes = Vec::new();
     file.take(MOST_OUTPUT_BYTES).read_to_end(&mut bytes).ok()?;

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 
 use super::{Event, Events};
 use crate::clock;
@@ -13,17 +13,27 @@ use crate::link::{self, Hello, Refused};
 const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
-/// Connects again whenever the connection breaks, unless the master refuses the agent.
-pub async fn keep_up(master: Endpoint, hello: Hello, events: Events, halt: Halt) {
+/// Connects again whenever the connection breaks or there is another hello to say, unless the
+/// master refuses the agent.
+pub async fn keep_up(
+    master: Endpoint,
+    mut hellos: watch::Receiver<Hello>,
+    events: Events,
+    halt: Halt,
+) {
     let (mut pause, mut has_warned) = (SHORTEST_PAUSE, false);
     loop {
+        let hello = hellos.borrow_and_update().clone();
         match link::dial(master.clone(), hello.clone()).await {
             Ok((session, socket)) => {
                 let ((sender, outgoing), began) = (mpsc::unbounded_channel(), Instant::now());
                 events.send(Event::Connected(session, sender)).ok();
                 let deliver = |message| drop(events.send(Event::FromMaster(message)));
-                if let Err(error) = link::carry(socket, outgoing, deliver).await {
-                    tracing::warn!("{} has lost the master: {error}", hello.id);
+                tokio::select! {
+                    Ok(()) = hellos.changed() => {}
+                    ended = link::carry(socket, outgoing, deliver) => if let Err(error) = ended {
+                        tracing::warn!("{} has lost the master: {error}", hello.id);
+                    },
                 }
                 has_warned = false;
                 if began.elapsed() > pause {

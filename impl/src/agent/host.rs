@@ -1,44 +1,50 @@
 //! Steps the agent and its providers, and carries out their effects.
 //!
 //! Stores share commits. A `Store` only replaces the value in memory, and messages to the master
-//! wait behind it. Any other effect that outlives a crash commits first. So a crash leaves what
-//! the model's crash at an earlier effect leaves, with the messages since then lost on the link.
+//! wait behind it. An effect that starts, stops or deletes something commits first. So a crash
+//! leaves what the model's crash at an earlier effect leaves, with the messages since then lost on
+//! the link, and at most an empty directory more.
 
-use std::collections::VecDeque;
+mod directories;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::net::SocketAddr;
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
-use reckon_journal::{self as journal, AgentNode, Snapshot, Traffic};
+use anyhow::{Context, Result};
+use reckon_journal::{self as journal, AgentNode, Snapshot, Traffic, digest};
 use reckon_protocol::agent::{self, Agent, Exit};
 use reckon_protocol::flaws::Config;
-use reckon_protocol::ids::{AgentId, ProviderId, Session, TaskId};
-use reckon_protocol::messages::FromAgent;
+use reckon_protocol::ids::{ProviderId, Session, TaskId};
+use reckon_protocol::messages::{FromAgent, TaskSpec};
 use reckon_protocol::outbox::Outbox;
 use reckon_protocol::provider;
-use reckon_protocol::resources::Resources;
+use reckon_protocol::resources::Pool;
 use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::watch;
 
-use super::processes::Processes;
+use super::files::{entries, fingerprint};
+use super::processes::{self, Processes};
 use super::retries::Retries;
-use super::sandboxes::Sandboxes;
+use super::sandboxes::{self, Sandboxes};
 use super::stored::{self, Stored};
 use super::volumes::Volumes;
-use super::{Event, Events, Settings};
+use super::{Event, Events, Settings, Step, supervisor, users};
 use crate::halt::effects_of;
+use crate::link::Hello;
 use crate::storage::{Journal, Store};
 
 const MOST_EVENTS_IN_A_TURN: usize = 256;
 /// How long a store that nothing waits for may wait for one that something does.
 const LONGEST_DELAY: Duration = Duration::from_millis(50);
-/// What a shell gives for a command that it cannot execute.
-const CANNOT_START: Exit = Exit::Code(126);
+const CANNOT_START: Exit = Exit::Code(supervisor::CANNOT_START as i32);
 
 pub struct Host {
     config: Config,
     node: AgentNode,
     /// Inputs that the node's own effects have led to.
-    queue: VecDeque<journal::Event>,
+    queue: VecDeque<Step>,
     journal: Journal,
     store: Store<Stored>,
     stored: Stored,
@@ -50,64 +56,102 @@ pub struct Host {
     processes: Processes,
     sandboxes: Sandboxes,
     volumes: Volumes,
+    /// Their disks are missing. Each has whether that has been said.
+    unstarted_providers: BTreeMap<ProviderId, bool>,
+    next_survey: Instant,
+    hello: watch::Sender<Hello>,
     retries: Retries,
     has_ended: bool,
 }
 
 impl Host {
-    pub fn recover(settings: &Settings, events: Events) -> Result<Self> {
+    pub fn recover(settings: &Settings, address: SocketAddr, events: Events) -> Result<Self> {
         let Settings { work, config, .. } = settings;
-        let (stored, store) = stored::open(settings)?;
+        let (mut stored, store) = stored::open(settings)?;
         let agent = Agent::recover(stored.checkpoint.clone());
         let node = AgentNode { agent, providers: stored.providers.clone() };
         let snapshot = Snapshot::Agent(Box::new(node.clone()));
-        let mut queue = VecDeque::from([journal::Event::Agent(agent::Input::Started)]);
-        for id in node.providers.keys() {
-            let inputs = [provider::Input::Started, provider::Input::Connected];
-            queue.extend(inputs.map(|input| journal::Event::Provider(id.clone(), input)));
+        let journal = Journal::open(work, *config, settings.journal_bytes, snapshot)?;
+
+        let own = stored.checkpoint.target.in_pool(&Pool::Default);
+        let resources = own.iter().chain(node.providers.values().flat_map(|it| &it.total));
+        let volumes = Volumes::new(work, resources, stored.tombstones.clone())?;
+        volumes.warn_of_unknown(node.providers.values())?;
+        if !std::mem::replace(&mut stored.has_marked_sandboxes, true) {
+            sandboxes::mark_earlier(work);
         }
-        Ok(Self {
+        if settings.switches_user {
+            let mut own = entries(std::slice::from_ref(work));
+            own.retain(|it| it.file_stem().is_some_and(|it| it == "state"));
+            own.extend([journal::DIRECTORY, processes::DIRECTORY, "lock"].map(|it| work.join(it)));
+            let tasks = || volumes.all().map(|(it, _)| it.clone()).chain(sandboxes::marked(work));
+            users::open_up(work, own, || tasks().collect())?;
+        }
+        let hello = Hello {
+            id: stored.checkpoint.id,
+            hostname: settings.hostname.clone(),
+            address,
+            configured: stored.configured.clone(),
+            directory: Some(digest(fingerprint(work)?.as_bytes())),
+            missing_volumes: Default::default(),
+        };
+        let mut host = Self {
             config: *config,
-            queue,
-            journal: Journal::open(work, *config, settings.journal_bytes, snapshot)?,
+            queue: VecDeque::from([Step::Agent(agent::Input::Started)]),
+            journal,
             store,
             uncommitted_since: None,
             link: None,
             unsent: Vec::new(),
             exited: Vec::new(),
-            processes: Processes::open(work, stored.checkpoint.tasks.keys(), events)?,
-            sandboxes: Sandboxes::new(work, settings.gc_delay),
-            volumes: Volumes::new(work),
+            processes: Processes::open(work, stored.checkpoint.tasks.keys(), events),
+            sandboxes: Sandboxes::new(work, settings.gc_delay, settings.switches_user),
+            volumes,
+            unstarted_providers: node.providers.keys().map(|id| (id.clone(), false)).collect(),
+            next_survey: Instant::now(),
+            hello: watch::Sender::new(hello),
             retries: Retries::new(settings.retry_interval),
             has_ended: false,
             node,
             stored,
-        })
+        };
+        host.survey();
+        Ok(host)
     }
 
-    pub fn identity(&self) -> (AgentId, Resources) {
-        (self.stored.checkpoint.id, self.stored.configured.clone())
+    /// What to tell the master on connecting.
+    pub fn hellos(&self) -> watch::Receiver<Hello> {
+        self.hello.subscribe()
     }
 
     pub fn run(mut self, inbox: &Receiver<Event>) -> Result<()> {
         loop {
+            if self.next_survey <= Instant::now() {
+                self.survey();
+            }
             let due = self.retries.take_due(&self.node);
             self.queue.extend(due);
-            while let Some(event) = self.queue.pop_front() {
-                self.step(event)?;
-            }
+            self.take_queued_steps()?;
             self.rest()?;
             if self.has_ended {
                 return Ok(());
             }
             self.sandboxes.collect_if_due(&self.stored.checkpoint);
             let commit = self.uncommitted_since.map(|since| since + LONGEST_DELAY);
-            let next = self.retries.next_look().min(commit.unwrap_or(self.retries.next_look()));
+            let times = [commit, self.retries.next_look(), Some(self.sandboxes.next_collection())];
+            let next = times.into_iter().flatten().fold(self.next_survey, Instant::min);
             let first = inbox.recv_timeout(next.saturating_duration_since(Instant::now()));
             for event in first.into_iter().chain(inbox.try_iter()).take(MOST_EVENTS_IN_A_TURN) {
                 self.handle(event)?;
             }
         }
+    }
+
+    fn take_queued_steps(&mut self) -> Result<()> {
+        while let Some(step) = self.queue.pop_front() {
+            self.step(step)?;
+        }
+        Ok(())
     }
 
     fn rest(&mut self) -> Result<()> {
@@ -124,6 +168,10 @@ impl Host {
 
     fn commit(&mut self) -> Result<()> {
         self.journal.flush()?;
+        if self.stored.tombstones != *self.volumes.trash.tombstones() {
+            self.stored.tombstones = self.volumes.trash.tombstones().clone();
+            self.uncommitted_since.get_or_insert_with(Instant::now);
+        }
         if self.uncommitted_since.take().is_some() {
             self.store.write(&self.stored)?;
         }
@@ -146,10 +194,7 @@ impl Host {
                 self.journal.record(journal::Event::Link(session))?;
                 self.step_agent(agent::Input::Connected)
             }
-            Event::FromMaster(message) => {
-                self.journal.links.values_mut().for_each(|traffic| traffic.received += 1);
-                self.step_agent(agent::Input::FromMaster(message))
-            }
+            Event::FromMaster(message) => self.on_master_message(message),
             Event::Exited(task, exit) => {
                 let spec = self.node.agent.stored.tasks.get(&task).map(|it| &it.spec);
                 spec.into_iter().for_each(|spec| self.sandboxes.note_end(spec));
@@ -173,18 +218,20 @@ impl Host {
         }
     }
 
-    fn step(&mut self, event: journal::Event) -> Result<()> {
-        match event {
-            _ if self.has_ended => Ok(()),
-            journal::Event::Agent(input) => self.step_agent(input),
-            journal::Event::Provider(id, input) => self.step_provider(&id, input),
-            _ => bail!("an agent has queued an input of the master's"),
+    fn step(&mut self, step: Step) -> Result<()> {
+        if self.has_ended {
+            return Ok(());
+        }
+        match step {
+            Step::Agent(input) => self.step_agent(input),
+            Step::Provider(id, input) => self.step_provider(&id, input),
         }
     }
 
     fn step_agent(&mut self, input: agent::Input) -> Result<()> {
         self.journal.record(journal::Event::Agent(input.clone()))?;
         let mut out = Outbox::default();
+        self.retries.note_step();
         self.config.step(&mut self.node.agent, input, &mut out);
         let effects = self.checked("agent", out)?;
         effects.into_iter().try_for_each(|effect| self.perform(effect))
@@ -200,15 +247,6 @@ impl Host {
     fn perform(&mut self, effect: agent::Effect) -> Result<()> {
         use agent::{Effect, Input};
 
-        if !matches!(
-            effect,
-            Effect::Store(_)
-                | Effect::ToMaster(_)
-                | Effect::ToProvider(..)
-                | Effect::PrepareTask(_)
-        ) {
-            self.commit()?;
-        }
         match effect {
             Effect::Store(checkpoint) => {
                 self.stored.checkpoint = checkpoint;
@@ -219,33 +257,32 @@ impl Host {
                 self.unsent.push(message);
             }
             Effect::ToProvider(id, message) => {
-                self.queue
-                    .push_back(journal::Event::Provider(id, provider::Input::FromAgent(message)));
+                self.queue.push_back(Step::Provider(id, provider::Input::FromAgent(message)));
             }
-            Effect::PrepareTask(spec) => {
-                let input = match self.sandboxes.prepare(&spec, &self.volumes) {
-                    Ok(()) => Input::TaskPrepared(spec.id),
-                    Err(error) => {
-                        self.sandboxes.report(&spec, &error);
-                        Input::TaskExited(spec.id, CANNOT_START)
-                    }
-                };
-                self.queue.push_back(journal::Event::Agent(input));
-            }
+            Effect::PrepareTask(spec) => match self.sandboxes.prepare(&spec, &self.volumes) {
+                Ok(()) => self.queue.push_back(Step::Agent(Input::TaskPrepared(spec.id))),
+                Err(error) => self.fail_to_start(spec, &error),
+            },
             Effect::StartTask(spec) => {
-                let sandbox = self.sandboxes.path_of(&spec);
-                if let Err(error) = sandbox.and_then(|it| self.processes.start(&spec, &it)) {
-                    self.sandboxes.report(&spec, &error);
+                self.commit()?;
+                let sandbox = self.sandboxes.open(&spec, &self.volumes, &self.stored.checkpoint);
+                if let Err(error) = sandbox.and_then(|it| self.processes.start(&spec, it)) {
                     self.exited.push(spec.id.clone());
-                    self.queue
-                        .push_back(journal::Event::Agent(Input::TaskExited(spec.id, CANNOT_START)));
+                    self.fail_to_start(spec, &error);
                 }
             }
-            Effect::StopTask(task) => self.processes.stop(task),
+            Effect::StopTask(task) => {
+                self.commit()?;
+                self.processes.stop(task);
+            }
             Effect::WatchTask(task) => self.processes.watch(task),
             Effect::MakeVolumes(volumes) => self.volumes.make(&volumes)?,
-            Effect::KeepVolumes(volumes) => self.volumes.keep(None, &volumes)?,
+            Effect::KeepVolumes(volumes) => {
+                self.volumes.keep(None, &volumes);
+                self.empty_trash()?;
+            }
             Effect::Exit => {
+                self.commit()?;
                 tracing::warn!("an operator has removed {} for good", self.stored.checkpoint.id);
                 self.has_ended = true;
             }
@@ -253,17 +290,23 @@ impl Host {
         Ok(())
     }
 
+    fn fail_to_start(&mut self, spec: TaskSpec, error: &anyhow::Error) {
+        self.sandboxes.report(&spec, error);
+        self.queue.push_back(Step::Agent(agent::Input::TaskExited(spec.id, CANNOT_START)));
+        // One of its volumes may have gone missing.
+        self.next_survey = Instant::now();
+    }
+
     fn step_provider(&mut self, id: &ProviderId, input: provider::Input) -> Result<()> {
         use provider::{Effect, Input};
 
         self.journal.record(journal::Event::Provider(id.clone(), input.clone()))?;
-        let Some(provider) = self.node.providers.get_mut(id) else { bail!("`{id}` is unknown") };
+        let provider =
+            self.node.providers.get_mut(id).with_context(|| format!("`{id}` is unknown"))?;
         let mut out = Outbox::default();
+        self.retries.note_step();
         self.config.step(provider, input, &mut out);
         for effect in self.checked("provider", out)? {
-            if !matches!(effect, Effect::Store(_) | Effect::ToAgent(_)) {
-                self.commit()?;
-            }
             match effect {
                 Effect::Store(provider) => {
                     self.stored.providers.insert(id.clone(), provider);
@@ -271,17 +314,23 @@ impl Host {
                 }
                 Effect::ToAgent(message) => {
                     let input = agent::Input::FromProvider(id.clone(), message);
-                    self.queue.push_back(journal::Event::Agent(input));
+                    self.queue.push_back(Step::Agent(input));
                 }
                 Effect::ConvertDisk { id: operation, conversion } => {
-                    let converted = self.volumes.convert_disk(id, &conversion);
+                    self.commit()?;
+                    let converted =
+                        self.volumes.convert_disk(&self.node.providers[id], &conversion);
+                    self.empty_trash()?;
                     let converted = converted.inspect_err(|error| tracing::warn!("{error:#}"));
                     let input =
                         Input::DiskConverted { id: operation, succeeded: converted.is_ok() };
-                    self.queue.push_back(journal::Event::Provider(id.clone(), input));
+                    self.queue.push_back(Step::Provider(id.clone(), input));
                 }
                 Effect::MakeVolumes(volumes) => self.volumes.make(&volumes)?,
-                Effect::KeepVolumes(volumes) => self.volumes.keep(Some(id), &volumes)?,
+                Effect::KeepVolumes(volumes) => {
+                    self.volumes.keep(Some(id), &volumes);
+                    self.empty_trash()?;
+                }
             }
         }
         Ok(())

@@ -1,11 +1,12 @@
 //! The agent's side of its tasks' supervisors, which outlive it.
 //!
 //! Each has a directory with a FIFO that only it reads. So the FIFO has a reader exactly while the
-//! supervisor lives, and a byte in it asks for a stop. No process id is kept, so none can be stale.
+//! supervisor lives, and a byte in it asks for a stop.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, FileTypeExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -15,18 +16,20 @@ use reckon_protocol::ids::TaskId;
 use reckon_protocol::messages::TaskSpec;
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
-use rustix::process::{Pid, Signal};
+use tokio::io::Interest;
+use tokio::net::unix::pipe;
 
-use super::sandboxes::OUTPUTS;
-use super::supervisor::{COMMAND_FILE, EXIT_FILE, GRACE};
-use super::volumes::{children, delete};
+use super::files::{entries, warn_of};
+use super::orphans::{self, MARK, SESSION_FILE};
+use super::sandboxes::Sandbox;
+use super::supervisor::{COMMAND_FILE, DEFAULT_GRACE_PERIOD, EXIT_FILE, KILL, OWN_PROGRAM, STOP};
 use super::{Event, Events};
 use crate::wire::task::Payload;
 
+pub const DIRECTORY: &str = "processes";
 const FIFO: &str = "stop";
-/// Marks a task's processes, for the day that their supervisor is killed.
-const MARK: &str = "RECKON_PROCESS_DIRECTORY";
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
+const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(1);
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 pub struct Processes {
@@ -37,24 +40,23 @@ pub struct Processes {
 }
 
 impl Processes {
-    /// Deletes what a crash has left of tasks that are not `known`.
-    pub fn open<'a>(
-        work: &Path,
-        known: impl Iterator<Item = &'a TaskId>,
-        events: Events,
-    ) -> Result<Self> {
-        let processes = Self { root: work.join("processes"), watched: BTreeSet::new(), events };
+    /// Clears away what a crash has left of tasks that have ended and are not `known`.
+    pub fn open<'a>(work: &Path, known: impl Iterator<Item = &'a TaskId>, events: Events) -> Self {
+        let processes = Self { root: work.join(DIRECTORY), watched: BTreeSet::new(), events };
         let known = BTreeSet::from_iter(known.map(|task| processes.directory(task)));
-        let found = children(std::slice::from_ref(&processes.root))?;
-        found.iter().filter(|it| !known.contains(*it)).for_each(|it| delete(it));
-        Ok(processes)
+        let mut unknown = entries(std::slice::from_ref(&processes.root));
+        unknown.retain(|it| !known.contains(it));
+        unknown.iter().filter(|it| is_leftover(it)).for_each(|it| clear(it));
+        unknown.retain(|it| it.exists());
+        warn_of("these belong to no task that the agent knows, and are left in place", &unknown);
+        processes
     }
 
     fn directory(&self, task: &TaskId) -> PathBuf {
         self.root.join(format!("{}-{}", task.framework.0, task.launch))
     }
 
-    pub fn start(&mut self, spec: &TaskSpec, sandbox: &Path) -> Result<()> {
+    pub fn start(&mut self, spec: &TaskSpec, sandbox: Sandbox) -> Result<()> {
         let directory = self.directory(&spec.id);
         let mut child = spawn(spec, sandbox, &directory).context("cannot start a process")?;
         self.report_after(spec.id.clone(), async move { drop(child.wait().await) });
@@ -62,18 +64,14 @@ impl Processes {
     }
 
     pub fn stop(&mut self, task: TaskId) {
-        ask_to_stop(&self.directory(&task));
+        ask(&self.directory(&task), STOP);
         self.watch(task);
     }
 
     pub fn watch(&mut self, task: TaskId) {
         if !self.watched.contains(&task) {
             let directory = self.directory(&task);
-            self.report_after(task, async move {
-                while is_supervised(&directory) {
-                    tokio::time::sleep(POLL_INTERVAL).await;
-                }
-            });
+            self.report_after(task, end_of_supervisor(directory));
         }
     }
 
@@ -85,7 +83,7 @@ impl Processes {
             let code = fs::read_to_string(directory.join(EXIT_FILE))
                 .ok()
                 .and_then(|it| it.trim().parse().ok());
-            while code.is_none() && kill_marked(&directory) {
+            while code.is_none() && orphans::kill(&directory) {
                 tokio::time::sleep(POLL_INTERVAL).await;
             }
             events.send(Event::Exited(task, code.map_or(Exit::Vanished, Exit::Code))).ok();
@@ -95,41 +93,63 @@ impl Processes {
     /// To be called once the task's end is stored.
     pub fn forget(&mut self, task: &TaskId) {
         self.watched.remove(task);
-        delete(&self.directory(task));
+        clear(&self.directory(task));
     }
 
+    /// Whoever stops the agent is waiting, so no task gets more than the default grace.
     pub fn end_all(&self) {
         let directories = Vec::from_iter(self.watched.iter().map(|task| self.directory(task)));
-        directories.iter().for_each(|it| ask_to_stop(it));
-        let deadline = Instant::now() + 2 * GRACE;
-        while directories.iter().any(|it| is_supervised(it)) && Instant::now() < deadline {
-            std::thread::sleep(POLL_INTERVAL);
+        for request in [STOP, KILL] {
+            directories.iter().for_each(|it| ask(it, request));
+            let deadline = Instant::now() + DEFAULT_GRACE_PERIOD;
+            while directories.iter().any(|it| is_supervised(it)) && Instant::now() < deadline {
+                std::thread::sleep(POLL_INTERVAL);
+            }
         }
     }
 }
 
-fn spawn(spec: &TaskSpec, sandbox: &Path, directory: &Path) -> Result<tokio::process::Child> {
+fn spawn(spec: &TaskSpec, sandbox: Sandbox, directory: &Path) -> Result<tokio::process::Child> {
     let Payload { mut command, framework, .. } = Payload::of(spec);
     let path = std::env::var("PATH").unwrap_or_else(|_| DEFAULT_PATH.into());
     command.environment.entry("PATH".into()).or_insert(path);
     let own = [
-        ("MESOS_SANDBOX", sandbox.display().to_string()),
+        ("MESOS_SANDBOX", sandbox.path.display().to_string()),
         ("MESOS_FRAMEWORK_ID", framework.id),
         ("MESOS_TASK_ID", spec.id.name.to_string()),
         (MARK, directory.display().to_string()),
     ];
     command.environment.extend(own.map(|(name, value)| (name.into(), value)));
-    fs::create_dir_all(directory)?;
-    fs::write(directory.join(COMMAND_FILE), serde_json::to_vec(&command)?)?;
+    command.user = sandbox.user;
+    // The command may hold secrets.
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
     rustix::fs::mkfifoat(rustix::fs::CWD, directory.join(FIFO), Mode::RUSR | Mode::WUSR)?;
+    fs::write(directory.join(COMMAND_FILE), serde_json::to_vec(&command)?)?;
     // Opened here, it has a reader from before the supervisor exists.
     let fifo = File::options().read(true).write(true).open(directory.join(FIFO))?;
-    let [stdout, stderr] =
-        OUTPUTS.map(|name| File::options().append(true).open(sandbox.join(name)));
-    // This path is the running program even after an upgrade has replaced its file.
-    let mut supervisor = tokio::process::Command::new("/proc/self/exe");
-    supervisor.arg0("reckon").arg("supervise").arg(directory).env_clear().current_dir(sandbox);
-    Ok(supervisor.stdin(fifo).stdout(stdout?).stderr(stderr?).spawn()?)
+    let mut supervisor = tokio::process::Command::new(OWN_PROGRAM);
+    supervisor.arg0("reckon").arg("supervise").arg(directory).env_clear().current_dir(sandbox.path);
+    Ok(supervisor.stdin(fifo).stdout(sandbox.stdout).stderr(sandbox.stderr).spawn()?)
+}
+
+/// Whether it is the directory of a supervisor that has ended. The FIFO is made first and removed
+/// last, so such a directory has one or is empty.
+fn is_leftover(directory: &Path) -> bool {
+    let name = directory.file_name().unwrap_or_default().to_string_lossy();
+    let is_number = |text: &str| text.parse::<u64>().is_ok();
+    let has_fifo = directory.join(FIFO).metadata().is_ok_and(|it| it.file_type().is_fifo());
+    name.split_once('-')
+        .is_some_and(|(framework, launch)| is_number(framework) && is_number(launch))
+        && (has_fifo || entries(&[directory.into()]).is_empty())
+        && !is_supervised(directory)
+}
+
+/// Removes the files that agent and supervisor have made, and the directory if that is all.
+fn clear(directory: &Path) {
+    for name in [COMMAND_FILE, EXIT_FILE, SESSION_FILE, FIFO] {
+        fs::remove_file(directory.join(name)).ok();
+    }
+    fs::remove_dir(directory).ok();
 }
 
 fn open_fifo(directory: &Path) -> rustix::io::Result<File> {
@@ -142,28 +162,23 @@ fn is_supervised(directory: &Path) -> bool {
     !matches!(open_fifo(directory), Err(Errno::NXIO | Errno::NOENT))
 }
 
-fn ask_to_stop(directory: &Path) {
-    loop {
-        match open_fifo(directory) {
-            Ok(mut fifo) => return drop(fifo.write(b"s")),
-            Err(Errno::MFILE | Errno::NFILE | Errno::INTR) => std::thread::sleep(POLL_INTERVAL),
-            Err(_) => return,
+/// The kernel reports an error on a FIFO's writing end as soon as it has no reader.
+async fn end_of_supervisor(directory: PathBuf) {
+    while is_supervised(&directory) {
+        match open_fifo(&directory).map(pipe::Sender::from_file) {
+            Ok(Ok(fifo)) => drop(fifo.ready(Interest::ERROR).await),
+            Err(Errno::NXIO) => return,
+            Ok(Err(_)) | Err(_) => tokio::time::sleep(PAUSE_AFTER_ERROR).await,
         }
     }
 }
 
-/// Kills the process group of each process that has this task's mark. Returns whether one had.
-fn kill_marked(directory: &Path) -> bool {
-    if !directory.exists() {
-        return false;
+fn ask(directory: &Path, request: u8) {
+    loop {
+        match open_fifo(directory) {
+            Ok(mut fifo) => return drop(fifo.write(&[request])),
+            Err(Errno::MFILE | Errno::NFILE | Errno::INTR) => std::thread::sleep(POLL_INTERVAL),
+            Err(_) => return,
+        }
     }
-    let mark = format!("{MARK}={}", directory.display());
-    let marked = fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|entry| {
-        let process = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        let environment = fs::read(entry.path().join("environ")).ok()?;
-        environment.split(|&byte| byte == 0).find(|it| *it == mark.as_bytes())?;
-        rustix::process::getpgid(Some(process)).ok()
-    });
-    marked.filter(|&group| rustix::process::kill_process_group(group, Signal::KILL).is_ok()).count()
-        > 0
 }

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use reckon_journal::{AgentNode, Event};
+use reckon_journal::AgentNode;
 use reckon_protocol::ids::{OperationId, ProviderId, TaskId};
 use reckon_protocol::messages::TaskState;
 use reckon_protocol::{agent, provider};
+
+use super::Step;
 
 /// A status is repeated up to this part of the interval late.
 const LOOKS_IN_AN_INTERVAL: u32 = 10;
@@ -20,23 +22,30 @@ enum Status {
 pub struct Retries {
     interval: Duration,
     next_look: Instant,
+    /// Whether the node has taken a step since the last look.
+    has_changed: bool,
     due: BTreeMap<Status, Instant>,
 }
 
 impl Retries {
     pub fn new(interval: Duration) -> Self {
-        Self { interval, next_look: Instant::now(), due: BTreeMap::new() }
+        Self { interval, next_look: Instant::now(), has_changed: false, due: BTreeMap::new() }
     }
 
-    pub fn next_look(&self) -> Instant {
-        self.next_look
+    pub fn note_step(&mut self) {
+        self.has_changed = true;
     }
 
-    pub fn take_due(&mut self, node: &AgentNode) -> Vec<Event> {
+    pub fn next_look(&self) -> Option<Instant> {
+        (self.has_changed || !self.due.is_empty()).then_some(self.next_look)
+    }
+
+    pub fn take_due(&mut self, node: &AgentNode) -> Vec<Step> {
         let (now, mut inputs) = (Instant::now(), Vec::new());
-        if now < self.next_look {
+        if self.next_look().is_none_or(|next| now < next) {
             return inputs;
         }
+        self.has_changed = false;
         self.next_look = now + self.interval / LOOKS_IN_AN_INTERVAL;
         let earlier = std::mem::take(&mut self.due);
         for status in unacknowledged(node).filter(|_| node.agent.registered) {
@@ -49,12 +58,12 @@ impl Retries {
 }
 
 impl Status {
-    fn retry(&self) -> Event {
+    fn retry(&self) -> Step {
         match self {
-            Self::Task(task, _) => Event::Agent(agent::Input::RetryTask(task.clone())),
-            Self::Operation(None, id) => Event::Agent(agent::Input::RetryOperation(*id)),
+            Self::Task(task, _) => Step::Agent(agent::Input::RetryTask(task.clone())),
+            Self::Operation(None, id) => Step::Agent(agent::Input::RetryOperation(*id)),
             Self::Operation(Some(provider), id) => {
-                Event::Provider(provider.clone(), provider::Input::RetryOperation(*id))
+                Step::Provider(provider.clone(), provider::Input::RetryOperation(*id))
             }
         }
     }
@@ -65,7 +74,8 @@ fn unacknowledged(node: &AgentNode) -> impl Iterator<Item = Status> {
     let tasks = stored.tasks.iter().filter_map(|(id, task)| {
         Some(Status::Task(id.clone(), task.unacknowledged.first()?.state))
     });
-    let ledgers = node.providers.iter().map(|(id, provider)| (Some(id), &provider.ledger));
+    let started = node.providers.iter().filter(|(id, _)| node.agent.providers.contains_key(*id));
+    let ledgers = started.map(|(id, provider)| (Some(id), &provider.ledger));
     let operations = ledgers.chain([(None, &stored.ledger)]).flat_map(|(owner, ledger)| {
         ledger.unacknowledged().map(move |it| Status::Operation(owner.cloned(), it.tag.id))
     });

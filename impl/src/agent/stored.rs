@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::str::FromStr;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use reckon_protocol::agent::{Agent, Checkpoint};
 use reckon_protocol::ids::{AgentId, ProviderId};
 use reckon_protocol::provider::Provider;
@@ -14,7 +14,7 @@ use reckon_protocol::resources::{
 use serde::{Deserialize, Serialize};
 
 use super::Settings;
-use super::volumes::children;
+use super::trash::Tombstones;
 use crate::clock;
 use crate::storage::{Collections, State, Store};
 
@@ -27,6 +27,11 @@ pub struct Stored {
     pub configured: Resources,
     pub checkpoint: Checkpoint,
     pub providers: BTreeMap<ProviderId, Provider>,
+    #[serde(default)]
+    pub tombstones: Tombstones,
+    /// False until the sandboxes of a release that made no marks have theirs.
+    #[serde(default)]
+    pub has_marked_sandboxes: bool,
 }
 
 impl State for Stored {
@@ -106,30 +111,21 @@ fn detect(name: &str, work: &Path) -> Result<String> {
     })
 }
 
-/// An agent deletes what it does not know in these places. Mesos, for one, has volumes there.
-fn require_unused(work: &Path) -> Result<()> {
-    let mut pools = children(&[work.join("providers")])?;
-    pools.push(work.to_owned());
-    let swept = ["volumes", "disks", "trash", "sandboxes", "processes"];
-    let places = Vec::from_iter(pools.iter().flat_map(|pool| swept.map(|name| pool.join(name))));
-    match children(&places)?.first() {
-        Some(found) => {
-            bail!("a new agent would delete {}; give it a directory of its own", found.display())
-        }
-        None => Ok(()),
-    }
-}
-
 pub fn open(settings: &Settings) -> Result<(Stored, Store<Stored>)> {
     let work = &settings.work;
     let mut stored = match Store::<Stored>::read(work)? {
         Some(stored) => stored,
         None => {
-            require_unused(work)?;
             let configured = settings.resources.completed(work)?;
             // Small enough to survive a client that reads numbers as doubles.
             let checkpoint = Agent::new(AgentId(clock::random() >> 11), configured.clone()).stored;
-            Stored { configured, checkpoint, providers: BTreeMap::new() }
+            Stored {
+                configured,
+                checkpoint,
+                providers: BTreeMap::new(),
+                tombstones: Tombstones::new(),
+                has_marked_sandboxes: true,
+            }
         }
     };
     let Configured { resources, names } = &settings.resources;

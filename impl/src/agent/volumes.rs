@@ -2,17 +2,20 @@
 //!
 //! A volume is `volumes/ROLE/ID`, or `providers/NAME/disks/DISK/ROLE/ID` on a provider's disk.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use reckon_journal::digest;
 use reckon_protocol::ids::ProviderId;
-use reckon_protocol::resources::{Conversion, Resource, Resources};
+use reckon_protocol::provider::Provider;
+use reckon_protocol::resources::{Conversion, Operation, Resource, Resources};
 
+use super::files::{children, entries, inside, warn_of};
+use super::trash::{Tombstones, Trash};
 use crate::clock;
+use crate::link::VolumeKey;
 use crate::storage::sync_directory;
 use crate::wire::ids::check_id;
 
@@ -20,11 +23,26 @@ const MOST_NAME_BYTES: usize = 255;
 
 pub struct Volumes {
     work: PathBuf,
+    /// The volumes of the agent's own pool and of each provider, as the effects have told of them.
+    known: BTreeMap<Option<ProviderId>, BTreeMap<PathBuf, VolumeKey>>,
+    /// Made for a CREATE that its owner has not yet seen.
+    unclaimed: BTreeSet<PathBuf>,
+    pub trash: Trash,
 }
 
 impl Volumes {
-    pub fn new(work: &Path) -> Self {
-        Self { work: work.to_owned() }
+    pub fn new<'a>(
+        work: &Path,
+        stored: impl Iterator<Item = &'a Resource>,
+        tombstones: Tombstones,
+    ) -> Result<Self> {
+        let (known, unclaimed) = Default::default();
+        let trash = Trash::new(work, tombstones);
+        let mut volumes = Self { work: work.to_owned(), known, unclaimed, trash };
+        for volume in stored.filter(|it| it.is_volume()) {
+            volumes.learn(volume)?;
+        }
+        Ok(volumes)
     }
 
     fn pool_directory(&self, provider: Option<&ProviderId>) -> Result<PathBuf> {
@@ -34,10 +52,14 @@ impl Volumes {
 
     fn disk_directory(&self, disk: &Resource) -> Result<PathBuf> {
         let pool = self.pool_directory(disk.provider())?;
-        match disk.provider().and(disk.source()).and_then(|source| source.id.as_ref()) {
+        match disk_id(disk) {
             Some(id) => inside(&pool.join("disks"), id),
             None => Ok(pool.join("volumes")),
         }
+    }
+
+    fn disk_directories(&self, disks: &Resources) -> Result<BTreeSet<PathBuf>> {
+        disks.iter().filter(|it| disk_id(it).is_some()).map(|it| self.disk_directory(it)).collect()
     }
 
     pub fn path_of(&self, volume: &Resource) -> Result<PathBuf> {
@@ -50,79 +72,120 @@ impl Volumes {
         inside(&inside(&self.disk_directory(volume)?, &name)?, id)
     }
 
-    pub fn make(&self, volumes: &Resources) -> Result<()> {
-        volumes.iter().try_for_each(|volume| self.make_directory(&self.path_of(volume)?))
+    pub fn all(&self) -> impl Iterator<Item = (&PathBuf, &VolumeKey)> {
+        self.known.values().flatten()
+    }
+
+    fn learn(&mut self, volume: &Resource) -> Result<()> {
+        let (path, key) = (self.path_of(volume)?, VolumeKey::of(volume).context("no volume")?);
+        self.unclaimed.remove(&path);
+        self.known.entry(volume.provider().cloned()).or_default().insert(path, key);
+        Ok(())
+    }
+
+    /// Gives each new volume an empty directory. One that is resized keeps what it has, or lacks.
+    pub fn prepare(&mut self, volumes: &Resources) -> Result<()> {
+        for volume in volumes {
+            let path = self.path_of(volume)?;
+            let known = self.known.get(&volume.provider().cloned());
+            if !known.is_some_and(|it| it.contains_key(&path)) && !self.unclaimed.contains(&path) {
+                self.make_empty(volume, &path).with_context(|| format!("cannot make {path:?}"))?;
+                self.unclaimed.insert(path);
+            }
+        }
+        Ok(())
+    }
+
+    fn make_empty(&mut self, volume: &Resource, path: &Path) -> Result<()> {
+        let has_disk = disk_id(volume).is_none() || self.disk_directory(volume)?.is_dir();
+        ensure!(has_disk, "its disk is missing");
+        if self.trash.occupies(path) {
+            path.parent().map_or(Ok(()), fs::create_dir_all)?;
+            self.trash.empty(true);
+            ensure!(!self.trash.occupies(path), "a destroyed volume's data is still there");
+        }
+        let is_empty = path.read_dir().is_ok_and(|mut it| it.next().is_none());
+        if !is_empty && path.symlink_metadata().is_ok() {
+            let aside = path.with_file_name(format!(".unknown-{:016x}", clock::random()));
+            fs::rename(path, &aside).context("something unknown is in the way")?;
+            tracing::warn!("a new volume needs {path:?}, so what was there is now {aside:?}");
+        }
+        self.make_directory(path)
     }
 
     fn make_directory(&self, path: &Path) -> Result<()> {
+        fs::create_dir_all(path)?;
         let mut parents = path.ancestors().skip(1).take_while(|it| it.starts_with(&self.work));
-        let made = fs::create_dir_all(path).and_then(|()| parents.try_for_each(sync_directory));
-        made.with_context(|| format!("cannot make {}", path.display()))
+        Ok(parents.try_for_each(sync_directory)?)
     }
 
-    pub fn keep(&self, provider: Option<&ProviderId>, volumes: &Resources) -> Result<()> {
-        let kept: BTreeSet<_> = volumes.iter().map(|it| self.path_of(it)).collect::<Result<_>>()?;
-        let pool = self.pool_directory(provider)?;
-        let sweep = || {
-            let mut found = children(&[pool.join("disks")])?;
-            found.push(pool.join("volumes"));
-            let found = children(&children(&found)?)?;
-            discard(&pool, found.iter().filter(|path| !kept.contains(*path)))
-        };
-        sweep().with_context(|| format!("cannot delete a volume in {}", pool.display()))
+    /// Removes what was prepared for a CREATE that has not been applied.
+    pub fn drop_unclaimed(&mut self) {
+        std::mem::take(&mut self.unclaimed).iter().for_each(|path| drop(fs::remove_dir(path)));
+    }
+
+    pub fn make(&mut self, volumes: &Resources) -> Result<()> {
+        self.prepare(volumes).unwrap_or_else(|error| tracing::warn!("{error:#}"));
+        volumes.iter().try_for_each(|volume| self.learn(volume))
+    }
+
+    /// A volume that the pool had and has no more was destroyed.
+    pub fn keep(&mut self, provider: Option<&ProviderId>, volumes: &Resources) {
+        let kept: BTreeSet<_> = volumes.iter().filter_map(VolumeKey::of).collect();
+        let known = self.known.entry(provider.cloned()).or_default();
+        known.iter().filter(|(_, key)| !kept.contains(key)).for_each(|(it, _)| self.trash.add(it));
+        known.retain(|_, key| kept.contains(key));
     }
 
     /// Doing it twice does no harm.
-    pub fn convert_disk(&self, provider: &ProviderId, conversion: &Conversion) -> Result<()> {
-        let directories = |disks: &Resources| -> Result<BTreeSet<_>> {
-            let named = disks.iter().filter(|it| it.source().is_some_and(|it| it.id.is_some()));
-            named.map(|disk| self.disk_directory(disk)).collect()
-        };
-        let (old, new) = (directories(&conversion.consumed)?, directories(&conversion.converted)?);
-        new.iter().try_for_each(|path| self.make_directory(path))?;
-        let gone = old.difference(&new).filter(|path| path.exists());
-        discard(&self.pool_directory(Some(provider))?, gone).context("cannot delete a disk")
-    }
-}
-
-/// The master has checked every name. The agent's disk does not depend on that.
-pub fn inside(directory: &Path, name: &str) -> Result<PathBuf> {
-    check_id("directory", name).map_err(anyhow::Error::msg)?;
-    Ok(directory.join(name))
-}
-
-/// The entries of those that are directories. It follows no link.
-pub fn children(directories: &[PathBuf]) -> io::Result<Vec<PathBuf>> {
-    let mut found = Vec::new();
-    for directory in directories.iter().filter(|it| it.is_dir()) {
-        for entry in fs::read_dir(directory)? {
-            let entry = entry?;
-            found.extend(entry.file_type()?.is_dir().then(|| entry.path()));
+    pub fn convert_disk(&mut self, provider: &Provider, conversion: &Conversion) -> Result<()> {
+        let old = self.disk_directories(&conversion.consumed)?;
+        let new = self.disk_directories(&conversion.converted)?;
+        for path in &new {
+            let made = self.require_disks(provider).and_then(|()| self.make_directory(path));
+            made.with_context(|| format!("cannot make {path:?}"))?;
         }
+        old.difference(&new).for_each(|path| self.trash.add_disk(path));
+        Ok(())
     }
-    Ok(found)
+
+    /// Fails if it looks as if the provider's file system is not mounted.
+    pub fn require_disks(&self, provider: &Provider) -> Result<()> {
+        let pool = self.pool_directory(Some(&provider.id))?;
+        ensure!(pool.is_dir() || !pool.is_symlink(), "the link {pool:?} leads nowhere");
+        let mut disks = self.disk_directories(&provider.total)?;
+        for spec in provider.running.values() {
+            if let Operation::DestroyDisk { source } = &spec.operation {
+                disks.remove(&self.disk_directory(source)?);
+            }
+        }
+        disks.iter().try_for_each(|disk| {
+            ensure!(disk.is_dir(), "the disk {disk:?} is missing");
+            Ok(())
+        })
+    }
+
+    /// Names what lies among the volumes and disks, and is none of them.
+    pub fn warn_of_unknown<'a>(&self, providers: impl Iterator<Item = &'a Provider>) -> Result<()> {
+        let (mut pools, mut disks) = (vec![self.work.clone()], BTreeSet::new());
+        for provider in providers {
+            pools.push(self.pool_directory(Some(&provider.id))?);
+            disks.extend(self.disk_directories(&provider.total)?);
+        }
+        let below = |name| Vec::from_iter(pools.iter().map(|pool| pool.join(name)));
+        let roles = children(&[below("volumes"), Vec::from_iter(disks.clone())].concat());
+        let mut found = entries(&[roles, below("disks"), below("trash")].concat());
+        let mut own = disks;
+        own.extend(self.all().map(|(path, _)| path.clone()).chain(self.trash.paths()));
+        found.retain(|path| !own.contains(path));
+        warn_of(
+            "these are no volumes or disks that the agent knows, and are left in place",
+            &found,
+        );
+        Ok(())
+    }
 }
 
-/// A rename is quick and whole, so a new volume of the same id never sees the old data. The slow
-/// part runs apart, and what it leaves is tried again next time.
-fn discard<'a>(pool: &Path, paths: impl Iterator<Item = &'a PathBuf>) -> io::Result<()> {
-    let trash = pool.join("trash");
-    for path in paths {
-        fs::create_dir_all(&trash)?;
-        fs::rename(path, trash.join(format!("{:016x}", clock::random())))?;
-        path.parent().map_or(Ok(()), sync_directory)?;
-    }
-    let discarded = children(&[trash])?;
-    if !discarded.is_empty() {
-        tokio::task::spawn_blocking(move || discarded.iter().for_each(|it| delete(it)));
-    }
-    Ok(())
-}
-
-pub fn delete(directory: &Path) {
-    if let Err(error) = fs::remove_dir_all(directory)
-        && error.kind() != io::ErrorKind::NotFound
-    {
-        tracing::warn!("cannot delete {}: {error}", directory.display());
-    }
+fn disk_id(disk: &Resource) -> Option<&str> {
+    disk.provider().and(disk.source())?.id.as_deref()
 }

@@ -13,7 +13,9 @@ use serde_json::{Value as Json, json};
 use tokio::sync::oneshot;
 
 pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(15);
-/// A subscriber with more than this unread, beyond what the sockets hold, is disconnected.
+/// A subscriber is disconnected when it has more than this unread, beyond what the sockets hold
+/// and beyond twice its largest burst. A burst is queued whole before any of it can be read, and
+/// the next may come while it is being read.
 const MAX_BACKLOG_BYTES: usize = 16 << 20;
 
 /// The sending end. When it is dropped, the stream ends after what has been sent.
@@ -22,6 +24,9 @@ pub struct EventStream {
     /// Some clients hand on an event only when the next one arrives.
     needs_nudges: bool,
     is_heartbeat_last: bool,
+    burst_bytes: usize,
+    /// Of the bursts since the backlog was last empty.
+    largest_burst_bytes: usize,
 }
 
 #[derive(Default)]
@@ -64,20 +69,32 @@ impl EventStream {
         let backlog = Shared(Arc::new(Mutex::new(backlog)));
         let body = Body::from_stream(Records(backlog.clone()));
         let response = ([(header::CONTENT_TYPE, super::JSON)], body).into_response();
-        (Self { backlog, needs_nudges, is_heartbeat_last: true }, response, closed)
+        let stream = Self {
+            backlog,
+            needs_nudges,
+            is_heartbeat_last: true,
+            burst_bytes: 0,
+            largest_burst_bytes: 0,
+        };
+        (stream, response, closed)
     }
 
     pub fn send(&mut self, event: &Json) {
         self.is_heartbeat_last = false;
         let text = event.to_string();
         let mut backlog = self.backlog.lock();
-        if backlog.bytes > MAX_BACKLOG_BYTES {
-            tracing::warn!("disconnecting a subscriber with over {MAX_BACKLOG_BYTES} bytes unread");
+        if backlog.bytes == 0 {
+            (self.burst_bytes, self.largest_burst_bytes) = (0, 0);
+        }
+        if backlog.bytes > MAX_BACKLOG_BYTES + 2 * self.largest_burst_bytes {
+            tracing::warn!("disconnecting a subscriber with {} bytes unread", backlog.bytes);
             backlog.abandon();
         }
         if !backlog.has_ended {
             let record = Bytes::from(format!("{}\n{text}", text.len()));
             backlog.bytes += record.len();
+            self.burst_bytes += record.len();
+            self.largest_burst_bytes = self.largest_burst_bytes.max(self.burst_bytes);
             backlog.records.push_back(record);
             backlog.wake();
         }
@@ -93,10 +110,11 @@ impl EventStream {
     }
 
     /// To be called after the last event for now.
-    pub fn nudge(&mut self) {
+    pub fn end_burst(&mut self) {
         if self.needs_nudges && !self.is_heartbeat_last {
             self.heartbeat();
         }
+        self.burst_bytes = 0;
     }
 }
 

@@ -107,9 +107,10 @@ impl Host {
         for session in self.written_to.drain(..) {
             if let Some(subscriber) = self.subscribers.get_mut(&session) {
                 subscriber.send_offers();
-                subscriber.stream.nudge();
+                subscriber.stream.end_burst();
             }
         }
+        self.watchers.iter_mut().for_each(EventStream::end_burst);
     }
 
     pub(super) fn heartbeat(&mut self, session: Session) {

@@ -29,7 +29,7 @@ use crate::http::{
 use crate::wire::accept::{Malformed, Reader};
 use crate::wire::framework::{FrameworkInfo, Subscription, read_roles};
 use crate::wire::ids::{Id, Token};
-use crate::wire::{Number, tagged};
+use crate::wire::{Number, tagged, warn_of_ignored};
 
 const STREAM_ID: &str = "mesos-stream-id";
 const DEFAULT_REFUSAL_SECONDS: f64 = 5.0;
@@ -122,6 +122,9 @@ pub async fn post(
 
 fn read_subscription(call: &Json, name: &str, principal: Option<Arc<str>>) -> Reply<Subscription> {
     let mut subscription: Subscription = decode(name, &call[name])?;
+    if call[name].get("offer_constraints").is_some() {
+        warn_of_ignored("a framework", "offer_constraints");
+    }
     let info = &mut subscription.framework_info;
     info.json = call[name]["framework_info"].clone();
     let outer = call.get("framework_id").map(|id| decode::<Id>("framework_id", id)).transpose()?;
@@ -251,6 +254,9 @@ impl Host {
             }
             "KILL" => {
                 let Named { task_id, agent_id } = decode(name, body)?;
+                if body.get("kill_policy").is_some() {
+                    warn_of_ignored("a KILL", "kill_policy");
+                }
                 let agent = agent_id.map(|id| self.spelled(id));
                 FrameworkCall::Kill { task: Name::from(&*task_id.value), agent }
             }

@@ -8,7 +8,7 @@ use reckon_protocol::allocator::{Capabilities, Profile};
 use reckon_protocol::resources::json::Format;
 use reckon_protocol::resources::{Amount, Quantities};
 use reckon_protocol::role::Role;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::Number;
@@ -76,6 +76,15 @@ struct Scalar {
     value: Number,
 }
 
+/// Enough for a new master to list the task, and to time its framework out.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Owner {
+    pub id: String,
+    pub name: String,
+    pub user: String,
+    pub failover_timeout: f64,
+}
+
 impl Scalars {
     pub fn read<T: for<'a> FromIterator<(&'a str, Amount)>>(&self) -> Result<T, String> {
         let amounts = self.0.iter().map(|(name, scalar)| match Amount::from_f64(scalar.value.0) {
@@ -88,7 +97,7 @@ impl Scalars {
 
 impl FrameworkInfo {
     /// What a new master learns of a framework from one of its tasks.
-    pub fn recovered(owner: &super::task::Owner) -> Self {
+    pub fn recovered(owner: &Owner) -> Self {
         Self {
             id: Some(Id { value: owner.id.clone() }),
             user: owner.user.clone(),

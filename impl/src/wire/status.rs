@@ -9,6 +9,7 @@ use reckon_protocol::resources::json::{Format, write_resources};
 use serde_json::{Value as Json, json};
 
 use super::ids::{Token, id};
+use super::task::OUT_OF_TIME;
 
 /// The label of a failed task's status that holds its command's exit status.
 pub const EXIT_CODE_LABEL: &str = "exit_code";
@@ -27,22 +28,23 @@ impl TaskUpdate<'_> {
     pub fn json(&self) -> Json {
         let TaskStatus { state, reason } = self.status;
         let is_lost = !self.is_partition_aware && is_lost(*state);
-        let source = match reason {
-            _ if !self.is_reported => "SOURCE_MASTER",
-            None | Some(Reason::CommandFailed { .. } | Reason::KillRequested) => "SOURCE_EXECUTOR",
-            Some(_) => "SOURCE_AGENT",
+        let is_executors =
+            matches!(reason, None | Some(Reason::CommandFailed { .. } | Reason::KillRequested));
+        let source = match (self.is_reported, is_executors) {
+            (false, _) => "SOURCE_MASTER",
+            (true, true) => "SOURCE_EXECUTOR",
+            (true, false) => "SOURCE_AGENT",
         };
-        let code = match reason {
-            Some(Reason::AgentRemoved) if *state == TaskState::GoneByOperator && !is_lost => {
-                Some("REASON_AGENT_REMOVED_BY_OPERATOR")
-            }
-            _ => reason.as_ref().and_then(reason_code),
+        let is_by_operator = *state == TaskState::GoneByOperator && !is_lost;
+        let code = if is_by_operator && *reason == Some(Reason::AgentRemoved) {
+            Some("REASON_AGENT_REMOVED_BY_OPERATOR")
+        } else {
+            reason.as_ref().and_then(reason_code)
         };
-        let labels = match reason {
-            Some(Reason::CommandFailed { code }) => {
-                json!({"labels": [{"key": EXIT_CODE_LABEL, "value": code.to_string()}]})
-            }
-            _ => Json::Null,
+        let labels = if let Some(Reason::CommandFailed { code }) = reason {
+            json!({"labels": [{"key": EXIT_CODE_LABEL, "value": (code % 256).to_string()}]})
+        } else {
+            Json::Null
         };
         json!({
             "task_id": id(&self.task.name),
@@ -99,6 +101,7 @@ fn reason_code(reason: &Reason) -> Option<&'static str> {
         Reason::Evicted => "REASON_CONTAINER_PREEMPTED",
         Reason::AgentRestarted => "REASON_AGENT_RESTARTED",
         Reason::AgentRemoved => "REASON_AGENT_REMOVED",
+        Reason::CommandFailed { code: OUT_OF_TIME } => "REASON_MAX_COMPLETION_TIME_REACHED",
         Reason::KillRequested | Reason::CommandFailed { .. } | Reason::ProviderFailed => {
             return None;
         }
@@ -114,6 +117,7 @@ pub fn message(reason: &Reason) -> String {
         Reason::DoesNotFit => "the agent does not have the resources free",
         Reason::Evicted => "the resources that it ran on were withdrawn",
         Reason::KillRequested => "it was killed on request",
+        Reason::CommandFailed { code: OUT_OF_TIME } => "it was killed at its `max_completion_time`",
         Reason::CommandFailed { code } => return format!("the command exited with status {code}"),
         Reason::ProviderFailed => "the resource provider could not carry it out",
         Reason::AgentRestarted => "its agent restarted, or lost track of its process",

@@ -1,16 +1,24 @@
 //! `TaskInfo`, and the part of it that travels through the protocol as a task's payload.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use reckon_protocol::messages::TaskSpec;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::framework::FrameworkInfo;
+use super::framework::{FrameworkInfo, Owner};
 use super::ids::{Id, check_id};
+use super::{Number, warn_of_ignored};
 
 /// Every checkpoint and registration repeats the payloads of its tasks.
 const MAX_PAYLOAD_BYTES: usize = 256 << 10;
+/// The rest of Mesos's `TaskInfo`.
+const IGNORED: [&str; 5] = ["health_check", "check", "limits", "discovery", "data"];
+/// A supervisor's exit status for a task that it killed at its `max_completion_time`. No process
+/// can give it, and its low byte is what a shell gives for SIGKILL.
+pub const OUT_OF_TIME: i32 = 256 + 137;
 
 #[derive(Deserialize)]
 pub struct TaskInfo {
@@ -25,10 +33,26 @@ pub struct TaskInfo {
     container: Json,
     #[serde(default)]
     labels: Json,
+    #[serde(default)]
+    kill_policy: KillPolicy,
+    max_completion_time: Option<DurationInfo>,
+    #[serde(flatten)]
+    others: BTreeMap<String, IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+struct KillPolicy {
+    grace_period: Option<DurationInfo>,
+}
+
+#[derive(Deserialize)]
+struct DurationInfo {
+    nanoseconds: Number,
 }
 
 #[derive(Deserialize)]
 struct CommandInfo {
+    user: Option<String>,
     value: Option<String>,
     shell: Option<bool>,
     #[serde(default)]
@@ -60,27 +84,30 @@ pub struct Payload {
     pub command: Command,
 }
 
-/// Enough for a new master to list the task, and to time its framework out.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Owner {
-    pub id: String,
-    pub name: String,
-    pub user: String,
-    pub failover_timeout: f64,
-}
-
 #[derive(Default, Serialize, Deserialize)]
 pub struct Command {
     pub program: String,
     /// From the zeroth on.
     pub arguments: Vec<String>,
     pub environment: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
+    /// Between SIGTERM and SIGKILL.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grace_period: Option<Duration>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_completion_time: Option<Duration>,
 }
 
 impl Payload {
     /// An unreadable one has no program, so its task fails to start.
     pub fn of(spec: &TaskSpec) -> Self {
         serde_json::from_str(&spec.payload).unwrap_or_default()
+    }
+
+    /// Whom the task asks to run as.
+    pub fn user(&self) -> &str {
+        self.command.user.as_deref().unwrap_or(&self.framework.user)
     }
 }
 
@@ -96,6 +123,17 @@ impl TaskInfo {
         if asked.iter().any(|part| !part.is_null()) {
             return Err("a `container` with an image or volumes is not supported".into());
         }
+        let ignored = IGNORED.into_iter().filter(|field| self.others.contains_key(*field));
+        let ignored = ignored.chain((!container.is_null()).then_some("container"));
+        ignored.for_each(|field| warn_of_ignored("a task", field));
+        let command = Command {
+            grace_period: read_duration(
+                "kill_policy.grace_period",
+                &self.kill_policy.grace_period,
+            )?,
+            max_completion_time: read_duration("max_completion_time", &self.max_completion_time)?,
+            ..self.command.as_ref().ok_or("a task needs a `command`")?.read()?
+        };
         let payload = Payload {
             name: self.name.clone(),
             labels: self.labels.clone(),
@@ -105,13 +143,23 @@ impl TaskInfo {
                 user: framework.user.clone(),
                 failover_timeout: framework.failover_timeout.0,
             },
-            command: self.command.as_ref().ok_or("a task needs a `command`")?.read()?,
+            command,
         };
         let payload = serde_json::to_string(&payload).map_err(|error| error.to_string())?;
         if payload.len() > MAX_PAYLOAD_BYTES {
             return Err(format!("a task's command and labels may take {MAX_PAYLOAD_BYTES} bytes"));
         }
         Ok(payload)
+    }
+}
+
+fn read_duration(field: &str, given: &Option<DurationInfo>) -> Result<Option<Duration>, String> {
+    match given.as_ref().map(|it| it.nanoseconds.0) {
+        Some(nanoseconds) if nanoseconds >= 0.0 => {
+            Ok(Some(Duration::from_nanos(nanoseconds as u64)))
+        }
+        Some(_) => Err(format!("a task's `{field}` must not be negative")),
+        None => Ok(None),
     }
 }
 
@@ -129,8 +177,14 @@ impl CommandInfo {
         }
         let (program, arguments) = match self.shell {
             Some(false) => (value, self.arguments.clone()),
-            _ => ("/bin/sh".into(), vec!["sh".into(), "-c".into(), value]),
+            Some(true) | None => ("/bin/sh".into(), vec!["sh".into(), "-c".into(), value]),
         };
-        Ok(Command { program, arguments, environment })
+        Ok(Command {
+            program,
+            arguments,
+            environment,
+            user: self.user.clone(),
+            ..Command::default()
+        })
     }
 }

@@ -2,12 +2,15 @@
 
 mod audit;
 mod chaos;
+mod deletion;
 mod failover;
+mod links;
 mod providers;
 mod safety;
 mod samples;
 mod shared_volume;
 mod storage;
 mod stories;
+mod supervision;
 mod support;
 mod tasks;

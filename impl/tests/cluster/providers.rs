@@ -5,12 +5,12 @@ use serde_json::{Value as Json, json};
 use crate::support::wire::{items, launch, operation, reserved, scalar, text, volume, with};
 use crate::support::{Scheduler, Work, assert_audit, until};
 
-fn provided(offer: &Json) -> Option<&Json> {
+pub fn provided(offer: &Json) -> Option<&Json> {
     items(&offer["resources"]).iter().find(|it| it["provider_id"].is_object())
 }
 
 /// Applies an operation to the provider's one disk, and returns the result.
-fn convert(scheduler: &mut Scheduler, kind: &str, change: impl Fn(Json) -> Json) -> Json {
+pub fn convert(scheduler: &mut Scheduler, kind: &str, change: impl Fn(Json) -> Json) -> Json {
     let offer = scheduler.offer_where(|offer| provided(offer).is_some());
     let disk = change(provided(&offer).unwrap().clone());
     let status = scheduler.apply(&offer, kind, operation(kind, &disk));

@@ -42,6 +42,10 @@ fn version_1_is_read() {
         fs::create_dir(work.join(node)).unwrap();
         fs::copy(sample, work.join(node).join("state.redb")).unwrap();
     }
+    let disk = "providers/ssd/disks/disk-17570797238186910919-946399011496001544";
+    for directory in ["volumes/db/v", disk] {
+        fs::create_dir_all(work.join("agent-1").join(directory)).unwrap();
+    }
     let cluster = work.local(&[]);
     assert_eq!(cluster.call("GET_WEIGHTS", Json::Null), weight("db"));
     let quota = &cluster.call("GET_QUOTA", Json::Null)["status"]["configs"][0];
@@ -96,9 +100,6 @@ fn a_directory_serves_only_the_node_that_made_it() {
         "has the resources cpus:4",
     );
     assert_refused(&work, "agent", "agent", &[&address, "--provider=ssd:5"], "has 100 MB");
-    fs::create_dir_all(work.join("mesos/volumes/roles/db")).unwrap();
-    assert_refused(&work, "agent", "mesos", &[&address], "would delete");
-    assert!(work.join("mesos/volumes/roles/db").exists());
     fs::remove_file(work.join("agent/state.redb")).unwrap();
     assert_refused(&work, "agent", "agent", &[&address], "is missing");
 }

@@ -1,15 +1,17 @@
 //! Processes, clients and JSON for the tests.
 
+pub mod disk;
 mod node;
 pub mod proxy;
 mod scheduler;
 pub mod wire;
 
+use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Output};
 use std::time::{Duration, Instant};
 
-pub use node::{Node, Work, reckon};
+pub use node::{NOBODY, Node, Work, is_root, reckon};
 pub use scheduler::Scheduler;
 
 /// Only a failing test waits this long.
@@ -31,6 +33,11 @@ pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
 #[track_caller]
 pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
     eventually(what, || holds().then_some(()));
+}
+
+/// Says so even when the test's output is captured.
+pub fn skip(what: &str, why: &str) {
+    writeln!(std::io::stderr(), "skipping {what}: {why}").ok();
 }
 
 /// The exit status, and all that was printed.

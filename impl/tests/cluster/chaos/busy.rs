@@ -1,6 +1,6 @@
 //! A framework and an operator that keep asking for things.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::io;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -22,6 +22,8 @@ const BREATH: Duration = Duration::from_millis(20);
 /// Long enough for the last retries of statuses to be acknowledged.
 const LAST_SILENCE: Duration = Duration::from_secs(2);
 const MOST_RESERVATIONS: usize = 12;
+/// It gives the oldest up, so that a long run is no slower at its end.
+const MOST_OPERATORS_RESERVATIONS: usize = 30;
 
 struct Busy<'a> {
     ledger: &'a Mutex<Ledger>,
@@ -151,8 +153,10 @@ impl Busy<'_> {
             {
                 let task = ledger.fresh_name("task");
                 let seconds = ["0", "0.1", "0.5", "600"][self.random.below(4)];
+                let start = format!("echo $$ >> {:?}", ledger.starts_file(&task));
+                let write = names_of(resource)[1].map(|volume| ledger.writing_to(volume));
                 let command =
-                    format!("echo $$ >> {:?}; exec sleep {seconds}", ledger.starts_file(&task));
+                    format!("{start}; {} exec sleep {seconds}", write.unwrap_or_default());
                 let is_cpus = resource["name"] == "cpus";
                 let used = if is_cpus {
                     with(resource.clone(), "scalar", json!({"value": 0.5}))
@@ -189,13 +193,14 @@ impl Busy<'_> {
     }
 }
 
-/// Reserves for a role that has no framework, so that nobody removes what it makes.
+/// Reserves for a role that has no framework, so that nobody else removes what it makes.
 pub fn operator(
     master: &Endpoint,
     ledger: &Mutex<Ledger>,
     mut random: Random,
     is_over: &AtomicBool,
 ) {
+    let mut confirmed = VecDeque::new();
     let mut reserve = || -> io::Result<()> {
         let mut connection = master.connect()?;
         connection.post("/api/v1", &[], &call("GET_AGENTS", Json::Null))?;
@@ -206,8 +211,15 @@ pub fn operator(
         let name = ledger.lock().unwrap().fresh_name("reservation");
         let resources = [labelled(scalar("mem", 0.125), "operator", &name)];
         let body = json!({"agent_id": agent["agent_info"]["id"], "resources": resources});
-        if connection.post("/api/v1", &[], &call("RESERVE_RESOURCES", body))?.status == 202 {
+        if connection.post("/api/v1", &[], &call("RESERVE_RESOURCES", body.clone()))?.status == 202
+        {
             ledger.lock().unwrap().confirm(&name);
+            confirmed.push_back((name, body));
+        }
+        if confirmed.len() > MOST_OPERATORS_RESERVATIONS {
+            let (name, body) = confirmed.pop_front().unwrap();
+            ledger.lock().unwrap().give_up(&name);
+            connection.post("/api/v1", &[], &call("UNRESERVE_RESOURCES", body))?;
         }
         Ok(())
     };

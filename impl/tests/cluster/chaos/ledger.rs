@@ -2,12 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::PathBuf;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value as Json;
 
 use crate::support::wire::{items, text};
-use crate::support::{Work, is_running};
+use crate::support::{Work, is_running, until};
+
+/// A directory among the volumes that no agent has made.
+pub const FOREIGN: &str = "foreign";
 
 /// Reservations and volumes have names that are never reused. A disk has its provider's id.
 #[derive(Clone)]
@@ -38,9 +42,20 @@ pub fn names_of(resource: &Json) -> [Option<&str>; 3] {
         .map(Json::as_str)
 }
 
+fn entries(directory: &Path) -> Vec<PathBuf> {
+    directory.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+}
+
+fn name_of(path: &Path) -> &str {
+    path.file_name().unwrap().to_str().unwrap()
+}
+
 impl Ledger {
     pub fn new(work: &Work) -> Self {
-        fs::create_dir(work.join("starts")).unwrap();
+        for folder in ["starts", "written"] {
+            fs::create_dir(work.join(folder)).unwrap();
+            fs::set_permissions(work.join(folder), PermissionsExt::from_mode(0o777)).unwrap();
+        }
         let (live_tasks, pending, ended_tasks, made, doomed, removed) = Default::default();
         let root = work.path().to_owned();
         Self {
@@ -76,6 +91,16 @@ impl Ledger {
             .lines()
             .map(Into::into)
             .collect()
+    }
+
+    /// Commands that leave read-only data in the volume, and note that they have.
+    pub fn writing_to(&self, volume: &str) -> String {
+        let note = self.root.join("written").join(volume);
+        format!("mkdir -p data/deep/{volume} && touch {note:?}; chmod -R a-w data/;")
+    }
+
+    pub fn give_up(&mut self, name: &str) {
+        self.doomed.insert(name.into());
     }
 
     pub fn begin(&mut self, agent: &Json, deed: Deed) -> String {
@@ -118,6 +143,16 @@ impl Ledger {
         }
     }
 
+    /// What lies where the agents keep volumes and disks.
+    fn directories(&self) -> Vec<PathBuf> {
+        let nodes = entries(&self.root);
+        let disks = nodes.iter().flat_map(|node| entries(&node.join("providers/ssd/disks")));
+        let disks = Vec::from_iter(disks);
+        let own = nodes.iter().map(|node| node.join("volumes"));
+        let volumes = own.chain(disks.clone()).flat_map(|pool| entries(&pool.join("db")));
+        volumes.chain(disks).collect()
+    }
+
     /// Checks all that was promised, and returns a summary.
     pub fn settle(self, agents: &[Json]) -> String {
         let mut states = BTreeMap::new();
@@ -146,13 +181,26 @@ impl Ledger {
         let kept = Vec::from_iter(self.made.difference(&self.doomed));
         kept.iter().for_each(|name| assert!(present.contains(&***name), "{name} is lost"));
         self.removed.iter().for_each(|name| assert!(!present.contains(&**name), "{name} is back"));
-        for (column, folder) in [(1, "volumes/db"), (2, "providers/ssd/disks")] {
-            let nodes = self.root.read_dir().unwrap().flatten();
-            let found =
-                nodes.flat_map(|node| node.path().join(folder).read_dir().into_iter().flatten());
-            let found = found.map(|entry| entry.unwrap().file_name().into_string().unwrap());
-            let listed = resources.iter().filter_map(|it| names_of(it)[column]).map(String::from);
-            assert_eq!(BTreeSet::from_iter(found), BTreeSet::from_iter(listed), "in {folder}");
+
+        let listed = resources.iter().flat_map(|it| names_of(it).into_iter().skip(1)).flatten();
+        let listed = BTreeSet::from_iter(listed.chain([FOREIGN]));
+        // A crash or a full disk may leave the empty directory of a CREATE that was never applied.
+        let is_unborn = |path: &Path| {
+            let name = name_of(path);
+            !name.starts_with('.')
+                && !self.made.contains(name)
+                && !self.doomed.contains(name)
+                && entries(path).is_empty()
+        };
+        until("destroyed data is gone", || {
+            self.directories().iter().all(|it| listed.contains(name_of(it)) || is_unborn(it))
+        });
+        let directories = self.directories();
+        let found = BTreeMap::from_iter(directories.iter().map(|it| (name_of(it), it)));
+        for name in listed {
+            assert!(found.contains_key(name), "{name} has no directory");
+            let has_data = found[name].join("deep").join(name).exists();
+            assert!(has_data || !self.root.join("written").join(name).exists(), "{name} is empty");
         }
         let (operations, kept, removed) = (self.ended_operations, kept.len(), self.removed.len());
         format!("{states:?}, {operations} operations, {kept} things kept, {removed} removed")

@@ -1,4 +1,5 @@
 use std::io::{BufRead, BufReader, Write};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::thread::JoinHandle;
@@ -12,8 +13,19 @@ use serde_json::Value as Json;
 use super::wire::items;
 use super::{RESOURCES, eventually, until};
 
+pub const NOBODY: u32 = 65534;
+
+/// `RECKON_PROGRAM` puts another build to the test.
+fn program() -> PathBuf {
+    std::env::var_os("RECKON_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_reckon").into()).into()
+}
+
 pub fn reckon() -> Command {
-    Command::new(env!("CARGO_BIN_EXE_reckon"))
+    Command::new(program())
+}
+
+pub fn is_root() -> bool {
+    rustix::process::geteuid().is_root()
 }
 
 /// A folder of work directories. It is kept if the test fails.
@@ -54,6 +66,30 @@ impl Work {
         Node::start(command.args([RESOURCES, "--master", &master.address]))
     }
 
+    /// An agent that is not root, whoever runs the test.
+    pub fn unprivileged_agent(
+        &self,
+        directory: &str,
+        master: &Endpoint,
+        options: &[&str],
+    ) -> Command {
+        let mut agent = self.command("agent", directory, options);
+        agent.args([RESOURCES, "--master", &master.address]);
+        if !is_root() {
+            return agent;
+        }
+        // The build may lie where only root can go.
+        let copy = self.join("reckon");
+        if !copy.exists() && std::fs::hard_link(program(), &copy).is_err() {
+            assert!(Command::new("cp").arg(program()).arg(&copy).status().unwrap().success());
+        }
+        std::fs::create_dir_all(self.join(directory)).unwrap();
+        std::os::unix::fs::chown(self.join(directory), Some(NOBODY), Some(NOBODY)).unwrap();
+        let mut command = Command::new(copy);
+        command.args(agent.get_args()).uid(NOBODY).gid(NOBODY);
+        command
+    }
+
     /// The directories of the supervisors of all agents.
     pub fn processes(&self) -> Vec<PathBuf> {
         let inside =
@@ -87,6 +123,13 @@ pub struct Node {
 
 impl Node {
     pub fn start(command: &mut Command) -> Self {
+        let node = Self::try_start(command);
+        assert!(!node.ready_line.is_empty(), "it has not started");
+        node
+    }
+
+    /// If it does not start, its `ready_line` is empty.
+    pub fn try_start(command: &mut Command) -> Self {
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let stderr = child.stderr.take().unwrap();
         let log = std::thread::spawn(|| std::io::read_to_string(stderr).unwrap_or_default());
@@ -95,9 +138,7 @@ impl Node {
         let address = ready_line.split_whitespace().find_map(|word| word.strip_prefix("http://"));
         let endpoint =
             Endpoint { address: address.unwrap_or_default().into(), authorization: None };
-        let node = Self { endpoint, ready_line, child, log: Some(log) };
-        assert!(!node.ready_line.is_empty(), "it has not started");
-        node
+        Self { endpoint, ready_line, child, log: Some(log) }
     }
 
     pub fn pid(&self) -> Pid {
@@ -114,8 +155,12 @@ impl Node {
         (status.code().unwrap_or(-1), self.log.take().unwrap().join().unwrap())
     }
 
+    pub fn signal(&self, signal: Signal) {
+        rustix::process::kill_process(self.pid(), signal).unwrap();
+    }
+
     pub fn terminate(self) -> (i32, String) {
-        rustix::process::kill_process(self.pid(), Signal::TERM).unwrap();
+        self.signal(Signal::TERM);
         self.end()
     }
 

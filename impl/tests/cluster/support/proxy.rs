@@ -14,6 +14,7 @@ pub struct Proxy {
 struct State {
     target: Option<String>,
     sockets: Vec<TcpStream>,
+    keeps_target_waiting: bool,
 }
 
 impl Proxy {
@@ -28,13 +29,18 @@ impl Proxy {
             while let (Ok((near, _)), Some(state)) = (listener.accept(), state.upgrade()) {
                 let mut state = state.lock().unwrap();
                 if let Some(Ok(far)) = state.target.as_ref().map(TcpStream::connect) {
-                    forward(&near, &far);
-                    forward(&far, &near);
+                    forward(&near, &far, !state.keeps_target_waiting);
+                    forward(&far, &near, true);
                     state.sockets.extend([near, far]);
                 }
             }
         });
         proxy
+    }
+
+    /// The target does not hear when a later connection closes, as if its peer had lost power.
+    pub fn hide_closes(&self) {
+        self.state.lock().unwrap().keeps_target_waiting = true;
     }
 
     /// For a target that is about to end, whose port another process may take.
@@ -50,11 +56,13 @@ impl Proxy {
     }
 }
 
-fn forward(from: &TcpStream, to: &TcpStream) {
+fn forward(from: &TcpStream, to: &TcpStream, passes_close: bool) {
     let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
     to.set_nodelay(true).ok();
     std::thread::spawn(move || {
         std::io::copy(&mut from, &mut to).ok();
-        to.shutdown(Shutdown::Both).ok();
+        if passes_close {
+            to.shutdown(Shutdown::Both).ok();
+        }
     });
 }
