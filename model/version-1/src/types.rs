@@ -2,6 +2,8 @@
 //!
 //! A newtype is written as what it wraps, and a set as a list.
 
+#![expect(clippy::large_enum_variant, reason = "a value lives only until it is encoded again")]
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
