@@ -28,7 +28,7 @@ pub(crate) use guard::{Principal, guarded, is_loopback_host};
 
 const MAX_BODY_BYTES: usize = 4 << 20;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
-const JSON: &str = "application/json";
+pub(crate) const JSON: &str = "application/json";
 
 /// A status and its cause.
 #[derive(Debug)]

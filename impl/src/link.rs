@@ -7,17 +7,22 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use http_body_util::BodyExt;
+use hyper::Request;
+use hyper::header::{CONNECTION, CONTENT_TYPE, UPGRADE};
+use hyper::upgrade::Upgraded;
+use hyper_util::rt::TokioIo;
 use reckon_journal::digest;
 use reckon_protocol::ids::{AgentId, Session};
 use reckon_protocol::resources::{Resource, Resources};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
-use tokio::net::TcpStream;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::timeout;
 
-use crate::http::client::Endpoint;
+use crate::http::JSON;
+use crate::http::client::{Endpoint, within};
 
 pub(crate) const PATH: &str = "/internal/agent";
 pub(crate) const SESSION_HEADER: &str = "reckon-session";
@@ -71,23 +76,22 @@ pub(crate) fn upgrade_token() -> String {
     format!("reckon/{}-{MESSAGES_VERSION}", env!("CARGO_PKG_VERSION"))
 }
 
-pub async fn dial(master: Endpoint, hello: Hello) -> Result<(Session, TcpStream)> {
-    let handshake = move || {
-        let mut connection = master.connect()?;
-        let headers = [("Connection", "upgrade"), ("Upgrade", &upgrade_token())];
-        let head = connection.post(PATH, &headers, &serde_json::to_value(hello)?)?;
-        match head.status {
-            101 => {}
-            status @ 400..500 => bail!(Refused(format!("{status} {}", connection.text()?))),
-            status => bail!("it answers with status {status}"),
+pub async fn dial(master: Endpoint, hello: Hello) -> Result<(Session, TokioIo<Upgraded>)> {
+    let request =
+        Request::post(PATH).header(CONNECTION, "upgrade").header(UPGRADE, upgrade_token());
+    let request = request.header(CONTENT_TYPE, JSON).body(serde_json::to_vec(&hello)?.into())?;
+    let mut connection = master.open().await?;
+    let response = connection.send(request).await?;
+    match response.status().as_u16() {
+        101 => {}
+        status @ 400..500 => {
+            let why = within(SILENCE_LIMIT, response.into_body().collect()).await?.to_bytes();
+            bail!(Refused(format!("{status} {}", String::from_utf8_lossy(&why))))
         }
-        let session = head.header(SESSION_HEADER).context("it is not a reckon master")?.parse()?;
-        let socket = connection.socket().try_clone()?;
-        socket.set_nonblocking(true)?;
-        Ok((Session(session), socket))
-    };
-    let (session, socket) = tokio::task::spawn_blocking(handshake).await??;
-    Ok((session, TcpStream::from_std(socket)?))
+        status => bail!("it answers with status {status}"),
+    }
+    let session = response.headers().get(SESSION_HEADER).context("it is not a reckon master")?;
+    Ok((Session(session.to_str()?.parse()?), TokioIo::new(hyper::upgrade::on(response).await?)))
 }
 
 /// Carries messages both ways, in order, until the connection breaks or `outgoing` ends.

@@ -1,15 +1,28 @@
-//! A blocking HTTP/1.1 client that gives access to its socket, for upgrades and endless bodies.
+//! hyper's client, made blocking, with a reader of the API's endless RecordIO bodies.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{TcpStream, ToSocketAddrs};
+use std::error::Error;
+use std::io::{self, Read};
+use std::os::fd::AsFd;
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use http_body_util::{BodyExt, Full};
+use hyper::body::{Buf, Bytes, Incoming};
+use hyper::client::conn::http1::{SendRequest, handshake};
+use hyper::{HeaderMap, Request, Response};
+use hyper_util::rt::TokioIo;
 use serde_json::Value as Json;
+use tokio::net::TcpStream;
+use tokio::runtime::{Builder, Runtime};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Three heartbeats.
 const READ_TIMEOUT: Duration = Duration::from_secs(45);
-const MAX_HEAD_BYTES: u64 = 64 << 10;
+
+/// Drives the connections of the callers that block.
+static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+    Builder::new_multi_thread().worker_threads(1).enable_all().build().expect("a thread starts")
+});
 
 #[derive(Clone, Debug)]
 pub struct Endpoint {
@@ -18,37 +31,39 @@ pub struct Endpoint {
     pub authorization: Option<String>,
 }
 
+/// Reading it gives the body of the last answer.
 pub struct Connection {
     endpoint: Endpoint,
-    socket: BufReader<TcpStream>,
-    /// What is left of the body, or of its present chunk.
-    unread: u64,
-    has_more_chunks: bool,
+    sender: SendRequest<Full<Bytes>>,
+    socket: std::net::TcpStream,
+    body: Option<Incoming>,
+    unread: Bytes,
 }
 
 #[derive(Debug)]
 pub struct Head {
     pub status: u16,
-    headers: Vec<(String, String)>,
+    headers: HeaderMap,
 }
 
 impl Head {
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.iter().find(|(it, _)| it.eq_ignore_ascii_case(name)).map(|(_, value)| &**value)
+        self.headers.get(name)?.to_str().ok()
     }
 }
 
 impl Endpoint {
     pub fn connect(&self) -> io::Result<Connection> {
-        let mut socket = Err(invalid("the name has no address"));
-        for address in self.address.to_socket_addrs()? {
-            socket = socket.or_else(|_| TcpStream::connect_timeout(&address, CONNECT_TIMEOUT));
-        }
-        let socket = socket?;
-        socket.set_nodelay(true)?;
-        socket.set_read_timeout(Some(READ_TIMEOUT))?;
-        let socket = BufReader::new(socket);
-        Ok(Connection { endpoint: self.clone(), socket, unread: 0, has_more_chunks: false })
+        RUNTIME.block_on(self.open())
+    }
+
+    pub(crate) async fn open(&self) -> io::Result<Connection> {
+        let stream = within(CONNECT_TIMEOUT, TcpStream::connect(&self.address)).await?;
+        stream.set_nodelay(true)?;
+        let socket = stream.as_fd().try_clone_to_owned()?.into();
+        let (sender, driver) = handshake(TokioIo::new(stream)).await.map_err(io::Error::other)?;
+        tokio::spawn(driver.with_upgrades());
+        Ok(Connection { endpoint: self.clone(), sender, socket, body: None, unread: Bytes::new() })
     }
 }
 
@@ -58,7 +73,6 @@ impl Connection {
         self.request("POST", path, &headers, body.to_string().as_bytes())
     }
 
-    /// The answer's body is then read from the connection.
     pub fn request(
         &mut self,
         method: &str,
@@ -67,36 +81,25 @@ impl Connection {
         body: &[u8],
     ) -> io::Result<Head> {
         io::copy(self, &mut io::sink())?;
-        let length = body.len().to_string();
-        let mut usual = vec![("Host", &*self.endpoint.address), ("Content-Length", &length)];
-        usual.extend(self.endpoint.authorization.as_deref().map(|it| ("Authorization", it)));
-        usual.retain(|(name, _)| headers.iter().all(|(given, _)| given != name));
-        let mut request = format!("{method} {path} HTTP/1.1\r\n").into_bytes();
-        for (name, value) in usual.iter().chain(headers) {
-            write!(request, "{name}: {value}\r\n")?;
-        }
-        self.socket.get_mut().write_all(&[&request, &b"\r\n"[..], body].concat())?;
-        let head = self.read_head()?;
-        self.has_more_chunks = head.header("transfer-encoding") == Some("chunked");
-        self.unread = head.header("content-length").map_or(Ok(0), str::parse).map_err(invalid)?;
-        Ok(head)
+        let request = Request::builder().method(method).uri(path);
+        let request = headers.iter().fold(request, |it, (name, value)| it.header(*name, *value));
+        let request = request.body(body.to_vec().into()).map_err(io::Error::other)?;
+        let (head, body) = RUNTIME.block_on(self.send(request))?.into_parts();
+        self.body = Some(body);
+        Ok(Head { status: head.status.as_u16(), headers: head.headers })
     }
 
-    fn read_head(&mut self) -> io::Result<Head> {
-        let mut bytes = Vec::new();
-        let mut limited = (&mut self.socket).take(MAX_HEAD_BYTES);
-        while !bytes.ends_with(b"\r\n\r\n") {
-            if limited.read_until(b'\n', &mut bytes)? == 0 {
-                return Err(io::ErrorKind::UnexpectedEof.into());
-            }
+    pub(crate) async fn send(
+        &mut self,
+        mut request: Request<Full<Bytes>>,
+    ) -> io::Result<Response<Incoming>> {
+        let Endpoint { address, authorization } = &self.endpoint;
+        for (name, value) in [("host", Some(address)), ("authorization", authorization.as_ref())] {
+            let Some(value) = value else { continue };
+            request.headers_mut().entry(name).or_insert(value.parse().map_err(io::Error::other)?);
         }
-        let mut headers = [httparse::EMPTY_HEADER; 64];
-        let mut response = httparse::Response::new(&mut headers);
-        response.parse(&bytes).map_err(invalid)?;
-        let text =
-            |it: &httparse::Header| (it.name.into(), String::from_utf8_lossy(it.value).into());
-        let headers = response.headers.iter().map(text).collect();
-        Ok(Head { status: response.code.unwrap_or_default(), headers })
+        within(READ_TIMEOUT, self.sender.ready()).await?;
+        within(READ_TIMEOUT, self.sender.send_request(request)).await
     }
 
     pub fn text(&mut self) -> io::Result<String> {
@@ -113,43 +116,36 @@ impl Connection {
             digits.push(byte[0].into());
         }
         let mut record = Vec::new();
-        self.take(digits.trim().parse().map_err(invalid)?).read_to_end(&mut record)?;
+        self.take(digits.trim().parse().map_err(io::Error::other)?).read_to_end(&mut record)?;
         Ok(Some(serde_json::from_slice(&record)?))
     }
 
-    pub fn socket(&self) -> &TcpStream {
-        self.socket.get_ref()
-    }
-
-    fn read_line(&mut self) -> io::Result<String> {
-        let mut line = String::new();
-        match (&mut self.socket).take(MAX_HEAD_BYTES).read_line(&mut line)? {
-            0 => Err(io::ErrorKind::UnexpectedEof.into()),
-            _ => Ok(line.trim().to_owned()),
-        }
+    /// Lets another thread shut the connection down.
+    pub fn socket(&self) -> &std::net::TcpStream {
+        &self.socket
     }
 }
 
 impl Read for Connection {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.unread == 0 && self.has_more_chunks {
-            let line = self.read_line()?;
-            if line == "0" {
-                self.read_line()?;
-                self.has_more_chunks = false;
-            } else if !line.is_empty() {
-                self.unread = u64::from_str_radix(&line, 16).map_err(invalid)?;
+        while self.unread.is_empty()
+            && let Some(body) = &mut self.body
+        {
+            match RUNTIME
+                .block_on(within(READ_TIMEOUT, async { body.frame().await.transpose() }))?
+            {
+                Some(frame) => self.unread = frame.into_data().unwrap_or_default(),
+                None => self.body = None,
             }
         }
-        let count = (&mut self.socket).take(self.unread).read(buffer)?;
-        if count == 0 && self.unread > 0 && !buffer.is_empty() {
-            return Err(io::ErrorKind::UnexpectedEof.into());
-        }
-        self.unread -= count as u64;
-        Ok(count)
+        (&mut self.unread).reader().read(buffer)
     }
 }
 
-fn invalid(cause: impl ToString) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, cause.to_string())
+pub(crate) async fn within<T, E: Error + Send + Sync + 'static>(
+    limit: Duration,
+    work: impl Future<Output = Result<T, E>>,
+) -> io::Result<T> {
+    let result = tokio::time::timeout(limit, work).await.map_err(|_| io::ErrorKind::TimedOut)?;
+    result.map_err(io::Error::other)
 }

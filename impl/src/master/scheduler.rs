@@ -20,7 +20,6 @@ use serde_json::{Value as Json, json};
 
 use super::frameworks::Subscriber;
 use super::{Handle, Host};
-use crate::clock;
 use crate::http::stream::EventStream;
 use crate::http::{
     Principal, Refusal, Reply, bad_request, call_type, decode, header_text, not_supported,
@@ -139,15 +138,10 @@ fn read_subscription(call: &Json, name: &str, principal: Option<Arc<str>>) -> Re
     Ok(subscription)
 }
 
-fn random_uuid() -> String {
-    let text = format!("{:016x}{:016x}", clock::random(), clock::random());
-    format!("{}-{}-4{}-8{}-{}", &text[..8], &text[8..12], &text[13..16], &text[17..20], &text[20..])
-}
-
 impl Host {
     fn subscribe(&mut self, subscription: Subscription, needs_nudges: bool) -> Reply {
         let (mut stream, mut response, closed) = EventStream::open(needs_nudges);
-        let stream_id = random_uuid();
+        let stream_id = uuid::Uuid::new_v4().to_string();
         let header = HeaderValue::from_str(&stream_id).map_err(bad_request)?;
         response.headers_mut().insert(STREAM_ID, header);
         let profile = match subscription.profile() {

@@ -139,8 +139,7 @@ fn each_chunk_of_a_stream_is_one_record() {
     let master = work.master(&[]);
     let body =
         r#"{"type":"SUBSCRIBE","subscribe":{"framework_info":{"user":"nobody","name":"raw"}}}"#;
-    let connection = master.endpoint.connect().unwrap();
-    let mut socket = connection.socket();
+    let mut socket = std::net::TcpStream::connect(&master.endpoint.address).unwrap();
     let head =
         "POST /api/v1/scheduler HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json";
     write!(socket, "{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
