@@ -3,81 +3,98 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
+/// Gives the enums their keys in a scenario file and their lists, so that a budget is one variant.
 macro_rules! budgets {
-    ($($budget:ident $name:literal)*) => {
-        /// One kind of call or fault, which a scenario allows so many times.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-        pub enum Budget {
-            $($budget),*
-        }
-
-        impl Budget {
-            /// Its key in a scenario file.
-            pub fn name(self) -> &'static str {
-                match self {
-                    $(Budget::$budget => $name),*
-                }
-            }
-        }
-    };
+    ($($kind:item)*) => {$(
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Serialize, Deserialize, EnumIter, IntoStaticStr)]
+        #[strum(serialize_all = "kebab-case")]
+        $kind
+    )*};
 }
 
+// The digest of a scenario lists its budgets in this order.
 budgets! {
-    Launch "launch" Kill "kill" Reserve "reserve" Unreserve "unreserve" Create "create"
-    CreateShared "create-shared" Destroy "destroy" Grow "grow" Shrink "shrink"
-    CreateDisk "create-disk" DestroyDisk "destroy-disk" Filter "filter" Suppress "suppress"
-    ChangeRoles "change-roles" Failover "failover" Teardown "teardown"
-    Reconcile "reconcile" Blunder "blunder"
-    SetQuota "set-quota" SetWeight "set-weight" RemoveAgent "remove-agent"
-    Disconnect "disconnect" ProviderDisconnect "provider-disconnect" AgentRestart "agent-restart"
-    ProviderRestart "provider-restart" Unreachable "unreachable" MasterFailover "master-failover"
+    /// One kind of call or fault, which a scenario allows so many times. The plain variants are a
+    /// framework's.
+    pub enum Budget {
+        #[default]
+        Launch,
+        Kill,
+        #[strum(transparent)]
+        Operation(OperationBudget),
+        Filter,
+        Suppress,
+        ChangeRoles,
+        Failover,
+        Teardown,
+        Reconcile,
+        Blunder,
+        #[strum(transparent)]
+        Operator(OperatorBudget),
+        #[strum(transparent)]
+        Fault(FaultBudget),
+    }
+
+    pub enum OperationBudget {
+        #[default]
+        Reserve,
+        Unreserve,
+        Create,
+        CreateShared,
+        Destroy,
+        Grow,
+        Shrink,
+        CreateDisk,
+        DestroyDisk,
+    }
+
+    /// The operator's calls, other than operations.
+    pub enum OperatorBudget {
+        #[default]
+        SetQuota,
+        SetWeight,
+        RemoveAgent,
+    }
+
+    pub enum FaultBudget {
+        #[default]
+        Disconnect,
+        ProviderDisconnect,
+        AgentRestart,
+        ProviderRestart,
+        Unreachable,
+        MasterFailover,
+    }
 }
 
 impl Budget {
-    pub const OF_FRAMEWORKS: &[Budget] = {
-        use Budget::*;
-        &[
-            Launch,
-            Kill,
-            Reserve,
-            Unreserve,
-            Create,
-            CreateShared,
-            Destroy,
-            Grow,
-            Shrink,
-            CreateDisk,
-            DestroyDisk,
-            Filter,
-            Suppress,
-            ChangeRoles,
-            Failover,
-            Teardown,
-            Reconcile,
-            Blunder,
-        ]
-    };
-    pub const OPERATIONS: &[Budget] = {
-        use Budget::*;
-        &[Reserve, Unreserve, Create, CreateShared, Destroy, Grow, Shrink, CreateDisk, DestroyDisk]
-    };
-    pub const OF_OPERATOR: &[Budget] = {
-        use Budget::*;
-        &[Reserve, Unreserve, Create, Destroy, SetQuota, SetWeight, RemoveAgent]
-    };
-    pub const FAULTS: &[Budget] = {
-        use Budget::*;
-        &[
-            Disconnect,
-            ProviderDisconnect,
-            AgentRestart,
-            ProviderRestart,
-            Unreachable,
-            MasterFailover,
-        ]
-    };
+    /// Its key in a scenario file.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    pub fn of_frameworks() -> Vec<Self> {
+        let is_group =
+            |it: &Self| matches!(it, Self::Operation(_) | Self::Operator(_) | Self::Fault(_));
+        let plain = Self::iter().filter(|it| !is_group(it));
+        plain.chain(OperationBudget::iter().map(Self::Operation)).collect()
+    }
+
+    pub fn of_operator() -> Vec<Self> {
+        use OperationBudget::{Create, Destroy, Reserve, Unreserve};
+
+        let operations = [Reserve, Unreserve, Create, Destroy].map(Self::Operation);
+        operations.into_iter().chain(OperatorBudget::iter().map(Self::Operator)).collect()
+    }
+
+    pub fn of_faults() -> Vec<Self> {
+        FaultBudget::iter().map(Self::Fault).collect()
+    }
 }
 
 /// Holds no zeros, so equal budgets are equal values.
@@ -122,8 +139,8 @@ impl FromIterator<(Budget, u32)> for Budgets {
 
 impl fmt::Display for Budgets {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let each = self.0.iter().map(|(budget, times)| format!("{} {times}", budget.name()));
-        let text = each.collect::<Vec<_>>().join(", ");
+        let text =
+            self.0.iter().map(|(budget, times)| format!("{} {times}", budget.name())).join(", ");
         formatter.write_str(if text.is_empty() { "nothing" } else { &text })
     }
 }

@@ -18,7 +18,7 @@ mod straight_run;
 mod symmetry;
 mod system;
 
-pub use budgets::{Budget, Budgets};
+pub use budgets::{Budget, Budgets, FaultBudget, OperationBudget, OperatorBudget};
 pub use channel::{Channel, Condition, Connection};
 pub use facts::{Fact, Status};
 pub use layout::{Actor, Layout, Route, provider_id};

@@ -9,7 +9,7 @@ use reckon_protocol::messages::{
 use reckon_protocol::{agent, allocator, master, provider};
 use serde::{Deserialize, Serialize};
 
-use crate::{Actor, Budget};
+use crate::{Actor, Budget, FaultBudget};
 
 /// What travels is delivered as it was sent, but for a grant's serial.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -138,14 +138,16 @@ pub enum Fault {
 
 impl Fault {
     pub fn budget(self) -> Budget {
-        match self {
-            Fault::Disconnect { client: Actor::Provider(..), .. } => Budget::ProviderDisconnect,
-            Fault::Disconnect { .. } => Budget::Disconnect,
-            Fault::Restart(Actor::Master) => Budget::MasterFailover,
-            Fault::Restart(Actor::Provider(..)) => Budget::ProviderRestart,
-            Fault::Restart(_) => Budget::AgentRestart,
-            Fault::Unreachable(_) => Budget::Unreachable,
-        }
+        Budget::Fault(match self {
+            Fault::Disconnect { client: Actor::Provider(..), .. } => {
+                FaultBudget::ProviderDisconnect
+            }
+            Fault::Disconnect { .. } => FaultBudget::Disconnect,
+            Fault::Restart(Actor::Master) => FaultBudget::MasterFailover,
+            Fault::Restart(Actor::Provider(..)) => FaultBudget::ProviderRestart,
+            Fault::Restart(_) => FaultBudget::AgentRestart,
+            Fault::Unreachable(_) => FaultBudget::Unreachable,
+        })
     }
 
     /// The node that carries it out.

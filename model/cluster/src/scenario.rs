@@ -5,7 +5,6 @@ mod document;
 mod read;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Write;
 
 use reckon_protocol::allocator::{Capabilities, Weight};
 use reckon_protocol::flaws::Config;
@@ -123,8 +122,7 @@ impl Scenario {
 
     /// Identifies what is searched. Formatting, names, titles and expectations do not count.
     pub fn digest(&self) -> String {
-        let digest = Sha256::digest(self.summary().join("\n"));
-        digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect()
+        format!("{:.16x}", Sha256::digest(self.summary().join("\n")))
     }
 
     /// All that decides which states there are, a line for each thing. Recorded proofs hold a
@@ -162,7 +160,7 @@ impl AgentSpec {
         let mut line = self.resources.to_string();
         for (label, list) in [("estimate", &self.estimates), ("provider", &self.providers)] {
             for resources in list {
-                let _ = write!(line, ", {label} {resources}");
+                line += &format!(", {label} {resources}");
             }
         }
         line

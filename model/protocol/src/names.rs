@@ -12,11 +12,16 @@ pub struct UnknownName {
 }
 
 impl UnknownName {
-    pub fn among<'a>(kind: &'static str, name: &str, known: impl Iterator<Item = &'a str>) -> Self {
+    pub fn among(
+        kind: &'static str,
+        name: &str,
+        known: impl IntoIterator<Item: AsRef<str>>,
+    ) -> Self {
         let name: String = name.chars().take(QUOTED_CHARS).collect();
         let lower = name.to_lowercase();
+        let known = known.into_iter().map(|it| it.as_ref().to_owned());
         let nearest =
             known.min_by_key(|it| strsim::damerau_levenshtein(&it.to_lowercase(), &lower));
-        Self { kind, name, nearest: nearest.unwrap_or_default().to_owned() }
+        Self { kind, name, nearest: nearest.unwrap_or_default() }
     }
 }

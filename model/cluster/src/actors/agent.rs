@@ -8,7 +8,9 @@ use reckon_search::Variant;
 use reckon_spec::steps::ActorStep;
 
 use super::{Choices, Draft, Variants, due, guarded, whim};
-use crate::{Actor, AgentHost, AgentSpec, Body, Budget, Care, Fault, Message, Node, provider_id};
+use crate::{
+    Actor, AgentHost, AgentSpec, Body, Budget, Care, Fault, FaultBudget, Message, Node, provider_id,
+};
 
 /// The exit status of a process that SIGKILL has ended.
 const KILLED: Exit = Exit::Code(137);
@@ -168,8 +170,8 @@ impl Run<'_> {
         let (mut after, mut out) = (self.host.agent.clone(), Outbox::default());
         guarded(&mut out, |out| cluster.config.step(&mut after, input.clone(), out));
 
-        let may_crash =
-            cluster.scenario.faults.allow(Budget::AgentRestart) && out.failure.is_none();
+        let may_crash = cluster.scenario.faults.allow(Budget::Fault(FaultBudget::AgentRestart))
+            && out.failure.is_none();
         // Before its first effect a step has done nothing, unless its input was a process's end.
         let first = usize::from(!matches!(input, Input::TaskExited(_, Exit::Code(_))));
         let places = (first..out.effects.len()).filter(|&at| outlives_a_crash(&out.effects[at]));

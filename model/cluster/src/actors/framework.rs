@@ -177,6 +177,6 @@ impl Run<'_> {
 fn budget_of(request: &Request) -> Budget {
     match request {
         Request::Launch { .. } => Budget::Launch,
-        Request::Apply { operation, .. } => menu::budget_of(operation),
+        Request::Apply { operation, .. } => Budget::Operation(menu::budget_of(operation)),
     }
 }

@@ -5,7 +5,7 @@ use reckon_protocol::resources::{
 };
 use reckon_protocol::role::Role;
 
-use crate::Budget;
+use crate::OperationBudget;
 
 pub(super) struct Menu<'a> {
     pub available: &'a Resources,
@@ -31,7 +31,7 @@ impl Menu<'_> {
     }
 
     /// Those that are valid as far as the client can tell.
-    pub fn operations(&self, budget: Budget, client: &Client) -> Vec<Operation> {
+    pub fn operations(&self, budget: OperationBudget, client: &Client) -> Vec<Operation> {
         let portions = self.portions();
         let mut operations: Vec<_> =
             portions.iter().flat_map(|part| self.candidates(budget, part, client)).collect();
@@ -42,7 +42,12 @@ impl Menu<'_> {
         operations
     }
 
-    fn candidates(&self, budget: Budget, part: &Resource, client: &Client) -> Vec<Operation> {
+    fn candidates(
+        &self,
+        budget: OperationBudget,
+        part: &Resource,
+        client: &Client,
+    ) -> Vec<Operation> {
         let reserve = |role: &Role| Operation::Reserve {
             resources: part.with_reservation(Reservation::dynamic(role.clone())).into(),
             source: None,
@@ -52,21 +57,22 @@ impl Menu<'_> {
         let grow = |addition| Operation::GrowVolume { volume: part.clone(), addition };
         let shrink = |subtract| Operation::ShrinkVolume { volume: part.clone(), subtract };
         match budget {
-            Budget::Reserve => client.roles.iter().map(reserve).collect(),
-            Budget::Unreserve => vec![Operation::Unreserve { resources: part.clone().into() }],
-            Budget::Create => vec![create(false)],
-            Budget::CreateShared => vec![create(true)],
-            Budget::Destroy => vec![Operation::Destroy { volumes: part.clone().into() }],
-            Budget::Grow => self.portions().into_iter().map(grow).collect(),
-            Budget::Shrink => {
+            OperationBudget::Reserve => client.roles.iter().map(reserve).collect(),
+            OperationBudget::Unreserve => {
+                vec![Operation::Unreserve { resources: part.clone().into() }]
+            }
+            OperationBudget::Create => vec![create(false)],
+            OperationBudget::CreateShared => vec![create(true)],
+            OperationBudget::Destroy => vec![Operation::Destroy { volumes: part.clone().into() }],
+            OperationBudget::Grow => self.portions().into_iter().map(grow).collect(),
+            OperationBudget::Shrink => {
                 self.one_unit(&part.without_volume()).amount().into_iter().map(shrink).collect()
             }
-            Budget::CreateDisk => {
+            OperationBudget::CreateDisk => {
                 let (source, target) = (part.clone(), DiskKind::Mount);
                 vec![Operation::CreateDisk { source, target, profile: None }]
             }
-            Budget::DestroyDisk => vec![Operation::DestroyDisk { source: part.clone() }],
-            _ => Vec::new(),
+            OperationBudget::DestroyDisk => vec![Operation::DestroyDisk { source: part.clone() }],
         }
     }
 
@@ -87,16 +93,16 @@ impl Menu<'_> {
 }
 
 /// The budget that pays for an operation.
-pub(super) fn budget_of(operation: &Operation) -> Budget {
+pub(super) fn budget_of(operation: &Operation) -> OperationBudget {
     match operation {
-        Operation::Reserve { .. } => Budget::Reserve,
-        Operation::Unreserve { .. } => Budget::Unreserve,
-        Operation::Create { volumes } if volumes.shared().is_empty() => Budget::Create,
-        Operation::Create { .. } => Budget::CreateShared,
-        Operation::Destroy { .. } => Budget::Destroy,
-        Operation::GrowVolume { .. } => Budget::Grow,
-        Operation::ShrinkVolume { .. } => Budget::Shrink,
-        Operation::CreateDisk { .. } => Budget::CreateDisk,
-        Operation::DestroyDisk { .. } => Budget::DestroyDisk,
+        Operation::Reserve { .. } => OperationBudget::Reserve,
+        Operation::Unreserve { .. } => OperationBudget::Unreserve,
+        Operation::Create { volumes } if volumes.shared().is_empty() => OperationBudget::Create,
+        Operation::Create { .. } => OperationBudget::CreateShared,
+        Operation::Destroy { .. } => OperationBudget::Destroy,
+        Operation::GrowVolume { .. } => OperationBudget::Grow,
+        Operation::ShrinkVolume { .. } => OperationBudget::Shrink,
+        Operation::CreateDisk { .. } => OperationBudget::CreateDisk,
+        Operation::DestroyDisk { .. } => OperationBudget::DestroyDisk,
     }
 }

@@ -7,37 +7,44 @@ use reckon_protocol::master::{OperatorCall, RegistryStatus};
 use reckon_protocol::quota::Quota;
 use reckon_protocol::resources::{Amount, Caller, Resource};
 use reckon_protocol::role::Role;
+use strum::IntoEnumIterator;
 
 use super::menu::{self, Client, Menu};
-use crate::{Budget, Cluster, MasterHost, Scenario};
+use crate::{Budget, Cluster, MasterHost, OperationBudget, OperatorBudget, Scenario};
 
 pub(super) fn calls(cluster: &Cluster, host: &MasterHost) -> Vec<OperatorCall> {
     let scenario = &cluster.scenario;
     let of_budget = |budget| match budget {
-        Budget::RemoveAgent => {
+        OperatorBudget::RemoveAgent => {
             let known = host.master.registry.agents.iter();
             let present = known.filter(|&(_, &standing)| standing != RegistryStatus::Gone);
             present.map(|(&agent, _)| OperatorCall::RemoveAgent(agent)).collect()
         }
-        Budget::SetQuota => quota_changes(scenario, host),
-        Budget::SetWeight => weight_changes(scenario, host),
-        _ => operations(scenario, host, budget),
+        OperatorBudget::SetQuota => quota_changes(scenario, host),
+        OperatorBudget::SetWeight => weight_changes(scenario, host),
     };
-    host.operator.unspent().flat_map(of_budget).collect()
+    let kinds = OperationBudget::iter().filter(|&it| host.operator.allow(Budget::Operation(it)));
+    let others = OperatorBudget::iter().filter(|&it| host.operator.allow(Budget::Operator(it)));
+    kinds.flat_map(|it| operations(scenario, host, it)).chain(others.flat_map(of_budget)).collect()
 }
 
 pub(super) fn budget_of(call: &OperatorCall) -> Budget {
     match call {
-        OperatorCall::Apply { operation, .. } => menu::budget_of(operation),
-        OperatorCall::RemoveAgent(_) => Budget::RemoveAgent,
-        OperatorCall::SetQuota { .. } => Budget::SetQuota,
-        OperatorCall::SetWeight(..) => Budget::SetWeight,
+        OperatorCall::Apply { operation, .. } => Budget::Operation(menu::budget_of(operation)),
+        OperatorCall::RemoveAgent(_) => Budget::Operator(OperatorBudget::RemoveAgent),
+        OperatorCall::SetQuota { .. } => Budget::Operator(OperatorBudget::SetQuota),
+        OperatorCall::SetWeight(..) => Budget::Operator(OperatorBudget::SetWeight),
     }
 }
 
 /// On anything in the view, be it free, offered or in use.
-fn operations(scenario: &Scenario, host: &MasterHost, budget: Budget) -> Vec<OperatorCall> {
-    let created = scenario.operator.left(Budget::Create) - host.operator.left(Budget::Create);
+fn operations(
+    scenario: &Scenario,
+    host: &MasterHost,
+    budget: OperationBudget,
+) -> Vec<OperatorCall> {
+    let create = Budget::Operation(OperationBudget::Create);
+    let created = scenario.operator.left(create) - host.operator.left(create);
     let volume = format!("volume-0-{}", created + 1);
     let roles = Vec::from_iter(roles(scenario));
     let client = Client { caller: &Caller::default(), roles: &roles, volume: &volume };

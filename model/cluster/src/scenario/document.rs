@@ -1,13 +1,13 @@
-//! Reads TOML values so that every complaint names its line.
+//! Reads TOML values so that every complaint names its line and its key.
+//!
+//! Serde's derives would need more code than this to say as much.
 
 use std::fmt::Display;
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 
+use reckon_protocol::names::UnknownName;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
-
-/// How much of a bad name an error repeats.
-const QUOTED_CHARS: usize = 80;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: {message}")]
@@ -22,13 +22,8 @@ pub(super) type Result<T> = std::result::Result<T, ScenarioError>;
 impl ScenarioError {
     pub(super) fn at(source: &[u8], offset: usize, message: impl Display) -> Self {
         let line = 1 + source.iter().take(offset).filter(|&&byte| byte == b'\n').count();
-        Self { line, message: message.to_string() }
+        Self { line, message: message.to_string().replace(char::is_control, "\u{fffd}") }
     }
-}
-
-pub(super) struct Document<'a> {
-    source: &'a str,
-    root: Spanned<DeValue<'a>>,
 }
 
 /// A value, with the key that it stands under.
@@ -42,19 +37,13 @@ pub(super) struct Item<'a> {
 /// A table whose keys are all known.
 pub(super) struct Table<'a>(Vec<Item<'a>>);
 
-impl<'a> Document<'a> {
-    pub fn parse(source: &'a str) -> Result<Self> {
-        let table = DeTable::parse(source).map_err(|error| {
-            let Range { start, .. } = error.span().unwrap_or_default();
-            let message = format!("this is not valid TOML: {}", error.message());
-            ScenarioError::at(source.as_bytes(), start, message)
-        })?;
-        Ok(Self { source, root: Spanned::new(0..0, DeValue::Table(table.into_inner())) })
-    }
-
-    pub fn root(&self) -> Item<'_> {
-        Item { source: self.source, key: "", value: &self.root }
-    }
+/// Parses the text, and hands its top table to `read`.
+pub(super) fn read<T>(source: &str, read: impl FnOnce(Item) -> Result<T>) -> Result<T> {
+    let table = DeTable::parse(source).map_err(|error| {
+        let message = format!("this is not valid TOML: {}", error.message());
+        ScenarioError::at(source.as_bytes(), error.span().unwrap_or_default().start, message)
+    })?;
+    read(Item { source, key: "", value: &Spanned::new(0..0, DeValue::Table(table.into_inner())) })
 }
 
 impl<'a> Item<'a> {
@@ -64,11 +53,11 @@ impl<'a> Item<'a> {
 
     /// Gives another parser's complaint its place.
     pub fn blame<T>(self, result: std::result::Result<T, impl Display>) -> Result<T> {
-        result.map_err(|error| self.error(format!("bad `{}`: {error}", quoted(self.key))))
+        result.map_err(|error| self.error(format!("bad `{}`: {error}", self.key)))
     }
 
     fn must_be(self, wanted: impl Display) -> ScenarioError {
-        self.error(format!("`{}` must be {wanted}", quoted(self.key)))
+        self.error(format!("`{}` must be {wanted}", self.key))
     }
 
     /// The entries of a table, in the file's order.
@@ -81,7 +70,7 @@ impl<'a> Item<'a> {
             table.iter().map(|(key, value)| item(key.get_ref(), value)).collect();
         items.sort_by_key(|item| (item.key, item.value.span().start));
         if let Some(pair) = items.windows(2).find(|pair| pair[0].key == pair[1].key) {
-            return Err(pair[1].error(format!("`{}` is given twice", quoted(pair[1].key))));
+            return Err(pair[1].error(format!("`{}` is given twice", pair[1].key)));
         }
         items.sort_by_key(|item| item.value.span().start);
         Ok(items)
@@ -90,7 +79,7 @@ impl<'a> Item<'a> {
     pub fn table(self, known: &[&str]) -> Result<Table<'a>> {
         let items = self.entries()?;
         match items.iter().find(|item| !known.contains(&item.key)) {
-            Some(item) => Err(item.error(unknown("key", item.key, known))),
+            Some(item) => Err(item.error(UnknownName::among("key", item.key, known))),
             None => Ok(Table(items)),
         }
     }
@@ -111,10 +100,10 @@ impl<'a> Item<'a> {
     }
 
     /// Text that is one of the known names of a `kind` of thing.
-    pub fn name(self, kind: &str, known: &[&str]) -> Result<&'a str> {
+    pub fn name(self, kind: &'static str, known: &[&str]) -> Result<&'a str> {
         match self.text()? {
             name if known.contains(&name) => Ok(name),
-            name => Err(self.error(unknown(kind, name, known))),
+            name => Err(self.error(UnknownName::among(kind, name, known))),
         }
     }
 
@@ -171,17 +160,4 @@ impl<'a> Table<'a> {
     ) -> Result<Vec<T>> {
         self.or_default(key, |item| item.list(most)?.into_iter().map(read).collect())
     }
-}
-
-fn unknown(kind: &str, name: &str, known: &[&str]) -> String {
-    let name = quoted(name);
-    let lower = name.to_lowercase();
-    let nearest = known.iter().min_by_key(|known| strsim::damerau_levenshtein(known, &lower));
-    format!("unknown {kind} `{name}`; the nearest is `{}`", nearest.unwrap_or(&""))
-}
-
-/// A user's name, short and with nothing that a terminal would obey.
-fn quoted(name: &str) -> String {
-    let shown = |letter: char| if letter.is_control() { '\u{fffd}' } else { letter };
-    name.chars().take(QUOTED_CHARS).map(shown).collect()
 }

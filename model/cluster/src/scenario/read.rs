@@ -13,7 +13,7 @@ use reckon_protocol::resources::{
 use reckon_protocol::role::Role;
 use reckon_spec::Kind;
 
-use super::document::{Document, Item, Result, ScenarioError, Table};
+use super::document::{self, Item, Result, ScenarioError, Table};
 use super::{AgentSpec, Bounds, Finds, FrameworkSpec, RoleSpec, Scenario, breadth};
 use crate::{Budget, Budgets, provider_id};
 
@@ -32,41 +32,30 @@ const MAX_REQUESTS: usize = 4;
 /// Of `[[finds]]`, and of each list of names.
 const MAX_NAMES: usize = 256;
 
-const KEYS: &[&str] = &[
-    "version",
-    "title",
-    "unit",
-    "allocator",
-    "min-allocatable",
-    "deep",
-    "liveness",
-    "witnesses",
-    "agents",
-    "frameworks",
-    "operator",
-    "roles",
-    "faults",
-    "bounds",
-    "finds",
-];
+const KEYS: &str = "version title unit allocator min-allocatable deep liveness witnesses agents \
+                    frameworks operator roles faults bounds finds";
 
 impl Scenario {
     /// `name` is the file's, without its folder and its ending.
     pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self> {
-        check_size(bytes)?;
+        if bytes.len() > MAX_FILE_BYTES {
+            let message = format!("a scenario file may have at most {MAX_FILE_BYTES} bytes");
+            return Err(ScenarioError::at(bytes, 0, message));
+        }
         let text = str::from_utf8(bytes).map_err(|error| {
             ScenarioError::at(bytes, error.valid_up_to(), "this is not text in UTF-8")
         })?;
-        Self::parse(name, text)
+        document::read(text.trim_start_matches('\u{feff}'), |root| Self::read(name, root))
     }
 
     pub fn parse(name: &str, text: &str) -> Result<Self> {
-        check_size(text.as_bytes())?;
-        let document = Document::parse(text.trim_start_matches('\u{feff}'))?;
-        let root = document.root();
+        Self::from_bytes(name, text.as_bytes())
+    }
+
+    fn read(name: &str, root: Item) -> Result<Self> {
         // First, since a newer file may well have keys that are unknown here.
         root.entries()?.into_iter().filter(|item| item.key == "version").try_for_each(version)?;
-        let file = root.table(KEYS)?;
+        let file = root.table(&Vec::from_iter(KEYS.split(' ')))?;
         let agents = counted(&file, "agents", MAX_AGENTS, agent)?;
         if agents.is_empty() {
             return Err(root.error("there is no agent; add an `[[agents]]` table with `resources`"));
@@ -83,10 +72,10 @@ impl Scenario {
             agents,
             frameworks: counted(&file, "frameworks", MAX_FRAMEWORKS, framework)?,
             operator: file.or_default("operator", |item| {
-                item.table(&["may"])?.or_default("may", |may| budgets(may, Budget::OF_OPERATOR))
+                item.table(&["may"])?.or_default("may", |may| budgets(may, &Budget::of_operator()))
             })?,
             roles: file.or_default("roles", roles)?,
-            faults: file.or_default("faults", |item| budgets(item, Budget::FAULTS))?,
+            faults: file.or_default("faults", |item| budgets(item, &Budget::of_faults()))?,
             bounds: file.or_default("bounds", bounds)?,
             finds: file.each("finds", MAX_NAMES, finds)?,
             deep: file.or_default("deep", Item::flag)?,
@@ -98,14 +87,6 @@ impl Scenario {
         breadth::of_accepts(&scenario).map_err(|cause| blame("bounds", cause))?;
         Ok(scenario)
     }
-}
-
-fn check_size(bytes: &[u8]) -> Result<()> {
-    if bytes.len() > MAX_FILE_BYTES {
-        let message = format!("a scenario file may have at most {MAX_FILE_BYTES} bytes");
-        return Err(ScenarioError::at(bytes, 0, message));
-    }
-    Ok(())
 }
 
 fn version(item: Item) -> Result<()> {
@@ -198,7 +179,7 @@ fn framework(item: Item<'_>) -> Result<(Table<'_>, FrameworkSpec)> {
         refinement: true,
         gpus: false,
     };
-    let may = table.or_default("may", |may| budgets(may, Budget::OF_FRAMEWORKS))?;
+    let may = table.or_default("may", |may| budgets(may, &Budget::of_frameworks()))?;
     Ok((table, FrameworkSpec { roles, capabilities, may }))
 }
 

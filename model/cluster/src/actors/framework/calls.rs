@@ -8,11 +8,14 @@ use reckon_protocol::ids::{AgentId, FrameworkId, OfferId};
 use reckon_protocol::messages::{FrameworkCall, Request};
 use reckon_protocol::resources::{Caller, Resources};
 use reckon_protocol::role::Role;
+use strum::IntoEnumIterator;
 
 use super::{blunders, budget_of};
 use crate::actors::menu::{Client, Menu};
 use crate::actors::{Choices, whim};
-use crate::{Budget, Budgets, Framework, FrameworkSpec, Message, Presence, Scenario};
+use crate::{
+    Budget, Budgets, Framework, FrameworkSpec, Message, OperationBudget, Presence, Scenario,
+};
 
 /// The model has no clock, so the length means nothing: a filter may expire at any step, or never.
 const FILTER: Duration = Duration::from_secs(3600);
@@ -145,14 +148,16 @@ impl Chooser<'_> {
             };
             return menu.launches().into_iter().map(request).collect();
         }
+        let Budget::Operation(budget) = budget else { return Vec::new() };
         let may_share = self.spec.capabilities.shared;
         let caller = Caller { role: Some(plan.role.clone()), principal: None, may_share };
-        let volume =
-            format!("volume-{}-{}", self.id.0, next(&[Budget::Create, Budget::CreateShared]));
+        let creates =
+            [OperationBudget::Create, OperationBudget::CreateShared].map(Budget::Operation);
+        let volume = format!("volume-{}-{}", self.id.0, next(&creates));
         let roles = std::slice::from_ref(plan.role);
         let operations =
             menu.operations(budget, &Client { caller: &caller, roles, volume: &volume });
-        let serial = next(Budget::OPERATIONS);
+        let serial = next(&Vec::from_iter(OperationBudget::iter().map(Budget::Operation)));
         let request = |operation| Request::Apply { serial, feedback: None, operation };
         operations.into_iter().map(request).collect()
     }
