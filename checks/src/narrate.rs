@@ -1,5 +1,8 @@
 //! Turns a trace of the model into a [`Transcript`], in Mesos's words.
 
+// A new message, input or effect must fail to build until it has its words.
+#![deny(clippy::wildcard_enum_match_arm)]
+
 mod arrows;
 pub mod events;
 pub mod journal;

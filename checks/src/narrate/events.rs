@@ -167,7 +167,9 @@ pub fn of_allocator(input: &allocator::Input) -> Label {
     match input {
         Call(call) => from_peer(messages::call(call)),
         Cycle { .. } | ShuffledCycle { .. } => label(&Message::Cycle),
-        Expire(_) => local(input, "filter expires"),
+        Expire(it) => {
+            local(format!("the filter of {} expires", messages::filter(it)), "filter expires")
+        }
     }
 }
 

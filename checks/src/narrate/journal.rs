@@ -40,35 +40,40 @@ fn step(replayed: &Replayed) -> Step {
     Step { actor, event, sent: sent(&replayed.sent, &node), ..Step::default() }
 }
 
+/// The messages among the effects.
 fn sent(effects: &Effects, node: &str) -> Vec<Sent> {
     let to = |to: &dyn std::fmt::Display, message| Some(Sent { to: to.to_string(), message });
     match effects {
         Effects::Nothing => Vec::new(),
-        Effects::Master(effects) => Vec::from_iter(effects.iter().filter_map(|it| match it {
-            master::Effect::ToAllocator(call) => to(&"allocator", messages::call(call)),
-            master::Effect::ToAgent { agent, message, .. } => {
-                to(agent, messages::to_agent(message))
+        Effects::Master(effects) => Vec::from_iter(effects.iter().filter_map(|effect| {
+            use master::Effect::*;
+            match effect {
+                ToAllocator(call) => to(&"allocator", messages::call(call)),
+                ToAgent { agent, message, .. } => to(agent, messages::to_agent(message)),
+                ToFramework { framework, event, .. } => {
+                    to(framework, messages::framework_event(event))
+                }
+                ToOperator { reply, .. } => to(&"operator", messages::operator_reply(reply)),
+                CloseAgent { .. } | CloseFramework { .. } | WriteRegistry(_) | Defer(_) => None,
             }
-            master::Effect::ToFramework { framework, event, .. } => {
-                to(framework, messages::framework_event(event))
-            }
-            master::Effect::ToOperator { reply, .. } => {
-                to(&"operator", messages::operator_reply(reply))
-            }
-            _ => None,
         })),
         Effects::Allocator(effects) => Vec::from_iter(effects.iter().filter_map(|it| match it {
             allocator::Effect::Grant(grant) => to(&"master", messages::grant(grant)),
             allocator::Effect::StartTimer { .. } => None,
         })),
-        Effects::Agent(effects) => Vec::from_iter(effects.iter().filter_map(|it| match it {
-            agent::Effect::ToMaster(message) => to(&"master", messages::from_agent(message)),
-            agent::Effect::ToProvider(id, message) => to(id, messages::to_owner(message)),
-            _ => None,
+        Effects::Agent(effects) => Vec::from_iter(effects.iter().filter_map(|effect| {
+            use agent::Effect::*;
+            match effect {
+                ToMaster(message) => to(&"master", messages::from_agent(message)),
+                ToProvider(id, message) => to(id, messages::to_owner(message)),
+                PrepareTask(_) | StartTask(_) | StopTask(_) | WatchTask(_) => None,
+                Store(_) | MakeVolumes(_) | KeepVolumes(_) | Exit => None,
+            }
         })),
         Effects::Provider(effects) => Vec::from_iter(effects.iter().filter_map(|it| match it {
             provider::Effect::ToAgent(message) => to(&node, messages::from_provider(message)),
-            _ => None,
+            provider::Effect::Store(_) | provider::Effect::ConvertDisk { .. } => None,
+            provider::Effect::MakeVolumes(_) | provider::Effect::KeepVolumes(_) => None,
         })),
     }
 }

@@ -109,10 +109,7 @@ impl Entries {
             self.note(format!("quota of {role}"), quota);
         }
         for (filter, number) in allocator.filters().zip(1..) {
-            self.note(
-                format!("filter {number}"),
-                format!("{} on {}", filter.refused, filter.agent),
-            );
+            self.note(format!("filter {number}"), messages::filter(filter));
         }
     }
 

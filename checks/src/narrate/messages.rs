@@ -5,7 +5,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use reckon_protocol::allocator::{Allocation, Call, Grant, Profile, Weight};
+use reckon_protocol::allocator::{Allocation, Call, Filter, Grant, Profile, Weight};
 use reckon_protocol::master::{OperatorCall, OperatorReply, RegistryChange, RegistryStatus};
 use reckon_protocol::messages::{
     FrameworkCall, FrameworkEvent, FromAgent, FromProvider, OperationStatus, OperationUpdate,
@@ -204,6 +204,10 @@ pub fn status(status: RegistryStatus) -> &'static str {
 
 pub fn allocation(Allocation { framework, role, resources }: &Allocation) -> String {
     format!("{resources} to {framework} as {role}")
+}
+
+pub fn filter(Filter { refused, agent, .. }: &Filter) -> String {
+    format!("{} for {} as {} on {agent}", refused.resources, refused.framework, refused.role)
 }
 
 pub fn profile(Profile { roles, suppressed, capabilities, .. }: &Profile) -> String {

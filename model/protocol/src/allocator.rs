@@ -8,7 +8,6 @@ mod agents;
 mod books;
 mod calls;
 mod cycle;
-mod display;
 mod filters;
 mod frameworks;
 mod index;

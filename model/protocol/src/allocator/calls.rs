@@ -144,9 +144,7 @@ pub struct Profile {
     pub min_allocatable: BTreeMap<Role, Vec<Quantities>>,
 }
 
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Capabilities {
     pub shared: bool,
     pub revocable: bool,

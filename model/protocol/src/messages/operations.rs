@@ -28,6 +28,8 @@ pub struct OperationSpec {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(strum::IntoStaticStr)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE", prefix = "OPERATION_")]
 pub enum OperationState {
     Pending,
     Finished,
@@ -54,16 +56,7 @@ pub struct OperationStatus {
 impl OperationState {
     /// As Mesos spells it.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Pending => "OPERATION_PENDING",
-            Self::Finished => "OPERATION_FINISHED",
-            Self::Failed => "OPERATION_FAILED",
-            Self::Error => "OPERATION_ERROR",
-            Self::Dropped => "OPERATION_DROPPED",
-            Self::GoneByOperator => "OPERATION_GONE_BY_OPERATOR",
-            Self::Unreachable => "OPERATION_UNREACHABLE",
-            Self::Unknown => "OPERATION_UNKNOWN",
-        }
+        self.into()
     }
 
     pub fn because(self, reason: Reason) -> OperationStatus {

@@ -30,6 +30,8 @@ impl TaskSpec {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(strum::IntoStaticStr)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE", prefix = "TASK_")]
 pub enum TaskState {
     /// Accepted, and not yet started.
     Staging,
@@ -53,19 +55,7 @@ pub enum TaskState {
 impl TaskState {
     /// As Mesos spells it.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Staging => "TASK_STAGING",
-            Self::Running => "TASK_RUNNING",
-            Self::Finished => "TASK_FINISHED",
-            Self::Failed => "TASK_FAILED",
-            Self::Killed => "TASK_KILLED",
-            Self::Error => "TASK_ERROR",
-            Self::Dropped => "TASK_DROPPED",
-            Self::Gone => "TASK_GONE",
-            Self::GoneByOperator => "TASK_GONE_BY_OPERATOR",
-            Self::Unreachable => "TASK_UNREACHABLE",
-            Self::Unknown => "TASK_UNKNOWN",
-        }
+        self.into()
     }
 
     /// Whether the task holds its resources.

@@ -8,9 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{ResourceError, Result, ensure, invalid};
 
 /// A number of thousandths, as Mesos rounds its scalars.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Amount(u64);
 
 impl Amount {

@@ -39,6 +39,8 @@ pub struct Label {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(strum::Display, strum::EnumString)]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum DiskKind {
     Path,
     Mount,
@@ -143,17 +145,6 @@ impl DiskSource {
     /// Unformatted capacity of one profile, as a provider offers it.
     pub fn raw(profile: &str) -> Self {
         Self { profile: Some(profile.into()), ..Self::new(DiskKind::Raw) }
-    }
-}
-
-impl fmt::Display for DiskKind {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Path => "PATH",
-            Self::Mount => "MOUNT",
-            Self::Block => "BLOCK",
-            Self::Raw => "RAW",
-        })
     }
 }
 

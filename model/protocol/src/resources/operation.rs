@@ -15,6 +15,8 @@ pub struct Conversion {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(strum::IntoStaticStr)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum Operation {
     /// `resources` are as they will be. An operator may give a `source` to move a reservation;
     /// otherwise the input is `resources` with the top reservation popped.
@@ -53,16 +55,7 @@ pub enum Operation {
 impl Operation {
     /// Mesos's name for the operation's type.
     pub fn name(&self) -> &'static str {
-        match self {
-            Self::Reserve { .. } => "RESERVE",
-            Self::Unreserve { .. } => "UNRESERVE",
-            Self::Create { .. } => "CREATE",
-            Self::Destroy { .. } => "DESTROY",
-            Self::GrowVolume { .. } => "GROW_VOLUME",
-            Self::ShrinkVolume { .. } => "SHRINK_VOLUME",
-            Self::CreateDisk { .. } => "CREATE_DISK",
-            Self::DestroyDisk { .. } => "DESTROY_DISK",
-        }
+        self.into()
     }
 
     /// Whether the master can compute the result, and so applies it at once.

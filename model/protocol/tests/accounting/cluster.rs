@@ -160,7 +160,7 @@ impl Dice {
 pub fn step(allocator: &mut Allocator, input: Input) -> Vec<Effect> {
     let mut out = Outbox::default();
     Config::default().step(allocator, input.clone(), &mut out);
-    assert_eq!(out.failure, None, "{input}");
+    assert_eq!(out.failure, None, "{input:?}");
     out.effects
 }
 

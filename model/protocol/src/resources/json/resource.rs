@@ -157,10 +157,7 @@ fn read_disk(mut resource: Resource, disk: &Json, shared: bool) -> Result<Resour
 }
 
 pub(super) fn disk_kind(name: &str) -> Result<DiskKind> {
-    [DiskKind::Path, DiskKind::Mount, DiskKind::Block, DiskKind::Raw]
-        .into_iter()
-        .find(|kind| kind.to_string() == name)
-        .ok_or_else(|| invalid("a disk's type must be PATH, MOUNT, BLOCK or RAW"))
+    name.parse().map_err(|_| invalid("a disk's type must be PATH, MOUNT, BLOCK or RAW"))
 }
 
 fn read_source(json: &Json) -> Result<DiskSource> {
