@@ -50,6 +50,7 @@ use serde::{Deserialize, Serialize};
 pub use layer::{About, Origin};
 pub use step::Actor;
 
+use crate::names::UnknownName;
 use crate::outbox::Outbox;
 
 /// A later flaw's layer goes around an earlier one's.
@@ -102,24 +103,6 @@ impl fmt::Display for Flaw {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("unknown {kind} `{name}`; the nearest is `{nearest}`")]
-pub struct UnknownName {
-    pub kind: &'static str,
-    pub name: String,
-    pub nearest: &'static str,
-}
-
-impl UnknownName {
-    fn among(kind: &'static str, name: &str, known: impl Iterator<Item = &'static str>) -> Self {
-        // A name far longer than any known one would only make the comparison slow.
-        let name: String = name.chars().take(80).collect();
-        let lower = name.to_lowercase();
-        let nearest = known.min_by_key(|known| strsim::levenshtein(&known.to_lowercase(), &lower));
-        Self { kind, name, nearest: nearest.unwrap_or_default() }
-    }
-}
-
 /// Which switches are on. The default is the reference protocol. It is stored as a list of names.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(into = "Vec<String>", try_from = "Vec<String>")]
@@ -134,7 +117,7 @@ impl Config {
         match name.trim() {
             "reference" => Ok(Self::default()),
             "mesos-1.11" => Ok(Flaw::all().filter(|flaw| flaw.about().in_mesos_1_11).collect()),
-            other => Err(UnknownName::among("protocol", other, Self::PROTOCOLS.into_iter())),
+            other => Err(UnknownName::among("protocol", other, Self::PROTOCOLS)),
         }
     }
 
