@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs `check` from this repository's git URL and from packages built here, and runs each in
-# an empty folder. It builds twice in release mode, so CI leaves it out.
+# an empty folder. The two builds share their dependencies.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 export CARGO_TARGET_DIR=$PWD/target/install
@@ -22,8 +22,9 @@ for package in "$CARGO_TARGET_DIR"/package/*.crate; do
 done
 # The packages name each other by version, and are in no registry.
 patches=()
-for name in protocol journal version-1 search cluster; do
-    patches+=(--config "patch.crates-io.reckon-$name.path='$(echo "$scratch/reckon-$name"-*)'")
+for folder in "$scratch"/reckon-[a-z]*; do
+    name=$(basename "${folder%-*}")
+    [ "$name" = reckon-check ] || patches+=(--config "patch.crates-io.$name.path='$folder'")
 done
 cargo install --quiet "${patches[@]}" --path "$scratch"/reckon-check-* --root "$scratch/package"
 suite_passes "$scratch/package"

@@ -20,16 +20,8 @@ WORK = ROOT / "target" / "mutants"
 TREE = WORK / "tree"
 
 IN_SCOPE = re.compile(r"model/protocol/src/(master|allocator|agent|provider|owner)\b")
-FORMATS_TEXT = re.compile(r"display\.rs|replace (failed_in|invalid) ")
-FLAW_FUNCTIONS = re.compile(
-    r"\b(abandon_task|rescind_one_copy|replaces_at_once|replace_total"
-    r"|quota_sorter_misses|lacks_surplus|withdrawn)\b"
-)
-# A switch, or a variable that is false or unused unless one is on.
-FLAW_WORDS = re.compile(
-    r"Flaw::|\b(at_once|keeps_view|overtakes|omits_pending|misses|holds_it|is_unchanged"
-    r"|is_new_role|replaced)\b"
-)
+# Two functions only word a complaint, and only flaws call `replace_total`.
+LEFT_OUT = re.compile(r"replace (failed_in|invalid) |\breplace_total\b")
 
 SWITCH = """
 static MUTANT: std::sync::LazyLock<Option<usize>> =
@@ -42,35 +34,11 @@ PATIENCE_SECONDS = 90
 Mutant = dict[str, Any]
 
 
-def lines_serving_flaws(source: str) -> set[int]:
-    """Lines that name a switch, and the blocks that run only with one on."""
-    serving: set[int] = set()
-    closing = None
-    for number, line in enumerate(source.splitlines(), 1):
-        if closing is not None or FLAW_WORDS.search(line):
-            serving.add(number)
-        guard = re.match(r"(\s*)if config\.has\(", line)
-        if closing is None and guard:
-            closing = guard[1] + "}"
-        elif closing is not None and line.startswith(closing):
-            closing = None
-    return serving
-
-
-def serves_a_flaw(mutant: Mutant) -> bool:
-    if FLAW_FUNCTIONS.search((mutant["function"] or {}).get("function_name", "")):
-        return True
-    lines = lines_serving_flaws((ROOT / mutant["file"]).read_text())
-    return mutant["genre"] != "FnValue" and mutant["span"]["start"]["line"] in lines
-
-
 def candidates(listed: list[Mutant], seed: int) -> list[Mutant]:
     chosen = [
         mutant
         for mutant in sorted(listed, key=lambda mutant: str(mutant["name"]))
-        if IN_SCOPE.match(mutant["file"])
-        and not FORMATS_TEXT.search(mutant["name"])
-        and not serves_a_flaw(mutant)
+        if IN_SCOPE.match(mutant["file"]) and not LEFT_OUT.search(mutant["name"])
     ]
     random.Random(seed).shuffle(chosen)
     return [mutant | {"number": number} for number, mutant in enumerate(chosen)]

@@ -23,7 +23,7 @@ try() {
     echo
 }
 
-try owner.rs 's/\(version != self.version\) && \(!config.has(.*)\)/\2 \&\& \1/' \
+try owner.rs 's/version != self.version/self.version != version/' \
     0 '^unchanged'
 try master/operator.rs 's/let constrains = .*/let constrains = true;/' \
     1 '^still safe'
