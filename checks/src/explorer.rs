@@ -17,6 +17,8 @@ use crate::transcript::Change;
 pub struct Explorer {
     plain: Plain<Cluster>,
     properties: Vec<Property>,
+    /// The same, as the search has them.
+    listed: Vec<reckon_search::Property>,
     /// A run that never settles shows in no single state, so the one that was found is kept.
     found: Option<Failure>,
 }
@@ -39,8 +41,11 @@ impl Explorer {
             [] => it.kind != Kind::Sometimes,
             _ => named.contains(it),
         };
-        let properties = reckon_spec::properties().iter().copied().filter(is_shown).collect();
-        Self { plain: Plain::new(cluster), properties, found }
+        let properties: Vec<_> =
+            reckon_spec::properties().iter().copied().filter(is_shown).collect();
+        let plain = Plain::new(cluster);
+        let listed = properties.iter().map(|it| plain.judge.properties[it.id()]).collect();
+        Self { plain, properties, listed, found }
     }
 
     fn state(&self, visit: Visit<Cluster>) -> State {
@@ -49,8 +54,12 @@ impl Explorer {
 }
 
 impl Judged for Explorer {
+    fn listed(&self) -> &[reckon_search::Property] {
+        &self.listed
+    }
+
     fn verdict(&self, property: PropertyId, state: &State) -> Verdict {
-        self.plain.verdict(property, &state.visit)
+        self.plain.verdict(self.properties[property].id(), &state.visit)
     }
 }
 
@@ -74,14 +83,7 @@ impl Model for Explorer {
     }
 
     fn properties(&self) -> Vec<stateright::Property<Self>> {
-        let is_hidden = |name: &str| {
-            reckon_spec::properties()
-                .iter()
-                .any(|it| it.name == name && !self.properties.contains(it))
-        };
-        let mut all = reckon_search::stateright_properties(&self.plain.judge.properties);
-        all.retain(|property| !is_hidden(property.name));
-        all
+        reckon_search::stateright_properties(self)
     }
 
     fn format_step(&self, before: &State, Action(after): Action) -> Option<String> {

@@ -25,7 +25,7 @@ use self::interner::{Interner, to_id};
 use self::memo::{Memo, pair};
 use self::source::{Source, Typed};
 use self::symmetry::Group;
-use crate::property::{Kind, Property, PropertySet, Verdict, of_kind};
+use crate::property::{Property, PropertyId, PropertySet, binding, sort_verdicts};
 use crate::system::{Outcome, System};
 
 /// A cell's position in a state: nodes, then channels.
@@ -41,6 +41,20 @@ fn bit(slot: Slot) -> Slots {
     1 << (slot % 64)
 }
 
+/// The positions of the bits that are set.
+#[inline]
+fn members(mut set: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let least = (set != 0).then(|| set.trailing_zeros() as usize);
+        set &= set.wrapping_sub(1);
+        least
+    })
+}
+
+/// The number of a set of properties. It is one word, however many properties there are.
+pub(crate) type SetId = u32;
+pub(crate) const EMPTY: SetId = 0;
+
 pub(crate) struct Graph {
     source: Box<dyn Source>,
     values: Arc<Values>,
@@ -55,6 +69,9 @@ pub(crate) struct Graph {
     steps: [Memo; 2],
     variants: boxcar::Vec<Box<[Variant]>>,
     marks: Interner<Marks>,
+    sets: Interner<PropertySet>,
+    /// By a set and a property: the set with that property.
+    insertions: Memo,
     pushes: Memo,
     completions: Memo,
     views: Memo,
@@ -73,8 +90,8 @@ struct Known {
     place: u32,
     /// A position in the source's lists of facts, unless it has none.
     facts: OnceLock<Option<u32>>,
-    /// Of the checks that read nothing else.
-    judgement: OnceLock<Judgement>,
+    /// What holds and what is violated, by the checks that read nothing else.
+    judgement: OnceLock<(SetId, SetId)>,
     /// As the system gives them, and closed under its symmetries.
     moves: [OnceLock<Box<[Move]>>; 2],
     /// The value under each symmetry.
@@ -112,7 +129,7 @@ struct Variant {
     pushes: Box<[(u32, MessageId)]>,
     direct: Box<[Input]>,
     touched: Slots,
-    violated: PropertySet,
+    violated: SetId,
     bounded: bool,
 }
 
@@ -121,30 +138,6 @@ struct Variant {
 struct Marks {
     outcomes: Vec<Outcome>,
     held: PropertySet,
-}
-
-/// Which properties had something to judge and held, and which were violated.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Judgement {
-    pub held: PropertySet,
-    pub violated: PropertySet,
-}
-
-impl Judgement {
-    /// From one verdict for each property.
-    pub fn of(verdicts: &[Verdict]) -> Self {
-        let mut judgement = Judgement::default();
-        verdicts.iter().enumerate().for_each(|(id, verdict)| judgement.note(id, verdict));
-        judgement
-    }
-
-    pub fn note(&mut self, property: usize, verdict: &Verdict) {
-        match verdict {
-            Verdict::Nothing => {}
-            Verdict::Holds => self.held |= 1 << property,
-            Verdict::Violated(_) => self.violated |= 1 << property,
-        }
-    }
 }
 
 /// What a search has come across.
@@ -158,7 +151,7 @@ pub(crate) struct Tally {
 
 impl Tally {
     pub fn add(&mut self, other: &Tally) {
-        self.held |= other.held;
+        self.held.extend(&other.held);
         self.outcomes.extend(&other.outcomes);
         self.transitions += other.transitions;
         self.skipped += other.skipped;
@@ -166,29 +159,53 @@ impl Tally {
 }
 
 impl Graph {
-    pub fn new<S: System>(system: Arc<S>, selected: PropertySet, symmetry: bool) -> Arc<Graph> {
+    pub fn new<S: System>(system: Arc<S>, selected: &PropertySet, symmetry: bool) -> Arc<Graph> {
         let properties = system.properties();
         let (source, initial) = Typed::new(system, symmetry);
         let plans = source.plans(&properties).into_iter();
         let checks =
-            Checks::new(plans.filter(|check| selected >> check.property & 1 == 1), initial.len());
+            Checks::new(plans.filter(|check| selected.contains(&check.property)), initial.len());
+        let sets = Interner::default();
+        assert_eq!(sets.intern(PropertySet::new()), EMPTY);
         Arc::new(Graph {
             values: source.values.clone(),
             nodes: source.node_count,
             group: Group::new(source.permutations(), initial.len()),
             source: Box::new(Arc::new(source)),
             initial,
-            binding: selected & of_kind(&properties, |kind| kind != Kind::Sometimes),
+            binding: binding(selected, &properties),
             properties,
             checks,
             steps: Default::default(),
             variants: boxcar::Vec::new(),
             marks: Interner::default(),
+            sets,
+            insertions: Memo::default(),
             pushes: Memo::default(),
             completions: Memo::default(),
             views: Memo::default(),
             renamed_messages: Memo::default(),
         })
+    }
+
+    pub fn set(&self, set: SetId) -> &PropertySet {
+        self.sets.get(set)
+    }
+
+    #[cold]
+    fn inserted(&self, set: SetId, property: PropertyId) -> SetId {
+        let insert = || self.sets.intern(self.set(set) | &[property].into());
+        self.insertions.get_or(pair(set, to_id(property)), insert)
+    }
+
+    #[inline]
+    pub fn union(&self, first: SetId, second: SetId) -> SetId {
+        if second == EMPTY { first } else { self.extended(first, self.set(second)) }
+    }
+
+    #[cold]
+    fn extended(&self, set: SetId, more: &PropertySet) -> SetId {
+        more.iter().fold(set, |set, &property| self.inserted(set, property))
     }
 
     pub fn symmetries(&self) -> usize {
@@ -222,8 +239,9 @@ impl Graph {
     #[cold]
     fn plain_step(&self, node: ValueId, input: MessageId) -> Vec<Variant> {
         let variants = self.source.step(node, input).into_iter().map(|raw| {
-            let mut judgement = Judgement::default();
-            raw.verdicts.iter().for_each(|(id, verdict)| judgement.note(*id, verdict));
+            let (verdicts, mut held) =
+                (raw.verdicts.iter().map(|it| (it.0, &it.1)), PropertySet::new());
+            let violated = sort_verdicts(verdicts, &self.binding, &mut held);
             let mut outcomes = raw.outcomes;
             outcomes.sort_unstable();
             outcomes.dedup();
@@ -231,11 +249,11 @@ impl Graph {
                 raw.sends.into_iter().partition(|send| (send.to as usize) < self.nodes);
             self.tidy(Variant {
                 node: raw.node,
-                marks: self.marks.intern(Marks { outcomes, held: judgement.held }),
+                marks: self.marks.intern(Marks { outcomes, held }),
                 pushes: pushes.iter().map(|send| (send.to, send.message)).collect(),
                 direct: direct.into(),
                 touched: 0,
-                violated: judgement.violated & self.binding,
+                violated: self.extended(EMPTY, &violated),
                 bounded: raw.bounded,
             })
         });

@@ -15,8 +15,8 @@ use std::sync::Arc;
 
 use self::components::Components;
 use self::net::{Link, Net};
-use crate::graph::Graph;
-use crate::property::{PropertyId, PropertySet, members};
+use crate::graph::{EMPTY, Graph};
+use crate::property::{PropertyId, PropertySet};
 use crate::report::Stop;
 use crate::watch::Watch;
 
@@ -29,7 +29,7 @@ pub(crate) struct Lasso {
 
 pub(crate) fn analyse(
     graph: &Arc<Graph>,
-    properties: PropertySet,
+    properties: &PropertySet,
     watch: &Watch,
 ) -> Result<Vec<Lasso>, Stop> {
     let cut = || watch.reason().unwrap_or(Stop::Interrupted);
@@ -37,8 +37,9 @@ pub(crate) fn analyse(
     // For each property, its nearest unsettled state in a fair set, with that set.
     let mut nearest: HashMap<PropertyId, (u32, Vec<u32>)> = HashMap::new();
     let keep = |set: &[u32]| {
-        for property in members(properties) {
-            let unsettled = set.iter().filter(|&&state| net.unsettled(state) >> property & 1 == 1);
+        for &property in properties {
+            let unsettled =
+                set.iter().filter(|&&state| graph.set(net.unsettled(state)).contains(&property));
             let Some(&first) = unsettled.min() else { continue };
             if nearest.get(&property).is_none_or(|known| first < known.0) {
                 nearest.insert(property, (first, set.to_vec()));
@@ -53,7 +54,7 @@ pub(crate) fn analyse(
         indices.extend(fair_loop(&net, *start, &set.iter().copied().collect()));
         Some(Lasso { property, indices, loop_start })
     };
-    Ok(members(properties).filter_map(lasso).collect())
+    Ok(properties.iter().copied().filter_map(lasso).collect())
 }
 
 /// Yields each greatest set that a fair run can stay in and that has an unsettled state.
@@ -64,7 +65,7 @@ fn fair_sets(net: &Net, watch: &Watch, mut found: impl FnMut(&[u32])) -> Option<
     while let Some(region) = regions.pop() {
         watch.poll(net.len() as u64, 0).then_some(())?;
         components.split(&region, |set, is_inside| {
-            if set.iter().all(|&state| net.unsettled(state) == 0) {
+            if set.iter().all(|&state| net.unsettled(state) == EMPTY) {
                 return;
             }
             let inside =

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use crate::property::{Property, PropertyId, PropertySet, of_kind};
+use crate::property::{Property, PropertyId, PropertySet};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Engine {
@@ -71,8 +71,9 @@ impl Default for Options {
 
 impl Options {
     pub(crate) fn selected(&self, properties: &[Property]) -> PropertySet {
-        let all = of_kind(properties, |_| true);
-        self.properties.as_ref().map_or(all, |ids| ids.iter().fold(0, |set, id| set | 1 << id))
+        self.properties
+            .as_ref()
+            .map_or_else(|| (0..properties.len()).collect(), |ids| ids.iter().copied().collect())
     }
 }
 

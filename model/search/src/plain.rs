@@ -31,10 +31,16 @@ impl<S: System> Plain<S> {
 
 /// A model that can say what each of a system's properties makes of a state.
 pub trait Judged: Model {
+    fn listed(&self) -> &[Property];
+    /// Of the property at this position in the list.
     fn verdict(&self, property: PropertyId, state: &Self::State) -> Verdict;
 }
 
 impl<S: System> Judged for Plain<S> {
+    fn listed(&self) -> &[Property] {
+        &self.judge.properties
+    }
+
     fn verdict(&self, property: PropertyId, visit: &Visit<S>) -> Verdict {
         let (system, step, state) = (&*self.system, visit.step.as_deref(), &visit.state);
         let facts = state.facts(system);
@@ -48,7 +54,9 @@ impl<S: System> Judged for Plain<S> {
 ///
 /// Stateright's `eventually` misses cycles, so ours become `always`, judged at quiescence. The
 /// last is a sentinel that always holds: Stateright stops once every property has fired.
-pub fn stateright_properties<M: Judged>(properties: &[Property]) -> Vec<stateright::Property<M>> {
+///
+/// Stateright needs a function for each, so those past the 64th share one, less their witnesses.
+pub fn stateright_properties<M: Judged>(model: &M) -> Vec<stateright::Property<M>> {
     // A condition is a bare function, so the property's number has to be part of its type.
     fn condition<M: Judged, const ID: usize>(witness: bool) -> fn(&M, &M::State) -> bool {
         if witness {
@@ -64,11 +72,18 @@ pub fn stateright_properties<M: Judged>(properties: &[Property]) -> Vec<staterig
         0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32 33
         34 35 36 37 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63
     );
-    let ours = properties.iter().enumerate().map(|(id, property)| match property.kind {
-        Kind::Sometimes => stateright::Property::sometimes(property.name, conditions[id](true)),
-        _ => stateright::Property::always(property.name, conditions[id](false)),
+    let named = model.listed().iter().zip(conditions).map(|(it, condition)| match it.kind {
+        Kind::Sometimes => stateright::Property::sometimes(it.name, condition(true)),
+        _ => stateright::Property::always(it.name, condition(false)),
     });
-    ours.chain([stateright::Property::always("search goes on", |_, _| true)]).collect()
+    let rest = stateright::Property::always("the remaining properties", |model: &M, state| {
+        let mut rest = model.listed().iter().enumerate().skip(64);
+        rest.all(|(id, it)| {
+            it.kind == Kind::Sometimes || !matches!(model.verdict(id, state), Verdict::Violated(_))
+        })
+    });
+    let rest = (model.listed().len() > 64).then_some(rest);
+    named.chain(rest).chain([stateright::Property::always("search goes on", |_, _| true)]).collect()
 }
 
 impl<S: System> Model for Plain<S> {
@@ -92,7 +107,7 @@ impl<S: System> Model for Plain<S> {
     }
 
     fn properties(&self) -> Vec<stateright::Property<Self>> {
-        stateright_properties(&self.judge.properties)
+        stateright_properties(self)
     }
 }
 

@@ -1,5 +1,7 @@
 //! Properties, and the checks that judge them on states.
 
+use std::collections::BTreeSet;
+
 use crate::system::{Cell, ChannelId, Content, NodeId, System};
 
 /// A position in [`System::properties`].
@@ -78,28 +80,32 @@ impl<'a, S: System> Seen<'a, S> {
     }
 }
 
-/// A set of properties, one bit each.
-pub(crate) type PropertySet = u64;
+pub(crate) type PropertySet = BTreeSet<PropertyId>;
 
-/// The properties of a system whose kind passes the test.
-pub(crate) fn of_kind(properties: &[Property], test: impl Fn(Kind) -> bool) -> PropertySet {
-    assert!(properties.len() <= 64, "a system has at most 64 properties");
-    let chosen = properties.iter().enumerate().filter(|(_, property)| test(property.kind));
-    chosen.fold(0, |set, (id, _)| set | 1 << id)
+/// Adds the properties that hold to `held`, and returns those of `binding` that are violated.
+pub(crate) fn sort_verdicts<'a>(
+    verdicts: impl IntoIterator<Item = (PropertyId, &'a Verdict)>,
+    binding: &PropertySet,
+    held: &mut PropertySet,
+) -> PropertySet {
+    let mut violated = PropertySet::new();
+    for (id, verdict) in verdicts {
+        match verdict {
+            Verdict::Nothing => false,
+            Verdict::Holds => held.insert(id),
+            Verdict::Violated(_) => binding.contains(&id) && violated.insert(id),
+        };
+    }
+    violated
+}
+
+/// Those of the properties that can be violated.
+pub(crate) fn binding(selected: &PropertySet, properties: &[Property]) -> PropertySet {
+    selected.iter().copied().filter(|&id| properties[id].kind != Kind::Sometimes).collect()
 }
 
 impl Kind {
     pub(crate) fn waits_for_quiescence(self) -> bool {
         matches!(self, Kind::AtQuiescence | Kind::Eventually)
     }
-}
-
-/// The positions of the bits that are set.
-#[inline]
-pub(crate) fn members(mut set: PropertySet) -> impl Iterator<Item = PropertyId> {
-    std::iter::from_fn(move || {
-        let least = (set != 0).then(|| set.trailing_zeros() as PropertyId);
-        set &= set.wrapping_sub(1);
-        least
-    })
 }

@@ -7,7 +7,7 @@ use crate::graph::Graph;
 use crate::judge::Judge;
 use crate::liveness::{self, Lasso};
 use crate::options::{Engine, Options};
-use crate::property::{Kind, PropertyId, PropertySet, members, of_kind};
+use crate::property::{Kind, PropertyId, PropertySet};
 use crate::report::{Conclusion, Finding, PropertyReport, Report};
 use crate::state::State;
 use crate::system::System;
@@ -26,7 +26,7 @@ fn run<S: System>(system: &Arc<S>, watch: &Arc<Watch>) -> Report<S> {
     let properties = system.properties();
     let selected = options.selected(&properties);
     let symmetry = options.reduce && options.engine != Engine::Plain;
-    let graph = Graph::new(system.clone(), selected, symmetry);
+    let graph = Graph::new(system.clone(), &selected, symmetry);
     let (mut pass, reduced) = match options.engine {
         Engine::LevelOrder => {
             LevelOrder::watched(Interned::of(graph.clone(), false), watch.clone()).wait()
@@ -39,10 +39,11 @@ fn run<S: System>(system: &Arc<S>, watch: &Arc<Watch>) -> Report<S> {
     if let Ending::Violated(runs) = &pass.ending {
         violations.extend(runs.iter().map(|(id, run)| unsafe_run(&**system, &judge, *id, run)));
     }
-    let eventual = selected & of_kind(&properties, |kind| kind == Kind::Eventually);
+    let mut eventual = selected;
+    eventual.retain(|&id| properties[id].kind == Kind::Eventually);
     let mut liveness = false;
-    if options.liveness && eventual != 0 && matches!(pass.ending, Ending::Exhausted) {
-        match liveness::analyse(&graph, eventual, watch) {
+    if options.liveness && !eventual.is_empty() && matches!(pass.ending, Ending::Exhausted) {
+        match liveness::analyse(&graph, &eventual, watch) {
             Ok(lassos) => {
                 violations.extend(lassos.iter().map(|run| restless_run(&**system, &judge, run)));
                 liveness = true;
@@ -109,7 +110,7 @@ pub(crate) fn summarise<S: System>(
         skipped: pass.tally.skipped,
         depth,
         elapsed: watch.elapsed(),
-        properties: findings(system, &watch.options, pass.tally.held, finished, violations),
+        properties: findings(system, &watch.options, &pass.tally.held, finished, violations),
         outcomes: pass.tally.outcomes,
         cells: Vec::new(),
         symmetries: 1,
@@ -121,13 +122,13 @@ pub(crate) fn summarise<S: System>(
 fn findings<S: System>(
     system: &S,
     options: &Options,
-    held: PropertySet,
+    held: &PropertySet,
     finished: bool,
     mut violations: Vec<Violation<S>>,
 ) -> Vec<PropertyReport<S>> {
     let properties = system.properties();
     let report = |id: PropertyId| {
-        let (property, held) = (properties[id], held >> id & 1 == 1);
+        let (property, held) = (properties[id], held.contains(&id));
         let finding = match violations.iter().position(|violation| violation.0 == id) {
             Some(position) => {
                 let (_, reason, trace) = violations.swap_remove(position);
@@ -139,5 +140,5 @@ fn findings<S: System>(
         };
         PropertyReport { id, property, finding }
     };
-    members(options.selected(&properties)).map(report).collect()
+    options.selected(&properties).into_iter().map(report).collect()
 }

@@ -13,7 +13,7 @@ use crate::graph::Tally;
 use crate::judge::Judge;
 use crate::mix::Random;
 use crate::options::{Options, Walks};
-use crate::property::{Kind, PropertyId, PropertySet, members, of_kind};
+use crate::property::{PropertyId, PropertySet, binding};
 use crate::report::{Report, Stop};
 use crate::search::{Violation, summarise};
 use crate::state::Step;
@@ -62,7 +62,7 @@ struct Failure<S: System> {
 fn run<S: System>(system: &S, watch: &Watch, walks: &Walks) -> Report<S> {
     let judge = Judge::new(system);
     let selected = watch.options.selected(&judge.properties);
-    let binding = selected & of_kind(&judge.properties, |kind| kind != Kind::Sometimes);
+    let binding = binding(&selected, &judge.properties);
     let simulation = Simulation {
         ground: Ground { system, judge, selected, binding },
         watch,
@@ -115,21 +115,21 @@ impl<S: System> Simulation<'_, S> {
         let mut random = Random::new(self.walks.seed, number);
         let mut walker = Walker::new(&self.ground);
         let pace = Pace::new(walker.state().cells().count(), &mut random);
-        let mut violated = walker.judge(self.ground.selected);
+        let mut violated = walker.judge(&self.ground.selected);
         self.states.fetch_add(1, Relaxed);
         let mut finished = true;
-        while violated == 0 && walker.run.len() < self.walks.length {
+        while violated.is_empty() && walker.run.len() < self.walks.length {
             finished = self.is_wanted(number);
             if !finished || !walker.wander(&pace, &mut random) {
                 break;
             }
-            violated = walker.judge(self.ground.selected);
+            violated = walker.judge(&self.ground.selected);
             self.states.fetch_add(1, Relaxed);
         }
         self.finished.fetch_add(finished.into(), Relaxed);
         self.longest.fetch_max(walker.run.len(), Relaxed);
         self.tally.lock().unwrap().add(&walker.tally);
-        if let Some(property) = members(violated).next() {
+        if let Some(&property) = violated.first() {
             let mut failure = self.failure.lock().unwrap();
             if number < self.first_failed.fetch_min(number, Relaxed) {
                 *failure = Some(Failure { property, run: walker.run });
@@ -150,7 +150,7 @@ impl<S: System> Ground<'_, S> {
             assert!(replayed, "a walk did not replay: the system is not a pure function");
         }
         let mut found = self.judge.violations(self.system, trace.last_step(), trace.last_state());
-        found.retain(|(id, _)| self.binding >> id & 1 == 1);
+        found.retain(|(id, _)| self.binding.contains(id));
         assert!(!found.is_empty(), "a violation did not replay: the system is not a pure function");
         found.into_iter().map(|(id, reason)| (id, reason, trace.clone())).collect()
     }

@@ -47,7 +47,7 @@ pub enum Content<'a, S: System> {
 pub struct Choice<M> {
     pub input: M,
     /// Whether liveness may count on it: true for a retry or a reconnect, false for a fault or a
-    /// user's whim. Deliveries are always fair.
+    /// user's call. Deliveries are always fair.
     pub fair: bool,
 }
 
@@ -182,7 +182,7 @@ pub trait System: Sized + Send + Sync + 'static {
     /// Whether no work is left.
     fn is_quiescent(&self, facts: &[Self::Fact]) -> bool;
 
-    /// At most 64. A [`PropertyId`] is a position in this list.
+    /// A [`PropertyId`] is a position in this list.
     fn properties(&self) -> Vec<Property>;
 
     /// The instances of the properties that are judged on states.

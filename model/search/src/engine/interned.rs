@@ -4,10 +4,10 @@ use std::sync::{Arc, Mutex};
 
 use stateright::Model;
 
-use crate::graph::{Edge, Expander, Graph, Judgement, Origin, Tally, ValueId};
+use crate::graph::{EMPTY, Edge, Expander, Graph, Origin, SetId, Tally, ValueId};
 use crate::options::Options;
 use crate::plain::{Judged, stateright_properties};
-use crate::property::{PropertyId, PropertySet, Verdict};
+use crate::property::{Property, PropertyId, Verdict};
 use crate::system::System;
 
 pub struct Interned {
@@ -22,13 +22,13 @@ pub struct Interned {
 pub struct Row {
     pub(crate) values: Box<[ValueId]>,
     /// By the step that led here.
-    pub(crate) violated: PropertySet,
+    pub(crate) violated: SetId,
 }
 
 impl Interned {
     pub fn new<S: System>(system: Arc<S>, options: &Options) -> Self {
         let selected = options.selected(&system.properties());
-        Interned::of(Graph::new(system, selected, options.reduce), false)
+        Interned::of(Graph::new(system, &selected, options.reduce), false)
     }
 
     pub(crate) fn of(graph: Arc<Graph>, symmetric: bool) -> Self {
@@ -43,10 +43,9 @@ impl Interned {
         result
     }
 
-    pub(crate) fn judge(&self, row: &Row) -> Judgement {
+    pub(crate) fn violated(&self, row: &Row) -> SetId {
         let judge = |expander: &mut Expander| expander.at(&row.values, Origin::UNKNOWN).judge();
-        let Judgement { held, violated } = self.with_expander(judge);
-        Judgement { held, violated: violated | row.violated }
+        self.graph.union(self.with_expander(judge), row.violated)
     }
 
     pub(crate) fn tally(&self) -> Tally {
@@ -57,13 +56,17 @@ impl Interned {
 }
 
 impl Judged for Interned {
+    fn listed(&self) -> &[Property] {
+        &self.graph.properties
+    }
+
     /// Reasons are not kept with interned states.
     fn verdict(&self, property: PropertyId, row: &Row) -> Verdict {
-        let Judgement { held, violated } = self.judge(row);
-        match (violated >> property & 1, held >> property & 1) {
-            (1, _) => Verdict::Violated(String::new()),
-            (_, 1) => Verdict::Holds,
-            _ => Verdict::Nothing,
+        let holds = |it: &mut Expander| it.at(&row.values, Origin::UNKNOWN).holds(property);
+        match self.graph.set(self.violated(row)).contains(&property) {
+            true => Verdict::Violated(String::new()),
+            false if self.with_expander(holds) => Verdict::Holds,
+            false => Verdict::Nothing,
         }
     }
 }
@@ -74,7 +77,7 @@ impl Model for Interned {
     type Action = Row;
 
     fn init_states(&self) -> Vec<Row> {
-        vec![Row { values: self.with_expander(Expander::initial).0.into(), violated: 0 }]
+        vec![Row { values: self.with_expander(Expander::initial).0.into(), violated: EMPTY }]
     }
 
     fn actions(&self, row: &Row, actions: &mut Vec<Row>) {
@@ -89,6 +92,6 @@ impl Model for Interned {
     }
 
     fn properties(&self) -> Vec<stateright::Property<Self>> {
-        stateright_properties(&self.graph.properties)
+        stateright_properties(self)
     }
 }

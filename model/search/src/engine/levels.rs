@@ -1,14 +1,14 @@
 //! Breadth-first search, one whole level at a time.
 
 use std::collections::VecDeque;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use super::visited::Visited;
 use super::{Ending, Pass};
-use crate::graph::{Edge, Expander, Graph, Origin, Tally, ValueId};
-use crate::property::{PropertyId, PropertySet, members};
+use crate::graph::{EMPTY, Edge, Expander, Graph, Origin, SetId, Tally, ValueId};
+use crate::property::PropertyId;
 use crate::report::Stop;
 use crate::watch::Watch;
 
@@ -33,7 +33,7 @@ pub(super) fn trace(graph: &Arc<Graph>, watch: &Watch) -> Pass {
     let mut workers = [Worker::new(graph, false, Some(Paths::default()))];
     let mut pass = run(graph, watch, &mut workers);
     if let (Ending::Suspect(depth), Some(paths)) = (&pass.ending, &workers[0].paths) {
-        pass.ending = Ending::Violated(paths.shortest(*depth));
+        pass.ending = Ending::Violated(paths.shortest(graph, *depth));
     }
     pass
 }
@@ -48,7 +48,7 @@ fn run(graph: &Graph, watch: &Watch, workers: &mut [Worker]) -> Pass {
         row.extend(encode(Origin::UNKNOWN));
         frontier.push_back(row);
     });
-    let mut violated_on_arrival = 0;
+    let mut violated_on_arrival = false;
     let ending = loop {
         let level = Level {
             width: graph.initial.len(),
@@ -57,18 +57,18 @@ fn run(graph: &Graph, watch: &Watch, workers: &mut [Worker]) -> Pass {
             todo: Mutex::new(frontier),
             visited: &visited,
             watch,
-            violated: AtomicU64::new(violated_on_arrival),
-            violated_next: AtomicU64::new(0),
+            violated: AtomicBool::new(violated_on_arrival),
+            violated_next: AtomicBool::new(false),
         };
         level.run(workers);
-        let violated = level.violated.load(Relaxed) != 0;
+        let violated = level.violated.load(Relaxed);
         violated_on_arrival = level.violated_next.load(Relaxed);
         if let Some(stop) = watch.reason() {
             states = visited.len();
             transitions = tally(workers).transitions;
             let clean = depth.saturating_sub(1);
             // The states of this level that were left could hide a violation nearer than one seen.
-            let seen = (violated || violated_on_arrival != 0).then_some(depth + 1);
+            let seen = (violated || violated_on_arrival).then_some(depth + 1);
             break Ending::Cut { stop, clean, seen };
         } else if violated {
             break Ending::Suspect(depth);
@@ -77,7 +77,7 @@ fn run(graph: &Graph, watch: &Watch, workers: &mut [Worker]) -> Pass {
         }
         (states, transitions) = (visited.len(), tally(workers).transitions);
         frontier = workers.iter_mut().flat_map(|worker| worker.found.drain(..)).collect();
-        if frontier.is_empty() && violated_on_arrival == 0 {
+        if frontier.is_empty() && !violated_on_arrival {
             break Ending::Exhausted;
         }
         depth += 1;
@@ -100,9 +100,9 @@ struct Level<'a> {
     visited: &'a Visited,
     watch: &'a Watch,
     /// By this level's states, or by the steps to it.
-    violated: AtomicU64,
+    violated: AtomicBool,
     /// By the steps from it.
-    violated_next: AtomicU64,
+    violated_next: AtomicBool,
 }
 
 impl Level<'_> {
@@ -175,20 +175,20 @@ impl Worker {
         let touched = u64::from(origin[0]) << 32 | u64::from(origin[1]);
         let rank = if self.sleep { origin[2] } else { 0 };
         let mut at = self.expander.at(state, Origin { touched, rank });
-        let violated = at.judge().violated;
-        if violated != 0 {
-            level.violated.fetch_or(violated, Relaxed);
+        let violated = at.judge();
+        if violated != EMPTY {
+            level.violated.store(true, Relaxed);
         }
         let (batch, paths) = (&mut self.batch, &mut self.paths);
         if let Some(paths) = paths {
             paths.enter(violated, level.depth);
         }
-        if !level.expand || level.violated.load(Relaxed) != 0 {
+        if !level.expand || level.violated.load(Relaxed) {
             return;
         }
         at.expand(&mut |edge: Edge, next: &[ValueId]| {
-            if edge.violated != 0 {
-                level.violated_next.fetch_or(edge.violated, Relaxed);
+            if edge.violated != EMPTY {
+                level.violated_next.store(true, Relaxed);
             }
             if let Some(paths) = paths {
                 batch.links.push(paths.leave(edge, level.depth));
@@ -238,12 +238,12 @@ struct Paths {
     /// How each state but the initial one was first reached.
     links: Vec<Link>,
     entered: u32,
-    /// For each property, the depth and the last step of its first violation.
-    first: Vec<(PropertyId, usize, Option<Link>)>,
+    /// For each set of properties and each depth, the last step of its first violation there.
+    first: Vec<(SetId, usize, Option<Link>)>,
 }
 
 impl Paths {
-    fn enter(&mut self, violated: PropertySet, depth: usize) {
+    fn enter(&mut self, violated: SetId, depth: usize) {
         self.note(violated, depth, self.link_to(self.entered));
         self.entered += 1;
     }
@@ -258,22 +258,27 @@ impl Paths {
         state.checked_sub(1).map(|index| self.links[index as usize])
     }
 
-    fn note(&mut self, violated: PropertySet, depth: usize, last: Option<Link>) {
-        for property in members(violated) {
-            if !self.first.iter().any(|first| (first.0, first.1) == (property, depth)) {
-                self.first.push((property, depth, last));
-            }
+    fn note(&mut self, violated: SetId, depth: usize, last: Option<Link>) {
+        if violated != EMPTY && !self.first.iter().any(|it| (it.0, it.1) == (violated, depth)) {
+            self.first.push((violated, depth, last));
         }
     }
 
-    fn shortest(&self, depth: usize) -> Vec<(PropertyId, Vec<usize>)> {
+    fn shortest(&self, graph: &Graph, depth: usize) -> Vec<(PropertyId, Vec<usize>)> {
         let path = |last| {
             let links = std::iter::successors(last, |link: &Link| self.link_to(link.from));
             let mut indices: Vec<_> = links.map(|link| link.index as usize).collect();
             indices.reverse();
             indices
         };
-        let nearest = self.first.iter().filter(|first| first.1 == depth);
-        nearest.map(|&(property, _, last)| (property, path(last))).collect()
+        let mut runs = Vec::new();
+        for &(set, _, last) in self.first.iter().filter(|first| first.1 == depth) {
+            for &property in graph.set(set) {
+                if runs.iter().all(|&(known, _)| known != property) {
+                    runs.push((property, path(last)));
+                }
+            }
+        }
+        runs
     }
 }

@@ -13,9 +13,9 @@ use stateright::{Checker, Model, Property};
 
 use super::interned::{Interned, Row};
 use super::{Ending, Pass};
-use crate::graph::{Graph, Judgement, Tally};
+use crate::graph::{EMPTY, Graph, Tally};
 use crate::plain::{Plain, Visit};
-use crate::property::{Kind, PropertySet, of_kind};
+use crate::property::{PropertySet, binding, sort_verdicts};
 use crate::report::Stop;
 use crate::system::System;
 use crate::watch::Watch;
@@ -28,7 +28,7 @@ pub(crate) fn plain_pass<S: System>(system: &Arc<S>, watch: &Arc<Watch>) -> Pass
     let model = Plain::new(system.clone());
     let properties = &model.judge.properties;
     let selected = watch.options.selected(properties);
-    let binding = selected & of_kind(properties, |kind| kind != Kind::Sometimes);
+    let binding = binding(&selected, properties);
     run(PlainSubject { model, selected, binding, tally: Mutex::default() }, watch)
 }
 
@@ -54,7 +54,7 @@ impl Subject for Interned {
     }
 
     fn is_violated(&self, row: &Row) -> bool {
-        self.judge(row).violated != 0
+        self.violated(row) != EMPTY
     }
 
     fn total(&self) -> Tally {
@@ -82,11 +82,10 @@ impl<S: System> Subject for PlainSubject<S> {
         tally.transitions += visits.len() as u64;
         for visit in &mut visits {
             let Some(step) = visit.step.take() else { continue };
-            let mut judgement = Judgement::default();
-            step.verdicts().for_each(|(id, verdict)| judgement.note(*id, verdict));
-            tally.held |= judgement.held;
+            let verdicts = step.verdicts().map(|(id, verdict)| (*id, verdict));
+            let violated = sort_verdicts(verdicts, &self.binding, &mut tally.held);
             tally.outcomes.extend(step.parts.iter().flat_map(|part| &part.outcomes));
-            visit.step = (judgement.violated & self.binding != 0).then_some(step);
+            visit.step = (!violated.is_empty()).then_some(step);
         }
         visits
     }
@@ -94,11 +93,10 @@ impl<S: System> Subject for PlainSubject<S> {
     fn is_violated(&self, Visit { step, state }: &Visit<S>) -> bool {
         let Plain { system, judge } = &self.model;
         let facts = state.facts(system);
-        let wanted = |check: &crate::Check<S::Check>| self.selected >> check.property & 1 == 1;
+        let wanted = |check: &crate::Check<S::Check>| self.selected.contains(&check.property);
         let verdicts = judge.verdicts_of(system, step.as_deref(), state, &facts, wanted);
-        let judgement = Judgement::of(&verdicts);
-        self.tally.lock().unwrap().held |= judgement.held;
-        judgement.violated & self.binding != 0
+        let held = &mut self.tally.lock().unwrap().held;
+        !sort_verdicts(verdicts.iter().enumerate(), &self.binding, held).is_empty()
     }
 
     fn total(&self) -> Tally {

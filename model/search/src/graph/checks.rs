@@ -5,8 +5,8 @@ use super::interner::to_id;
 use super::memo::pair;
 use super::shortcuts::{FactSum, NONE, Shortcuts, kind};
 use super::table::{Key, scattered};
-use super::{Graph, Judgement, Slot, Slots, ValueId};
-use crate::property::{PropertySet, Verdict};
+use super::{EMPTY, Graph, SetId, Slot, Slots, ValueId};
+use crate::property::{PropertyId, PropertySet, Verdict};
 
 pub(super) struct CheckPlan {
     /// Its position in the system's checks.
@@ -62,36 +62,49 @@ pub(super) struct Agenda {
     due: Vec<usize>,
 }
 
+/// A check's verdict, without the reason.
+const NOTHING: u32 = 0;
+const HOLDS: u32 = 1;
+const VIOLATED: u32 = 2;
+
 impl At<'_> {
-    /// Judges the state, but for checks that read the same as in the state before it.
-    pub fn judge(&mut self) -> Judgement {
+    /// What the state violates, but for checks that read the same as in the state before it.
+    pub fn judge(&mut self) -> SetId {
         let (graph, state, scratch) = (self.graph, self.state, &mut *self.scratch);
-        let (touched, mut judgement) = (self.origin.touched, self.lone);
+        let (touched, mut violated) = (self.origin.touched, self.lone);
         for check in &graph.checks.joint {
-            if check.reads & touched != 0 || touched == Slots::MAX {
-                scratch.known.check(graph, check, state, &mut judgement);
+            if (check.reads & touched != 0 || touched == Slots::MAX)
+                && scratch.known.check(graph, check, state, &mut scratch.tally.held) == VIOLATED
+            {
+                violated = graph.inserted(violated, check.property);
             }
         }
-        let quiescent = scratch.judge_due(graph, state, self.facts, &mut judgement);
+        let quiescent = scratch.judge_due(graph, state, self.facts, &mut violated);
         if quiescent && scratch.known.closed {
-            scratch.judge_images(graph, state, &mut judgement);
+            scratch.judge_images(graph, state, &mut violated);
         }
-        judgement.violated &= graph.binding;
-        scratch.tally.held |= judgement.held;
-        judgement
+        violated
+    }
+
+    /// Whether a check of this property has something to judge in the state, and holds.
+    pub fn holds(&mut self, property: PropertyId) -> bool {
+        let (graph, agenda) = (self.graph, self.scratch.agenda(self.graph, self.state, self.facts));
+        let Scratch { known, agendas, tally, .. } = &mut *self.scratch;
+        let due = agendas[agenda].due.iter().map(|&at| &graph.checks.conditional[at]);
+        let mut checks = graph.checks.lone.iter().flatten().chain(&graph.checks.joint).chain(due);
+        checks.any(|it| {
+            it.property == property && known.check(graph, it, self.state, &mut tally.held) == HOLDS
+        })
     }
 
     /// Which of these `Eventually` properties the state violates, be it quiescent or not.
-    pub fn unsettled(&mut self, properties: PropertySet) -> PropertySet {
-        let (graph, mut judgement) = (self.graph, Judgement::default());
-        let agenda = self.scratch.agenda(graph, self.state, self.facts);
-        for &check in &self.scratch.agendas[agenda].open {
-            let check = &graph.checks.conditional[check];
-            if properties >> check.property & 1 == 1 {
-                self.scratch.known.check(graph, check, self.state, &mut judgement);
-            }
-        }
-        judgement.violated
+    pub fn unsettled(&mut self, properties: &PropertySet) -> SetId {
+        let (graph, agenda) = (self.graph, self.scratch.agenda(self.graph, self.state, self.facts));
+        let Scratch { known, agendas, tally, .. } = &mut *self.scratch;
+        let open = agendas[agenda].open.iter().map(|&at| &graph.checks.conditional[at]);
+        open.filter(|it| properties.contains(&it.property))
+            .filter(|it| known.check(graph, it, self.state, &mut tally.held) == VIOLATED)
+            .fold(EMPTY, |set, it| graph.inserted(set, it.property))
     }
 }
 
@@ -103,11 +116,14 @@ impl Scratch {
         graph: &Graph,
         state: &[ValueId],
         facts: Key,
-        judgement: &mut Judgement,
+        violated: &mut SetId,
     ) -> bool {
         let agenda = self.agenda(graph, state, facts);
         for &check in &self.agendas[agenda].due {
-            self.known.check(graph, &graph.checks.conditional[check], state, judgement);
+            let check = &graph.checks.conditional[check];
+            if self.known.check(graph, check, state, &mut self.tally.held) == VIOLATED {
+                *violated = graph.inserted(*violated, check.property);
+            }
         }
         self.agendas[agenda].quiescent
     }
@@ -115,12 +131,12 @@ impl Scratch {
     /// A check at quiescence may run a handler to see what it would do, and a handler need not
     /// treat equal parts alike. So such a state is judged in each of its images.
     #[cold]
-    fn judge_images(&mut self, graph: &Graph, state: &[ValueId], judgement: &mut Judgement) {
+    fn judge_images(&mut self, graph: &Graph, state: &[ValueId], violated: &mut SetId) {
         let mut image = state.to_vec();
         for by in 1..graph.group.len() {
             self.images.write(graph, state, by, &mut image);
-            let (facts, _) = self.known.enter(graph, &image);
-            self.judge_due(graph, &image, facts, judgement);
+            let (facts, _) = self.known.enter(graph, &image, &mut self.tally.held);
+            self.judge_due(graph, &image, facts, violated);
         }
     }
 
@@ -148,43 +164,60 @@ impl Scratch {
     }
 }
 
+/// What holds is added to `held` only when a verdict is new to the thread, which is seldom.
 impl Shortcuts {
-    /// The key of the state's facts, and the judgement of the checks that read one cell.
+    /// The key of the state's facts, and what the checks that read one cell find violated.
     #[inline]
-    pub fn enter(&mut self, graph: &Graph, state: &[ValueId]) -> (Key, Judgement) {
-        let (mut facts, mut judgement) = (FactSum::default(), Judgement::default());
+    pub fn enter(
+        &mut self,
+        graph: &Graph,
+        state: &[ValueId],
+        held: &mut PropertySet,
+    ) -> (Key, SetId) {
+        let (mut facts, mut violated) = (FactSum::default(), EMPTY);
         for (slot, &value) in state.iter().enumerate() {
             let local = match self.values.get(value as usize) {
                 Some(local) if local.views != NONE => local,
                 _ => {
-                    self.learn_value(graph, value, slot);
+                    self.learn_value(graph, value, slot, held);
                     &self.values[value as usize]
                 }
             };
             facts = facts.plus(local.facts);
-            judgement.held |= local.judgement.held;
-            judgement.violated |= local.judgement.violated;
+            violated = graph.union(violated, local.violated);
         }
-        (facts.key(), judgement)
+        (facts.key(), violated)
     }
 
     #[cold]
-    fn learn_value(&mut self, graph: &Graph, value: ValueId, slot: Slot) {
+    fn learn_value(&mut self, graph: &Graph, value: ValueId, slot: Slot, held: &mut PropertySet) {
         self.facts_of(graph, value);
         let local = &mut self.values[value as usize];
-        local.judgement = *graph.values.get(value).judgement.get_or_init(|| {
-            let mut judgement = Judgement::default();
+        let &(holds, violated) = graph.values.get(value).judgement.get_or_init(|| {
+            let (mut holds, mut violated) = (EMPTY, EMPTY);
             for check in &graph.checks.lone[slot] {
-                judgement.note(check.property, &graph.source.judge(check.index, &[value], &[]));
+                match graph.verdict(check, &[value], &[]) {
+                    HOLDS => holds = graph.inserted(holds, check.property),
+                    VIOLATED => violated = graph.inserted(violated, check.property),
+                    _ => {}
+                }
             }
-            judgement
+            (holds, violated)
         });
+        held.extend(graph.set(holds));
+        local.violated = violated;
         local.views = to_id(self.views.len());
         self.views.resize(self.views.len() + graph.checks.views[slot], 0);
     }
 
     #[inline]
-    fn check(&mut self, graph: &Graph, check: &CheckPlan, state: &[ValueId], all: &mut Judgement) {
+    fn check(
+        &mut self,
+        graph: &Graph,
+        check: &CheckPlan,
+        state: &[ValueId],
+        held: &mut PropertySet,
+    ) -> u32 {
         let kind = kind::CHECKS + 2 * check.index as u64;
         let mut key = Key::from(kind) << 64;
         for &slot in &check.cells {
@@ -199,9 +232,7 @@ impl Shortcuts {
             key = key.wrapping_add(*view);
         }
         let known = self.verdicts.get(key);
-        let verdict = known.unwrap_or_else(|| self.verdicts.insert(key, graph.judge(check, state)));
-        all.held |= u64::from(verdict & 1) << check.property;
-        all.violated |= u64::from(verdict >> 1) << check.property;
+        known.unwrap_or_else(|| self.verdicts.insert(key, graph.judge(check, state, held)))
     }
 }
 
@@ -211,15 +242,20 @@ impl Graph {
         self.views.get_or(pair(check.index as u32, value), || self.source.view(check.index, value))
     }
 
-    /// One bit for "holds", and one for "violated".
     #[cold]
-    fn judge(&self, check: &CheckPlan, state: &[ValueId]) -> u32 {
+    fn judge(&self, check: &CheckPlan, state: &[ValueId], held: &mut PropertySet) -> u32 {
         let cells: Vec<_> = check.cells.iter().map(|&slot| state[slot]).collect();
         let views: Vec<_> = check.views.iter().map(|it| self.view(check, state[it.0])).collect();
-        match self.source.judge(check.index, &cells, &views) {
-            Verdict::Nothing => 0,
-            Verdict::Holds => 1,
-            Verdict::Violated(_) => 2,
+        let verdict = self.verdict(check, &cells, &views);
+        held.extend((verdict == HOLDS).then_some(check.property));
+        verdict
+    }
+
+    fn verdict(&self, check: &CheckPlan, cells: &[ValueId], views: &[u32]) -> u32 {
+        match self.source.judge(check.index, cells, views) {
+            Verdict::Holds => HOLDS,
+            Verdict::Violated(_) if self.binding.contains(&check.property) => VIOLATED,
+            Verdict::Violated(_) | Verdict::Nothing => NOTHING,
         }
     }
 }

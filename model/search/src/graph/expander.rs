@@ -7,9 +7,8 @@ use super::images::Images;
 use super::memo::pair;
 use super::shortcuts::{Effect, NONE, Shortcuts, Start, Way};
 use super::table::Key;
-use super::{Graph, Input, Judgement, Slot, Slots, Tally, ValueId, bit};
+use super::{EMPTY, Graph, Input, SetId, Slot, Slots, Tally, ValueId, bit};
 use crate::mix::mix;
-use crate::property::PropertySet;
 use crate::state::MOST_PARTS;
 
 /// How a state was reached. It spares checks and transitions whose result is known already.
@@ -33,7 +32,7 @@ pub(crate) struct Edge {
     pub origin: Origin,
     /// Of the state it leads to.
     pub fingerprint: u64,
-    pub violated: PropertySet,
+    pub violated: SetId,
     /// Names the move, if that is fair.
     pub duty: Option<u64>,
 }
@@ -106,7 +105,7 @@ impl Expander {
         if scratch.known.is_overgrown() {
             scratch.known = Shortcuts::new(graph, scratch.known.closed);
         }
-        let (facts, lone) = scratch.known.enter(graph, state);
+        let (facts, lone) = scratch.known.enter(graph, state, &mut scratch.tally.held);
         At { graph, scratch, state, origin, facts, lone, sum: 0, count: 0 }
     }
 }
@@ -118,8 +117,8 @@ pub(crate) struct At<'a> {
     pub(super) origin: Origin,
     /// Stands for the state's facts.
     pub(super) facts: Key,
-    /// Of the checks that read one cell.
-    pub(super) lone: Judgement,
+    /// What the checks that read one cell find violated.
+    pub(super) lone: SetId,
     /// The state's fingerprint.
     sum: u64,
     /// Its successors so far.
@@ -130,7 +129,7 @@ pub(crate) struct At<'a> {
 #[derive(Clone, Copy)]
 struct SoFar {
     touched: Slots,
-    violated: PropertySet,
+    violated: SetId,
     bounded: bool,
     duty: Option<u64>,
 }
@@ -181,7 +180,11 @@ impl At<'_> {
             next[to] = node;
             known.send(graph, &effect, next);
             if !is_whole {
-                self.cascade(&effect, SoFar { touched, violated: 0, bounded: false, duty }, sink);
+                self.cascade(
+                    &effect,
+                    SoFar { touched, violated: EMPTY, bounded: false, duty },
+                    sink,
+                );
             } else if !effect.bounded || self.next_is_within_bounds() {
                 self.mark(effect.marks);
                 self.emit(Origin { touched, rank }, effect.violated, duty, sink);
@@ -203,7 +206,7 @@ impl At<'_> {
     fn follow(&mut self, done: &Effect, so_far: SoFar, mut sink: &mut dyn FnMut(Edge, &[ValueId])) {
         let so_far = SoFar {
             touched: so_far.touched | done.touched,
-            violated: so_far.violated | done.violated,
+            violated: self.graph.union(so_far.violated, done.violated),
             bounded: so_far.bounded || done.bounded,
             ..so_far
         };
@@ -264,7 +267,7 @@ impl At<'_> {
         marks_seen.resize(marks_seen.len().max(id as usize + 1), false);
         marks_seen[id as usize] = true;
         let marks = self.graph.marks.get(id);
-        tally.held |= marks.held;
+        tally.held.extend(&marks.held);
         tally.outcomes.extend(&marks.outcomes);
     }
 
@@ -273,7 +276,7 @@ impl At<'_> {
     fn emit(
         &mut self,
         mut origin: Origin,
-        violated: PropertySet,
+        violated: SetId,
         duty: Option<u64>,
         sink: &mut impl FnMut(Edge, &[ValueId]),
     ) {

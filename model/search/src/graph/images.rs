@@ -1,8 +1,7 @@
 //! Choosing the one state that stands for a class.
 
 use super::shortcuts::NONE;
-use super::{Graph, ValueId};
-use crate::property::members;
+use super::{Graph, ValueId, members};
 
 /// One thread's flat copy of each value's images.
 #[derive(Default)]

@@ -8,8 +8,7 @@ use super::interner::to_id;
 use super::memo::pair;
 use super::source::Facts;
 use super::table::{Key, Table, exact, scattered};
-use super::{Graph, Input, Judgement, MessageId, Slot, Slots, ValueId, Variant};
-use crate::property::PropertySet;
+use super::{EMPTY, Graph, Input, MessageId, SetId, Slot, Slots, ValueId, Variant};
 
 /// For one thread's tables and lists. What it keeps for each value is small beside the value.
 const MOST_BYTES: usize = 128 << 20;
@@ -55,8 +54,8 @@ pub(super) struct Shortcuts {
 pub(super) struct Local {
     pub facts: FactSum,
     has_facts: bool,
-    /// Of the checks that read nothing else.
-    pub judgement: Judgement,
+    /// By the checks that read nothing else.
+    pub violated: SetId,
     /// Where its views begin, once it has been judged.
     pub views: u32,
     moves: Span,
@@ -133,7 +132,7 @@ pub(super) struct Effect {
     pub pushes: Span,
     pub direct: Span,
     pub touched: Slots,
-    pub violated: PropertySet,
+    pub violated: SetId,
     pub bounded: bool,
     pub next: Way,
 }
@@ -185,8 +184,8 @@ impl Shortcuts {
 
     #[cold]
     fn learn_facts(&mut self, graph: &Graph, value: ValueId) -> FactSum {
-        let (moves, (facts, judgement)) = (Span { start: NONE, end: NONE }, Default::default());
-        let unknown = Local { facts, has_facts: false, judgement, views: NONE, moves };
+        let (moves, facts) = (Span { start: NONE, end: NONE }, FactSum::default());
+        let unknown = Local { facts, has_facts: false, violated: EMPTY, views: NONE, moves };
         self.values.resize(self.values.len().max(value as usize + 1), unknown);
         let of_one = |(number, is_counted): (u32, bool)| match 1u64.checked_shl(number) {
             Some(flags) if !is_counted => FactSum { counted: 0, flags },

@@ -7,8 +7,7 @@
 use std::collections::HashMap;
 
 use super::memo::pair;
-use super::{Graph, Input, MessageId, Move, Slot, Slots, ValueId, Variant, bit};
-use crate::property::members;
+use super::{Graph, Input, MessageId, Move, Slot, Slots, ValueId, Variant, bit, members};
 
 /// Permutations of slots. The identity is number 0, and the system's follow.
 pub(super) struct Group {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::fast::FixedState;
 
-use crate::graph::{Edge, Expander, Graph, Origin, ValueId};
+use crate::graph::{Edge, Expander, Graph, Origin, SetId, ValueId};
 use crate::property::PropertySet;
 use crate::watch::Watch;
 
@@ -18,7 +18,7 @@ pub(super) struct Net {
 struct Place {
     /// Where its links end.
     end: usize,
-    unsettled: PropertySet,
+    unsettled: SetId,
     parent: u32,
 }
 
@@ -50,7 +50,7 @@ impl Numbers {
 
 impl Net {
     /// `None` if a limit stops it.
-    pub fn build(graph: &Arc<Graph>, properties: PropertySet, watch: &Watch) -> Option<Net> {
+    pub fn build(graph: &Arc<Graph>, properties: &PropertySet, watch: &Watch) -> Option<Net> {
         let mut net = Net { states: Vec::new(), links: Vec::new() };
         let (mut numbers, mut duties) = (Numbers::default(), Numbers::default());
         let mut expander = Expander::new(graph, false);
@@ -95,7 +95,7 @@ impl Net {
         self.links(state).iter().filter_map(Link::duty)
     }
 
-    pub fn unsettled(&self, state: u32) -> PropertySet {
+    pub fn unsettled(&self, state: u32) -> SetId {
         self.states[state as usize].unsettled
     }
 

@@ -17,7 +17,7 @@ pub(super) fn shrink<S: System>(
     watch: &Watch,
 ) -> Run<S> {
     let deadline = watch.options.timeout.map(|timeout| timeout.saturating_add(watch.elapsed()));
-    let (causes, property) = (causes(&run), 1 << property);
+    let (causes, property) = (causes(&run), PropertySet::from([property]));
     let mut shrinker = Shrinker { ground, property, run, causes, loosely: false, watch, deadline };
     loop {
         let before = shrinker.run.len();
@@ -108,9 +108,9 @@ impl<S: System> Shrinker<'_, S> {
         let Some(first) = dropped.iter().position(|&it| it) else { return false };
         // Most tries fail, and one property is far cheaper to judge than all.
         let shorter = (self.watch.may_linger(self.deadline))
-            .then(|| self.replay(first, &dropped, self.property))
+            .then(|| self.replay(first, &dropped, &self.property))
             .flatten()
-            .and_then(|_| self.replay(first, &dropped, self.ground.selected));
+            .and_then(|_| self.replay(first, &dropped, &self.ground.selected));
         let Some(run) = shorter else { return false };
         (self.causes, self.run) = (causes(&run), run);
         true
@@ -118,7 +118,7 @@ impl<S: System> Shrinker<'_, S> {
 
     /// Takes the steps that are left, as far as they are still possible, up to the first violation
     /// of a `judged` property. Returns the run if that is of ours.
-    fn replay(&self, first: usize, dropped: &[bool], judged: PropertySet) -> Option<Run<S>> {
+    fn replay(&self, first: usize, dropped: &[bool], judged: &PropertySet) -> Option<Run<S>> {
         let mut walker = Walker::after(self.ground, self.run[..first].to_vec());
         // Where each step of the old run is in the new.
         let mut places: Vec<_> = (0..self.run.len()).map(|at| (at < first).then_some(at)).collect();
@@ -137,8 +137,8 @@ impl<S: System> Shrinker<'_, S> {
             }
             places[index] = Some(walker.run.len() - 1);
             let violated = walker.judge(judged);
-            if violated != 0 {
-                return (violated & self.property != 0).then_some(walker.run);
+            if !violated.is_empty() {
+                return self.property.is_subset(&violated).then_some(walker.run);
             }
         }
         None

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::Ground;
-use crate::graph::{Judgement, Tally};
+use crate::graph::Tally;
 use crate::mix::Random;
-use crate::property::{Check, PropertySet};
+use crate::property::{Check, PropertySet, sort_verdicts};
 use crate::state::{Move, State, Transition};
 use crate::system::{Cell, System};
 
@@ -22,7 +22,7 @@ pub(super) type Run<S> = Vec<Arc<Taken<S>>>;
 /// steps and no queue would ever lag, so each walk draws its own.
 pub(super) struct Pace {
     cells: Vec<usize>,
-    /// How much likelier a fair move is than a whim or a fault.
+    /// How much likelier a fair move is than an unfair one.
     patience: usize,
 }
 
@@ -76,12 +76,12 @@ impl<'a, S: System> Walker<'a, S> {
     }
 
     /// Which of these properties the last step and state violate.
-    pub fn judge(&mut self, selected: PropertySet) -> PropertySet {
+    pub fn judge(&mut self, selected: &PropertySet) -> PropertySet {
         let facts = self.facts();
         let Ground { system, judge, binding, .. } = self.ground;
         let wanted = |check: &Check<S::Check>| {
             let mut reads = check.cells.iter().chain(&check.views);
-            selected >> check.property & 1 == 1
+            selected.contains(&check.property)
                 && (check.gated
                     || judge.properties[check.property].kind.waits_for_quiescence()
                     || self
@@ -90,10 +90,8 @@ impl<'a, S: System> Walker<'a, S> {
                         .is_none_or(|cells| reads.any(|cell| cells.contains(cell))))
         };
         let step = self.run.last().map(|taken| &taken.transition.step);
-        let judgement =
-            Judgement::of(&judge.verdicts_of(system, step, self.state(), &facts, wanted));
-        self.tally.held |= judgement.held;
-        judgement.violated & binding & selected
+        let verdicts = judge.verdicts_of(system, step, self.state(), &facts, wanted);
+        &sort_verdicts(verdicts.iter().enumerate(), binding, &mut self.tally.held) & selected
     }
 
     /// Takes a random step, if there is one.
@@ -103,9 +101,10 @@ impl<'a, S: System> Walker<'a, S> {
         let mut options = Vec::new();
         for ((cell, known), eagerness) in state.cells().zip(&mut self.moves).zip(&pace.cells) {
             let moves = &*known.get_or_insert_with(|| state.moves(system, cell));
-            // A cell with many whims is no more eager than one with few.
-            let whims = moves.iter().filter(|start| !start.fair).count();
-            let weight = |fair| if fair { 1024 * pace.patience } else { 1024usize.div_ceil(whims) };
+            // A cell with many unfair moves is no more eager than one with few.
+            let unfair = moves.iter().filter(|start| !start.fair).count();
+            let weight =
+                |fair| if fair { 1024 * pace.patience } else { 1024usize.div_ceil(unfair) };
             options.extend(moves.iter().map(|start| (start, eagerness * weight(start.fair))));
         }
         while !options.is_empty() {

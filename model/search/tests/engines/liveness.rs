@@ -2,7 +2,7 @@
 
 use reckon_search::{Choice, Conclusion, Kind, Options, Report, search};
 
-use crate::machine::{Machine, fair, whim};
+use crate::machine::{Machine, fair, unfair};
 use crate::trace_of;
 
 const SETTLED: u32 = 0;
@@ -39,20 +39,20 @@ fn a_fair_way_out_that_comes_again_and_again_is_taken() {
 }
 
 #[test]
-fn nothing_counts_on_a_whim() {
-    let report = analysed(vec![(1, fair(2)), (2, fair(1)), (2, whim(SETTLED))], true);
+fn nothing_counts_on_an_unfair_move() {
+    let report = analysed(vec![(1, fair(2)), (2, fair(1)), (2, unfair(SETTLED))], true);
     assert_eq!(lasso(&report), (vec![], vec![2, 1]));
 }
 
 #[test]
 fn a_loop_may_avoid_the_only_state_with_a_way_out() {
-    let edges = vec![(1, fair(2)), (2, fair(1)), (2, whim(3)), (3, fair(1)), (3, fair(SETTLED))];
+    let edges = vec![(1, fair(2)), (2, fair(1)), (2, unfair(3)), (3, fair(1)), (3, fair(SETTLED))];
     assert_eq!(lasso(&analysed(edges, true)), (vec![], vec![2, 1]));
 }
 
 #[test]
 fn one_arm_of_a_diamond_that_ends_unsettled_fails() {
-    let edges = vec![(1, fair(SETTLED)), (1, fair(2)), (SETTLED, whim(3)), (2, fair(3))];
+    let edges = vec![(1, fair(SETTLED)), (1, fair(2)), (SETTLED, unfair(3)), (2, fair(3))];
     assert_eq!(analysed(edges, true).violated(), ["settles"]);
 }
 

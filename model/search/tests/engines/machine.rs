@@ -22,7 +22,7 @@ pub fn fair<N>(input: N) -> Choice<N> {
     Choice { input, fair: true }
 }
 
-pub fn whim<N>(input: N) -> Choice<N> {
+pub fn unfair<N>(input: N) -> Choice<N> {
     Choice { input, fair: false }
 }
 

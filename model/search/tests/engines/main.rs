@@ -3,6 +3,7 @@
 mod limits;
 mod liveness;
 mod machine;
+mod many;
 mod random;
 mod simulation;
 mod star;

@@ -42,7 +42,7 @@ fn a_seed_gives_the_same_trace_on_any_number_of_threads() {
 #[test]
 fn shards_divide_the_walks_between_them() {
     let system = Machine::new(vec![0], |&n: &u32| match n {
-        0 => vec![crate::machine::whim(0), crate::machine::whim(1)],
+        0 => vec![crate::machine::unfair(0), crate::machine::unfair(1)],
         _ => vec![],
     });
     let system = system.shared();

@@ -8,7 +8,7 @@ use reckon_search::{
 };
 use stateright::{Checker, Model};
 
-use crate::machine::{Machine, counters, fair, whim};
+use crate::machine::{Machine, counters, fair, unfair};
 use crate::{every_way, trace_of};
 
 /// Two lists that hash as one, as neighbouring `imbl` collections do.
@@ -169,7 +169,8 @@ fn our_checker_counts_and_discovers_as_staterights_does() {
 #[test]
 fn symmetry_hides_no_violation_at_quiescence_that_only_one_image_has() {
     for loser in 0..2 {
-        let twins = Machine::new(vec![0, 0], |&n: &u32| Vec::from_iter((n == 0).then(|| whim(1))));
+        let twins =
+            Machine::new(vec![0, 0], |&n: &u32| Vec::from_iter((n == 0).then(|| unfair(1))));
         let fails = move |nodes: &[&u32]| (*nodes[loser], *nodes[1 - loser]) == (1, 0);
         let system = twins.with("rest", Kind::AtQuiescence, move |nodes| !fails(nodes));
         let system = system.with_twins().shared();
