@@ -102,7 +102,9 @@ impl AgentReplay {
         let stored = &node.agent.stored;
         let history = match join {
             Join::AfterGap { restarts: false } => AgentHistory::implied_by(stored),
-            _ => AgentHistory::default().after_crash(stored),
+            Join::AfterGap { .. } | Join::Continues | Join::Restarts => {
+                AgentHistory::default().after_crash(stored)
+            }
         };
         let providers =
             node.providers.iter().map(|(id, it)| (id.clone(), ProviderSide::new(it, None)));
@@ -131,7 +133,7 @@ impl AgentReplay {
     ) -> Result<(), Stop> {
         let node = match header.snapshot {
             Snapshot::Agent(node) if node.agent.stored.id == self.node.agent.stored.id => *node,
-            _ => return Err(self.mixed_up()),
+            Snapshot::Agent(_) | Snapshot::Master(_) => return Err(self.mixed_up()),
         };
         match join {
             Join::Continues => log.add(Assumption::StateFollowsInputs, self.has_led_to(&node)),
@@ -260,7 +262,9 @@ impl AgentReplay {
         if let (Input::FromMaster(message), Some(master)) = (input, master) {
             let session = session.unwrap_or_default();
             let route = format_args!("from the master to {id} in {session}");
-            links.on(session).down.receive(message, route, (master, &self.journal), log);
+            let link = links.on(session);
+            let has_restarted = link.master_run != master.run;
+            link.down.receive(message, route, (master, &self.journal), has_restarted, log);
         } else if let Input::FromProvider(provider, message) = input {
             let whose = format_args!("{id}: the message from {provider}");
             let in_order = take_oldest(&mut self.side(provider)?.outbound, message, whose);

@@ -4,6 +4,8 @@
 //! master takes next, so the nodes are always in states that one run of the model could have at
 //! once, whatever their clocks say. `docs/audit.md` lists what is checked.
 
+#![warn(clippy::wildcard_enum_match_arm)]
+
 mod agent_node;
 mod links;
 mod log;
@@ -40,37 +42,27 @@ pub fn audit(
     let journals = segments::find(directory)?;
     let binding = properties.iter().copied().filter(|it| it.kind != Kind::Sometimes);
     let spec = Spec::new(&Vec::from_iter(binding));
-    let (first, broken_since) = replay(&journals, Log::new(&spec, deadline), u64::MAX)?;
+    let mut first = Auditor::replay(&journals, Log::new(&spec, deadline), u64::MAX)?;
+    // Under other handlers a property may fail only because the replay has gone astray. That can
+    // show much later, so the journals are replayed to their end with no property.
+    let nothing = Spec::new(&[]);
+    if first.log.report.failure.is_some() && first.journals().any(|it| it.is_foreign()) {
+        let bare = Auditor::replay(&journals, Log::new(&nothing, deadline), u64::MAX)?;
+        if bare.is_unconfirmed {
+            let Report { failure, .. } = &mut first.log.report;
+            let Failure { place, broken, .. } = failure.take().expect("there is one");
+            let doubt = format!("{place}: so it is open whether this step breaks {}", broken[0].0);
+            first.log.report.gaps = [bare.log.report.gaps, vec![doubt]].concat();
+            return Ok(first.log.finish());
+        }
+    }
     // The whole cluster is judged only now and then, so the step that broke it is found by going
     // through that stretch again.
-    let Some(since) = broken_since else { return Ok(first) };
-    let (second, _) = replay(&journals, Log::new(&spec, deadline), since)?;
-    Ok(if second.failure.is_some() { second } else { first })
-}
-
-fn replay(
-    journals: &[Journal],
-    log: Log,
-    thorough_from: u64,
-) -> Result<(Report, Option<u64>), AuditError> {
-    let (master, agents, links, unmatched) = Default::default();
-    let mut auditor = Auditor {
-        master,
-        agents,
-        links,
-        log,
-        unmatched,
-        thorough_from,
-        judged_at: 0,
-        broken_since: None,
+    let Some(since) = first.broken_since.filter(|_| first.log.report.failure.is_some()) else {
+        return Ok(first.log.finish());
     };
-    match auditor.open(journals).and_then(|()| auditor.run()) {
-        Ok(()) => {}
-        Err(Stop::Broken(place)) => auditor.log.fail(place),
-        Err(Stop::Incomplete(why)) => auditor.log.report.gaps.push(why),
-        Err(Stop::Unreadable(error)) => return Err(error),
-    }
-    Ok((auditor.log.finish(), auditor.broken_since))
+    let second = Auditor::replay(&journals, Log::new(&spec, deadline), since)?;
+    Ok(if second.log.report.failure.is_some() { second } else { first }.log.finish())
 }
 
 struct Auditor<'a> {
@@ -86,9 +78,55 @@ struct Auditor<'a> {
     judged_at: u64,
     /// The last event at which it was right, if it has since been found wrong.
     broken_since: Option<u64>,
+    /// Whether today's handlers have parted ways with a journal, or time ran out before its end.
+    is_unconfirmed: bool,
 }
 
-impl Auditor<'_> {
+impl<'a> Auditor<'a> {
+    fn replay(journals: &[Journal], log: Log<'a>, thorough_from: u64) -> Result<Self, AuditError> {
+        let (master, agents, links, unmatched, judged_at, broken_since, is_unconfirmed) =
+            Default::default();
+        let mut auditor = Self {
+            master,
+            agents,
+            links,
+            log,
+            unmatched,
+            thorough_from,
+            judged_at,
+            broken_since,
+            is_unconfirmed,
+        };
+        match auditor.open(journals).and_then(|()| auditor.run()) {
+            Ok(()) => {}
+            Err(Stop::Broken(place)) => auditor.log.fail(place),
+            Err(Stop::OutOfTime(place)) => {
+                auditor.log.report.gaps.push(format!("the time was up after {place}"));
+                auditor.is_unconfirmed = true;
+            }
+            Err(Stop::Unreadable(error)) => return Err(error),
+        }
+        Ok(auditor)
+    }
+
+    fn journals(&mut self) -> impl Iterator<Item = &mut Journal> {
+        let master = self.master.iter_mut().map(|it| &mut it.journal);
+        master.chain(self.agents.values_mut().map(|it| &mut it.journal))
+    }
+
+    /// Ends an item. Where other handlers were at work, a broken assumption blames no host.
+    fn conclude(&mut self, place: Place, is_foreign: bool) -> Result<(), Stop> {
+        if is_foreign && let Some(why) = self.log.excuse() {
+            let gap = format!("{place}: today's handlers part ways with the journal: {why}");
+            self.log.report.gaps.push(gap);
+            self.master.iter_mut().for_each(|it| it.is_astray |= it.journal.is_foreign());
+            self.journals().for_each(Journal::distrust);
+            self.links.distrust();
+            self.is_unconfirmed = true;
+        }
+        self.log.verdict(place)
+    }
+
     fn open(&mut self, journals: &[Journal]) -> Result<(), Stop> {
         for mut journal in journals.iter().cloned() {
             self.log.report.journals += 1;
@@ -129,20 +167,26 @@ impl Auditor<'_> {
     fn advance_master(&mut self) -> Result<bool, Stop> {
         let Some(master) = &mut self.master else { return Ok(false) };
         let (item, place) = (master.journal.next(&mut self.log)?, master.journal.place());
+        let mut link = None;
         match &item {
             Some(Item::Record(record)) => {
                 if let Event::Master(master::Input::FromAgent { agent, session, .. }) = record.event
                 {
+                    link = Some(session);
+                    self.links.is_foreign(link, &master.journal);
                     self.catch_up(agent, session)?;
                 }
             }
             Some(Item::Start(..)) | None => self.judge_cluster(),
         }
         let Self { master: Some(master), agents, links, log, .. } = self else { return Ok(false) };
-        let has_more = item.is_some();
+        let (has_more, is_foreign) = (item.is_some(), links.is_foreign(link, &master.journal));
         match item {
+            // That has shown while the agent caught up.
+            Some(Item::Record(_)) if master.is_astray => {}
             Some(Item::Record(record)) => {
                 let taken = master.take(&record, agents, links, log)?;
+                master.journal.follow_step(log);
                 self.unmatched.extend(taken.changes.keys());
                 self.judge_step(place.clone(), record, taken);
                 self.judge_books();
@@ -150,7 +194,7 @@ impl Auditor<'_> {
             Some(Item::Start(header, join)) => master.start(*header, join, links, log)?,
             None => {}
         }
-        self.log.verdict(place).map(|()| has_more)
+        self.conclude(place, is_foreign).map(|()| has_more)
     }
 
     fn judge_step(&mut self, place: Place, record: Record, Taken { changes, sent }: Taken) {
@@ -177,6 +221,9 @@ impl Auditor<'_> {
     }
 
     fn judge_cluster(&mut self) {
+        if self.master.as_ref().is_some_and(|it| it.is_astray) {
+            return;
+        }
         let nodes =
             Nodes { master: self.master.as_ref(), agents: &self.agents, links: &self.links };
         if !nodes.judge_cluster(&mut self.log) {
@@ -203,15 +250,17 @@ impl Auditor<'_> {
         let Self { master, agents, links, log, .. } = self;
         let Some(agent) = agents.get_mut(&id) else { return Ok(false) };
         let (item, place) = (agent.journal.next(log)?, agent.journal.place());
+        let is_foreign = links.is_foreign(agent.session, &agent.journal);
         match item {
             Some(Item::Record(record)) => {
                 let taken =
                     agent.take(&record, master.as_mut().map(|it| &mut it.journal), links, log)?;
+                agent.journal.follow_step(log);
                 self.judge_step(place.clone(), record, taken);
             }
             Some(Item::Start(header, join)) => agent.start(*header, join, links, log)?,
             None => return Ok(false),
         }
-        self.log.verdict(place).map(|()| true)
+        self.conclude(place, is_foreign).map(|()| true)
     }
 }

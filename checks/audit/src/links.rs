@@ -33,6 +33,10 @@ pub struct Links(BTreeMap<Session, Link>);
 pub struct Link {
     pub up: Pipe<FromAgent>,
     pub down: Pipe<ToAgent>,
+    /// The run of the master that has taken messages from it.
+    pub master_run: u64,
+    /// Whether other handlers than today's may have been at either end.
+    is_foreign: bool,
 }
 
 impl Links {
@@ -42,6 +46,20 @@ impl Links {
 
     pub fn get(&self, session: Session) -> Option<&Link> {
         self.0.get(&session)
+    }
+
+    /// Notes that this journal's node is at one end. Returns whether either end is foreign.
+    pub fn is_foreign(&mut self, session: Option<Session>, end: &Journal) -> bool {
+        let Some(link) = session.map(|session| self.on(session)) else { return end.is_foreign() };
+        link.is_foreign |= end.is_foreign();
+        link.is_foreign
+    }
+
+    /// Forgets what today's handlers have sent in the place of others.
+    pub fn distrust(&mut self) {
+        for link in self.0.values_mut().filter(|link| link.is_foreign) {
+            (link.up.queue, link.down.queue) = Default::default();
+        }
     }
 
     /// Takes the counts from a header of the master's.
@@ -95,11 +113,13 @@ impl<M: PartialEq> Pipe<M> {
     }
 
     /// Returns how many stores the message vouches for. `route` is as in "from A to B".
+    /// `has_restarted` says that the sender is no longer in the run that had this connection.
     pub fn receive(
         &mut self,
         message: &M,
         route: impl Display,
         (sender, receiver): (&mut Journal, &Journal),
+        has_restarted: bool,
         log: &mut Log,
     ) -> u64 {
         let number = self.received;
@@ -110,9 +130,16 @@ impl<M: PartialEq> Pipe<M> {
         let is_known = self.queue.front().is_some_and(|oldest| oldest.number == number);
         let sent = is_known.then(|| self.queue.pop_front()).flatten();
         let what = format_args!("message {} {route}", self.received);
-        if sent.is_none() && sender.has_ended && std::mem::take(&mut sender.is_whole) {
+        // A record is written before its effects leave, so not even a crash explains either.
+        if sent.is_none()
+            && (sender.has_ended || has_restarted)
+            && std::mem::take(&mut sender.is_whole)
+        {
             let directory = sender.directory.display();
-            log.report.gaps.push(format!("{directory}: it ends before {what} was sent"));
+            log.report.gaps.push(match has_restarted {
+                true => format!("{directory}: it lacks {what}, as after a wipe or a restore"),
+                false => format!("{directory}: it ends before {what} was sent"),
+            });
         }
         if sent.is_some() || (sender.is_whole && receiver.is_whole) {
             let sent = sent.as_ref().map(|sent| &sent.message);

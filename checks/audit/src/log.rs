@@ -46,7 +46,6 @@ impl AuditError {
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     pub journals: usize,
-    pub segments: usize,
     pub events: u64,
     pub flaws: BTreeSet<Flaw>,
     pub has_master: bool,
@@ -130,7 +129,7 @@ pub struct Changes {
 
 pub enum Stop {
     Broken(Place),
-    Incomplete(String),
+    OutOfTime(Place),
     Unreadable(AuditError),
 }
 
@@ -151,7 +150,7 @@ pub struct Log<'a> {
     judged: Vec<bool>,
     broken: Vec<(usize, String)>,
     /// A failed check leaves its actor halfway through a step, where no state can be judged.
-    has_aborted: bool,
+    pub has_aborted: bool,
     steps: VecDeque<Replayed>,
 }
 
@@ -207,13 +206,21 @@ impl<'a> Log<'a> {
         self.broken.is_empty()
     }
 
+    /// If an assumption is broken: why, with all that is broken forgotten.
+    pub fn excuse(&mut self) -> Option<String> {
+        let (_, why) = self.broken.iter().find(|(rule, _)| *rule < ASSUMPTIONS.len())?.clone();
+        self.broken.clear();
+        Some(why)
+    }
+
     /// Ends the audit if anything is broken by now, or its time is up.
-    pub fn verdict(&self, place: Place) -> Result<(), Stop> {
+    pub fn verdict(&mut self, place: Place) -> Result<(), Stop> {
+        self.has_aborted = false;
         if !self.is_clean() {
             return Err(Stop::Broken(place));
         }
         match self.deadline.is_some_and(|it| it <= Instant::now()) {
-            true => Err(Stop::Incomplete(format!("the time was up after {place}"))),
+            true => Err(Stop::OutOfTime(place)),
             false => Ok(()),
         }
     }

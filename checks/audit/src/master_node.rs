@@ -28,11 +28,22 @@ pub struct MasterReplay {
     pub config: Config,
     /// As if no time passed between the master and a framework.
     pub frameworks: BTreeMap<FrameworkId, FrameworkHistory>,
+    /// Whether the replay has parted ways with the journal since the last snapshot.
+    pub is_astray: bool,
+    /// All that it has had, the latest aside.
+    registries: Vec<Registry>,
 }
 
 impl MasterReplay {
     pub fn new(journal: Journal, config: Config, node: MasterNode) -> Self {
-        Self { journal, node, config, frameworks: BTreeMap::new() }
+        Self {
+            journal,
+            node,
+            config,
+            frameworks: BTreeMap::new(),
+            is_astray: false,
+            registries: Vec::new(),
+        }
     }
 
     pub fn start(
@@ -47,14 +58,15 @@ impl MasterReplay {
             Join::Continues => log.add(Assumption::StateFollowsInputs, self.has_led_to(&node)),
             Join::Restarts => {
                 self.frameworks.values_mut().for_each(FrameworkHistory::disconnected);
-                log.add(Assumption::StoredBeforeSent, self.has_stored(&node.master.registry))
+                let recovered = self.recover(&node.master.registry, log);
+                log.add(Assumption::StoredBeforeSent, recovered)
             }
             Join::AfterGap { .. } => {
                 links.resume_master(&header.links);
                 self.frameworks.clear();
             }
         }
-        (self.node, self.config) = (*node, header.config);
+        (self.node, self.config, self.is_astray) = (*node, header.config, false);
         Ok(())
     }
 
@@ -78,16 +90,29 @@ impl MasterReplay {
         Ok(Judged::Holds)
     }
 
-    /// A write that had begun may have lasted, though the master never heard so.
-    fn has_stored(&self, recovered: &Registry) -> Judgement {
-        let (mut registry, mut writes) =
-            (self.node.master.registry.clone(), self.node.writes.iter());
-        while registry != *recovered {
-            let write = writes.next();
-            check!(write.is_some(), "the master recovers another registry than it has written");
-            write.into_iter().for_each(|write| registry.apply(write.change.clone()));
+    fn recover(&mut self, recovered: &Registry, log: &mut Log) -> Judgement {
+        let mut registry = self.node.master.registry.clone();
+        self.registries.push(registry.clone());
+        // A write that had begun may have lasted, though the master never heard so.
+        let mut writes = self.node.writes.iter();
+        while registry != *recovered
+            && let Some(write) = writes.next()
+        {
+            registry.apply(write.change.clone());
         }
-        Ok(Judged::Holds)
+        if registry == *recovered {
+            return Ok(Judged::Holds);
+        }
+        let knows_all = self.journal.is_whole && self.registries[0] == Registry::default();
+        check!(
+            !knows_all || self.registries.contains(recovered),
+            "the master recovers a registry that it has never written"
+        );
+        let why = "the master starts from an earlier registry, as after a wipe or a restore";
+        log.report.gaps.push(format!("{}: {why}", self.journal.place()));
+        self.journal.is_whole = false;
+        self.frameworks.clear();
+        Ok(Judged::Nothing)
     }
 
     pub fn take(
@@ -121,13 +146,18 @@ impl MasterReplay {
         let MasterNode { master, grants, writes, deferred, .. } = &mut self.node;
         let in_order = match input {
             Input::Grant { grant, .. } => take_oldest(grants, grant, "the master's grant"),
-            Input::RegistryWritten(write) => take_oldest(writes, write, "the registry write"),
+            Input::RegistryWritten(write) => {
+                self.registries.push(master.registry.clone());
+                take_oldest(writes, write, "the registry write")
+            }
             Input::Deferred(call) => take_oldest(deferred, call, "the deferred call"),
             Input::FromAgent { agent, session, message } => {
                 if let Some(sender) = agents.get_mut(agent) {
                     let route = format_args!("from {agent} to the master in {session}");
                     let ends = (&mut sender.journal, &self.journal);
-                    let stores = links.on(*session).up.receive(message, route, ends, log);
+                    let link = links.on(*session);
+                    link.master_run = self.journal.run;
+                    let stores = link.up.receive(message, route, ends, false, log);
                     sender.has_vouched_for(stores);
                 }
                 return;

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use reckon_journal::{self as journal, Header, JournalError, Reader, Record};
+use reckon_protocol::outbox::FailedCheck;
 
-use crate::log::{AuditError, Log, Place};
+use crate::log::{Assumption, AuditError, Log, Place};
 
 /// Deep enough for a folder of work directories.
 const DEEPEST: usize = 4;
@@ -67,6 +68,12 @@ pub struct Journal {
     /// Whether nothing has been missing so far.
     pub is_whole: bool,
     pub has_ended: bool,
+    /// Whether a check has failed in the last step.
+    has_aborted: bool,
+    /// The number of the first segment of the run that is being read.
+    pub run: u64,
+    /// Whether other handlers than today's may have written the segment, and the one before it.
+    is_foreign: [bool; 2],
     unread: VecDeque<u64>,
     open: Option<Segment>,
     /// The number that the next segment should have.
@@ -79,14 +86,12 @@ pub struct Journal {
 struct Segment {
     path: Arc<Path>,
     reader: Reader,
-    run: u64,
     records: u64,
 }
 
 #[derive(Clone)]
 struct Previous {
     path: Arc<Path>,
-    run: u64,
     torn_at: Option<usize>,
 }
 
@@ -103,6 +108,9 @@ impl Journal {
             directory: directory.to_owned(),
             is_whole: true,
             has_ended: false,
+            has_aborted: false,
+            run: 0,
+            is_foreign: [false; 2],
             unread: numbers.into(),
             open: None,
             expected: 1,
@@ -118,9 +126,32 @@ impl Journal {
         }
     }
 
+    /// Whether the last item, or the state that it meets, may come from other handlers than today's.
+    pub fn is_foreign(&self) -> bool {
+        let [this, before] = self.is_foreign;
+        this || (before && self.open.as_ref().is_some_and(|open| open.records == 0))
+    }
+
+    /// The replay has gone astray. A foreign journal goes on from the next snapshot, which may be
+    /// the one that was just read.
+    pub fn distrust(&mut self) {
+        self.is_whole = false;
+        if self.is_foreign() && self.open.take().is_some_and(|open| open.records == 0) {
+            self.unread.push_front(self.expected - 1);
+        }
+    }
+
+    /// A node stops at a failed check, so no step follows one.
+    pub fn follow_step(&mut self, log: &mut Log) {
+        if std::mem::replace(&mut self.has_aborted, log.has_aborted) {
+            let why = FailedCheck("the node goes on after a step whose check fails".to_owned());
+            log.add(Assumption::StateFollowsInputs, Err(why));
+        }
+    }
+
     pub fn next(&mut self, log: &mut Log) -> Result<Option<Item>, AuditError> {
         if let Some(open) = &mut self.open {
-            let path = open.path.clone();
+            let (path, record) = (open.path.clone(), open.records + 1);
             match open.reader.next_record() {
                 Ok(Some(record)) => {
                     open.records += 1;
@@ -128,9 +159,9 @@ impl Journal {
                 }
                 Ok(None) => {
                     let torn_at = open.reader.torn_at();
-                    self.previous = Some(Previous { path, run: open.run, torn_at });
+                    self.previous = Some(Previous { path, torn_at });
                 }
-                Err(error) => self.skip(&path, error, log)?,
+                Err(error) => self.skip(Place { path, record }, error, log)?,
             }
             self.open = None;
         }
@@ -162,12 +193,14 @@ impl Journal {
         };
         let (reader, header) = match Reader::open(bytes) {
             Ok(read) => read,
-            Err(error) => return self.skip(&path, error, log).map(|()| None),
+            Err(error) => return self.skip(Place { path, record: 0 }, error, log).map(|()| None),
         };
         let join = self.join(&path, number, &header)?;
-        log.report.segments += 1;
         log.report.flaws.extend(header.config.flaws());
-        self.open = Some(Segment { path, reader, run: header.run, records: 0 });
+        self.is_foreign = [reader.has_other_handlers(), self.is_foreign[0]];
+        self.has_aborted &= join == Join::Continues;
+        self.run = header.run;
+        self.open = Some(Segment { path, reader, records: 0 });
         Ok(Some(Item::Start(Box::new(header), join)))
     }
 
@@ -185,17 +218,17 @@ impl Journal {
             Some(Previous { path, torn_at: Some(offset), .. }) => {
                 Err(AuditError::new(&path, JournalError::Damaged { offset }))
             }
-            Some(previous) if previous.run == header.run => Ok(Join::Continues),
+            Some(_) if self.run == header.run => Ok(Join::Continues),
             _ => Err(AuditError::new(path, "it belongs to another run than the segment before")),
         }
     }
 
     /// Another version leaves a gap. Anything else is damage.
-    fn skip(&mut self, path: &Path, error: JournalError, log: &mut Log) -> Result<(), AuditError> {
+    fn skip(&mut self, place: Place, error: JournalError, log: &mut Log) -> Result<(), AuditError> {
         if !matches!(error, JournalError::OtherVersion { .. } | JournalError::OtherTypes { .. }) {
-            return Err(AuditError::new(path, error));
+            return Err(AuditError::new(&place.path, error));
         }
-        self.lose(format!("{}: {error}", path.display()), log);
+        self.lose(format!("{place}: {error}"), log);
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use crate::support::{Folder, HUGE, check, interrupt};
+use crate::support::{Folder, HUGE, check, in_package, interrupt};
 
 #[test]
 fn each_limit_gives_incomplete_on_either_engine() {
@@ -18,6 +18,14 @@ fn each_limit_gives_incomplete_on_either_engine() {
             );
         }
     }
+}
+
+#[test]
+fn an_audit_stops_at_its_timeout() {
+    let sample = in_package("../impl/tests/samples/journal-1");
+    let audit = |seconds| check(&format!("audit {} --timeout {seconds}", sample.display()));
+    audit("0.000001").ends(3).says("the time was up");
+    audit("1000").ends(0);
 }
 
 #[test]

@@ -2,12 +2,13 @@
 
 use std::fs;
 use std::path::Path;
+use std::time::Duration;
 
 use reckon_journal::{self as journal, Event, Header, Reader, Record, Snapshot, Writer};
 use reckon_protocol::ids::FrameworkId;
 use reckon_protocol::{agent, allocator, master};
 
-use crate::support::wire::{reserved, scalar};
+use crate::support::wire::{operation, reserved, scalar};
 use crate::support::{Node, Scheduler, Work, assert_audit};
 
 const MASTER: &str = "master/journal/00000001.segment";
@@ -29,13 +30,25 @@ fn recorded_run() -> Work {
     work
 }
 
+/// A second run, in which master and agent each store something.
+fn write_more(work: &Work) {
+    let cluster = work.local(&[]);
+    reserve(&cluster, "lost");
+    let weights = serde_json::json!({"weight_infos": [{"role": "lost", "weight": 2}]});
+    cluster.call("UPDATE_WEIGHTS", weights);
+}
+
+fn unwrapped(report: &str) -> String {
+    Vec::from_iter(report.split_whitespace()).join(" ")
+}
+
 /// Audits with the file changed, and puts it back.
 #[track_caller]
 fn assert_with(work: &Work, file: &str, change: impl Fn(&[u8]) -> Vec<u8>, code: i32, cause: &str) {
     let whole = fs::read(work.join(file)).unwrap();
     fs::write(work.join(file), change(&whole)).unwrap();
     let report = assert_audit(work.path(), code);
-    assert!(report.contains(cause), "{report}");
+    assert!(unwrapped(&report).contains(cause), "{report}");
     fs::write(work.join(file), whole).unwrap();
 }
 
@@ -53,6 +66,93 @@ fn rewritten(bytes: &[u8], change: impl Fn(&mut Header, &mut Vec<Record>)) -> Ve
 fn the_sample_of_version_1_is_clean() {
     let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples/journal-1");
     assert!(assert_audit(&sample, 0).contains("58 events in 2 journals"));
+}
+
+/// As if other handlers had written it.
+fn foreign(bytes: &[u8]) -> Vec<u8> {
+    let line = format!("reckon journal {} protocol other\n", journal::FORMAT_VERSION);
+    [line.as_bytes(), &bytes[journal::first_line().len()..]].concat()
+}
+
+/// A run that ends with a sorter that does not match its allocator.
+fn run_with_a_flaw(work: &Work) {
+    let cluster = work.local(&["--flaw=quota-sorter-misses-conversions"]);
+    let mut scheduler = Scheduler::new(&cluster.endpoint, "web");
+    let offer = scheduler.offer();
+    scheduler.accept(&offer, &[operation("RESERVE", &reserved(scalar("mem", 1.0), "web"))]);
+    // An answer leaves only once the journal has all that came before.
+    scheduler.offer();
+}
+
+/// Without the allocator's last call but one.
+fn without_a_call(bytes: &[u8]) -> Vec<u8> {
+    rewritten(bytes, |_, records| {
+        let is_call =
+            |at: &usize| matches!(records[*at].event, Event::Allocator(allocator::Input::Call(_)));
+        let at = (0..records.len()).filter(is_call).nth_back(1).unwrap();
+        records.remove(at);
+    })
+}
+
+#[test]
+fn an_old_journal_that_todays_handlers_part_ways_with_is_incomplete() {
+    let work = recorded_run();
+    assert_with(&work, MASTER, foreign, 0, "clean");
+    assert_with(&work, MASTER, without_a_call, 1, "links-in-order");
+    assert_with(&work, MASTER, |it| foreign(&without_a_call(it)), 3, "part ways");
+    assert_with(&work, MASTER, |it| foreign(&without_a_call(it)), 3, "00000001.segment, record");
+
+    // What today's handlers have written since is still judged.
+    let old = foreign(&without_a_call(&fs::read(work.join(MASTER)).unwrap()));
+    fs::write(work.join(MASTER), old).unwrap();
+    run_with_a_flaw(&work);
+    assert!(assert_audit(work.path(), 1).contains("00000002.segment"));
+}
+
+#[test]
+fn a_violation_in_an_old_journal_stands_only_if_the_replay_is_faithful() {
+    let work = Work::new();
+    run_with_a_flaw(&work);
+    write_more(&work);
+    let second = "master/journal/00000002.segment";
+    fs::write(work.join(MASTER), foreign(&fs::read(work.join(MASTER)).unwrap())).unwrap();
+    assert_with(&work, second, foreign, 1, "sorters-match-allocator");
+    let open = "open whether this step breaks sorters-match-allocator";
+    assert_with(&work, second, |it| foreign(&without_a_call(it)), 3, open);
+}
+
+#[test]
+fn a_master_that_was_wiped_or_restored_makes_it_incomplete() {
+    let with_journal = ["state.redb", "state.count", "journal/00000001.segment"];
+    for restored in [&with_journal[..2], &with_journal, &[]] {
+        let work = recorded_run();
+        let paths = Vec::from_iter(restored.iter().map(|file| work.join("master").join(file)));
+        let backup = Vec::from_iter(paths.iter().map(|path| fs::read(path).unwrap()));
+        write_more(&work);
+        if restored.is_empty() {
+            fs::remove_dir_all(work.join("master")).unwrap();
+        } else if restored == with_journal {
+            fs::remove_file(work.join("master/journal/00000002.segment")).unwrap();
+        }
+        paths.iter().zip(backup).for_each(|(path, bytes)| fs::write(path, bytes).unwrap());
+        // A master that has forgotten its numbers takes new ones from the clock.
+        std::thread::sleep(Duration::from_secs(3));
+        reserve(&work.local(&[]), "new");
+        let report = assert_audit(work.path(), 3);
+        assert!(unwrapped(&report).contains("as after a wipe or a restore"), "{report}");
+    }
+}
+
+#[test]
+fn a_master_that_recovers_what_it_never_wrote_is_found() {
+    let work = recorded_run();
+    write_more(&work);
+    let tamper = |header: &mut Header, _: &mut Vec<Record>| {
+        let Snapshot::Master(node) = &mut header.snapshot else { panic!("it is the master's") };
+        node.master.registry.weights.insert("made-up".parse().unwrap(), allocator::Weight(3));
+    };
+    let second = "master/journal/00000002.segment";
+    assert_with(&work, second, |bytes| rewritten(bytes, tamper), 1, "stored-before-sent");
 }
 
 #[test]
@@ -102,22 +202,14 @@ fn a_snapshot_that_the_inputs_do_not_lead_to_is_found() {
 }
 
 #[test]
-fn a_node_that_loses_what_it_has_confirmed_is_found() {
-    for node in ["master", "agent-1"] {
-        let work = recorded_run();
-        let files = ["state.redb", "state.count"].map(|file| work.join(node).join(file));
-        let old = files.each_ref().map(|file| fs::read(file).unwrap());
-        let cluster = work.local(&[]);
-        reserve(&cluster, "lost");
-        cluster.call(
-            "UPDATE_WEIGHTS",
-            serde_json::json!({"weight_infos": [{"role": "lost", "weight": 2}]}),
-        );
-        drop(cluster);
-        files.iter().zip(old).for_each(|(file, bytes)| fs::write(file, bytes).unwrap());
-        drop(work.local(&[]));
-        assert!(assert_audit(work.path(), 1).contains("stored-before-sent"));
-    }
+fn an_agent_that_loses_what_it_has_confirmed_is_found() {
+    let work = recorded_run();
+    let files = ["state.redb", "state.count"].map(|file| work.join("agent-1").join(file));
+    let old = files.each_ref().map(|file| fs::read(file).unwrap());
+    write_more(&work);
+    files.iter().zip(old).for_each(|(file, bytes)| fs::write(file, bytes).unwrap());
+    drop(work.local(&[]));
+    assert!(assert_audit(work.path(), 1).contains("stored-before-sent"));
 }
 
 #[test]
