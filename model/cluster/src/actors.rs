@@ -3,148 +3,122 @@
 //! The hosts run the protocol's own step functions and carry out their effects. They decide
 //! nothing: where a real host would meet chance, they offer every possibility.
 
-pub(crate) mod agent;
+mod agent;
 pub(crate) mod allocator;
-pub(crate) mod faults;
-pub(crate) mod framework;
-pub(crate) mod master;
+mod builder;
+mod faults;
+mod framework;
+mod master;
 mod menu;
 mod operator;
-pub(crate) mod provider;
+mod provider;
 mod recoveries;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use reckon_protocol::agent::Input as AgentInput;
+use reckon_protocol::allocator::Input as AllocatorInput;
+use reckon_protocol::master::Input as MasterInput;
+use reckon_protocol::provider::Input as ProviderInput;
+use reckon_search::{Choice, Variant};
 
-use reckon_protocol::ids::Session;
-use reckon_protocol::outbox::{FailedCheck, Outbox};
-use reckon_search::{Choice, Variant, Verdict};
-use reckon_spec::{Findings, Judged, Judgement};
+pub(crate) use builder::verdict;
+use builder::{Builder, Variants};
 
-use crate::{Actor, Body, Cluster, Fault, LinkChange, Message, Node};
+use crate::{Actor, Body, Cluster, Fault, Message, Node};
 
-pub(crate) type Variants = Vec<Variant<Node, Message>>;
-pub(crate) type Choices = Vec<Choice<Message>>;
-
-/// Work that will be done sooner or later.
-fn due(input: Message) -> Choice<Message> {
-    Choice { input, fair: true }
-}
-
-/// Something that may never happen.
-fn whim(input: Message) -> Choice<Message> {
-    Choice { input, fair: false }
-}
-
-pub(crate) fn verdict(judgement: Judgement) -> Verdict {
-    match judgement {
-        Ok(Judged::Nothing) => Verdict::Nothing,
-        Ok(Judged::Holds) => Verdict::Holds,
-        Err(reason) => Verdict::Violated(reason.0),
+pub(crate) fn choices(cluster: &Cluster, me: Actor, node: &Node) -> Vec<Choice<Message>> {
+    match (&node.body, me) {
+        _ if node.aborted => Vec::new(),
+        (Body::Master(host), _) => master::choices(cluster, host),
+        (Body::Allocator(allocator), _) => allocator::choices(allocator),
+        (Body::Faults(left), _) => faults::choices(cluster, left),
+        (Body::Agent(host), _) => agent::choices(host),
+        (Body::Provider(host), _) => provider::choices(host),
+        (Body::Framework(state), Actor::Framework(id)) => {
+            framework::choices(&cluster.scenario, id, state)
+        }
+        (Body::Operator | Body::Framework(_), _) => Vec::new(),
     }
 }
 
-/// Runs a handler. A panic in it becomes a failed check, and so gets a trace like any violation.
-fn guarded<E>(out: &mut Outbox<E>, handler: impl FnOnce(&mut Outbox<E>)) {
-    if let Err(panic) = catch_unwind(AssertUnwindSafe(|| handler(out))) {
-        let text = panic.downcast_ref::<String>().map(String::as_str);
-        let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
-        out.finish(Err(FailedCheck(format!("it panicked: {text}"))));
+/// The one place that says what becomes of each message.
+pub(crate) fn step(cluster: &Cluster, me: Actor, node: &Node, input: &Message) -> Variants {
+    // It swallows what it is told within a transition, so that the transition is judged.
+    if node.aborted {
+        return vec![Variant::new(node.clone())];
     }
-}
-
-/// A variant of one node's step, while it is put together.
-#[derive(Clone)]
-pub(crate) struct Draft<'a> {
-    cluster: &'a Cluster,
-    me: Actor,
-    variant: Variant<(), Message>,
-    aborted: bool,
-}
-
-impl<'a> Draft<'a> {
-    pub fn new(cluster: &'a Cluster, me: Actor) -> Self {
-        Self { cluster, me, variant: Variant::new(()), aborted: false }
+    if matches!(&node.body, Body::Agent(host) if host.exited)
+        || matches!(&node.body, Body::Provider(host) if host.exited && *input != Message::Halt)
+    {
+        return Vec::new();
     }
+    let builder = || Builder::new(cluster, me);
+    let master = |input| vec![master::step(builder(), node.master().clone(), input)];
+    let allocator = |input| allocator::step(builder(), node.allocator(), input);
+    let agent = || agent::Run { builder: builder(), host: node.agent().clone() };
+    let provider = || provider::Run::new(builder(), node.provider());
+    let framework =
+        |act: &dyn Fn(&mut framework::Run)| framework::step(builder(), node.framework(), act);
+    let closed = |peer, session| match (me, peer) {
+        (Actor::Master, Actor::Agent(agent)) => master(MasterInput::AgentClosed { agent, session }),
+        (Actor::Master, Actor::Framework(framework)) => {
+            master(MasterInput::FrameworkClosed { framework, session })
+        }
+        (Actor::Agent(_), Actor::Provider(_, number)) => agent().lose_provider(number),
+        (Actor::Agent(_), _) => agent().connect(),
+        (Actor::Provider(..), _) => provider().connect(),
+        (Actor::Framework(_), _) => framework(&|it| it.subscribe()),
+        _ => unreachable!("{me} has no connection with {peer}"),
+    };
+    match input.clone() {
+        Message::Master(input) => master(input),
+        Message::Grant { grant, serial } => master(MasterInput::Grant { grant, serial }),
+        Message::FromAgent { agent, session, message } => {
+            master(MasterInput::FromAgent { agent, session, message })
+        }
+        Message::FromFramework { framework, session, call } => {
+            master(MasterInput::FromFramework { framework, session, call })
+        }
+        Message::Allocator(input) => allocator(input),
+        Message::Call(counted) => allocator(AllocatorInput::Call(counted.call)),
+        Message::Cycle => allocator::cycles(&builder(), node.allocator()),
+        Message::Agent(input) => agent().own_event(input),
+        Message::ToAgent { message, .. } => agent().with_crashes(AgentInput::FromMaster(message)),
+        Message::FromProvider { provider, session, message } => {
+            agent().hear_provider(provider, session, message)
+        }
+        Message::Provider(input) => provider().with_crashes(input),
+        Message::ToProvider { message, .. } => {
+            provider().with_crashes(ProviderInput::FromAgent(message))
+        }
+        Message::Halt => provider().halt(),
+        Message::ToFramework { event, .. } => framework(&|it| it.hear(event.clone())),
+        Message::Decide(call) => framework(&|it| it.decide(call.clone())),
+        Message::Blunder(call) => framework(&|it| it.blunder(call.clone())),
+        Message::FailOver => framework(&|it| it.fail_over()),
+        Message::Reply { .. } => vec![Variant::new(node.clone())],
+        Message::Closed { peer, session } => closed(peer, session),
 
-    fn finish(self, body: Body) -> Variant<Node, Message> {
-        let Variant { node: (), sends, outcomes, verdicts, bounded, note } = self.variant;
-        let node = Node { body, aborted: self.aborted };
-        Variant { node, sends, outcomes, verdicts, bounded, note }
-    }
-
-    /// Keeps what a handler's step showed.
-    fn record<E>(&mut self, out: &Outbox<E>, findings: Findings) {
-        let numbers = out.outcomes.iter().map(|outcome| self.cluster.number_of(outcome));
-        self.variant.outcomes.extend(numbers);
-        self.note(findings);
-        self.aborted |= out.failure.is_some();
-    }
-
-    fn note(&mut self, Findings(findings): Findings) {
-        self.variant.verdicts.extend(findings.into_iter().map(|(id, it)| (id, verdict(it))));
-    }
-
-    /// Puts a message on the channel to `to`.
-    fn send(&mut self, to: Actor, message: Message) {
-        self.variant.sends.push((self.cluster.layout.channel(self.me, to).into(), message));
-    }
-
-    /// Has `to` take a message within this transition.
-    fn tell(&mut self, to: Actor, message: Message) {
-        self.variant.sends.push((self.cluster.layout.node(to).into(), message));
-    }
-
-    fn change_outbound(&mut self, peer: Actor, change: LinkChange) {
-        self.send(peer, Message::Link(change));
-    }
-
-    fn change_inbound(&mut self, peer: Actor, change: LinkChange) {
-        let channel = self.cluster.layout.channel(peer, self.me);
-        self.variant.sends.push((channel.into(), Message::Link(change)));
-    }
-
-    /// Gives up a connection, or all of them. The peer may still get some of what was sent.
-    fn hang_up(&mut self, peer: Actor, session: Option<Session>) {
-        self.change_inbound(peer, LinkChange::Drop(session));
-        self.change_outbound(peer, LinkChange::Break(session));
-    }
-
-    /// Closes a connection so that the peer gets all that was sent.
-    fn close(&mut self, peer: Actor, session: Session) {
-        self.change_inbound(peer, LinkChange::Drop(Some(session)));
-        self.change_outbound(peer, LinkChange::Finish(session));
-    }
-
-    /// Gives up the client's connection, and begins its next.
-    fn connect(&mut self, server: Actor, session: &mut Session) {
-        session.0 += 1;
-        self.change_inbound(server, LinkChange::Drop(None));
-        self.change_inbound(server, LinkChange::Open(*session));
-        self.change_outbound(server, LinkChange::Open(*session));
-    }
-
-    /// Breaks the client's connection so that the server notices first.
-    fn lose(&mut self, server: Actor, session: Session) {
-        self.change_outbound(server, LinkChange::Drop(Some(session)));
-        self.change_inbound(server, LinkChange::Break(Some(session)));
-        self.tell(server, Message::Closed { peer: self.me, session });
-    }
-
-    /// Ends a step after `done` of its effects, if a restart of `victim` can still be paid for.
-    fn crash(&mut self, victim: Actor, done: usize, effects: usize) {
-        self.variant.note = format!("{victim} crashes after {done} of {effects} effects");
-        self.tell(Actor::Faults, Message::Fault(Fault::Restart(victim)));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_panic_is_a_failed_check() {
-        let mut out = Outbox::<()>::default();
-        guarded(&mut out, |out| panic!("{} effects", out.effects.len()));
-        assert_eq!(out.failure, Some(FailedCheck("it panicked: 0 effects".to_owned())));
+        Message::Fault(fault) if me == Actor::Faults => {
+            faults::step(builder(), node.faults(), fault)
+        }
+        Message::Fault(Fault::Unreachable(agent)) if !master::admits(node.master(), agent) => {
+            Vec::new()
+        }
+        Message::Fault(Fault::Unreachable(agent)) => master(MasterInput::AgentTimedOut(agent)),
+        Message::Fault(Fault::Disconnect { first, .. }) => {
+            let (server, session) = (me.server().expect("it is a client"), node.session());
+            match first == me {
+                true => closed(server, session),
+                false => vec![builder().lose(server, session).finish(node.body.clone())],
+            }
+        }
+        Message::Restart | Message::Fault(Fault::Restart(_)) => match me {
+            Actor::Master => master::fail_over(&builder(), node.master()),
+            Actor::Allocator => vec![builder().finish(allocator::new(&cluster.scenario))],
+            Actor::Agent(_) => agent().restart(),
+            Actor::Provider(..) => provider().restart(),
+            Actor::Operator | Actor::Faults | Actor::Framework(_) => unreachable!("{me} restarts"),
+        },
+        Message::Link(_) | Message::Dropped(..) => unreachable!("only a channel takes {input:?}"),
     }
 }

@@ -57,9 +57,9 @@ impl Channel {
             next.change(*change);
         } else if let &Message::Dropped(agent, framework) = message {
             let mut queued = next.connections.iter_mut().flat_map(|it| &mut it.queue);
-            let removal = queued.find_map(|message| match message {
-                Message::Call(call) if call.removes(agent, framework) => Some(call),
-                _ => None,
+            let removal = queued.find_map(|message| {
+                let Message::Call(call) = message else { return None };
+                call.removes(agent, framework).then_some(call)
             });
             if let Some(call) = removal {
                 call.releases.push((agent, framework));

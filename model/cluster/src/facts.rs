@@ -1,12 +1,13 @@
 //! What one cell makes known to the whole cluster, for guards, bounds and quiescence.
 
 use reckon_protocol::allocator::{Allocation, Call};
-use reckon_protocol::ids::{AgentId, FrameworkId, OfferId, OperationId};
+use reckon_protocol::ids::{AgentId, FrameworkId, OfferId, OperationId, TaskId};
 use reckon_protocol::messages::{
     FrameworkCall, FrameworkEvent, FromAgent, FromProvider, ToAgent, ToOwner,
 };
 use reckon_protocol::{agent, provider};
 
+use crate::message::never_queued;
 use crate::{Actor, Body, Channel, CountedCall, Message, Node, Presence, Route};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -89,20 +90,80 @@ pub(crate) fn of_channel(route: Route, channel: &Channel, facts: &mut Vec<Fact>)
 }
 
 fn of_message(message: &Message, facts: &mut Vec<Fact>) {
-    match message {
-        Message::Call(call) => of_call(call, facts),
+    let task = |id: &TaskId| Status::Task(id.framework, id.launch);
+    let to_owner = |message: &ToOwner| match *message {
+        ToOwner::Acknowledge(id) => Some(Status::Operation(id)),
+        ToOwner::Apply { .. } | ToOwner::Reconcile(_) | ToOwner::Refresh => None,
+    };
+    // The owner's status that the message carries or acknowledges.
+    let carried = match message {
+        Message::Call(call) => return of_call(call, facts),
         Message::Grant { grant, .. } => {
-            facts.push(Fact::Grant(grant.agent, grant.allocation.framework));
+            return facts.push(Fact::Grant(grant.agent, grant.allocation.framework));
         }
-        Message::ToFramework {
-            event: FrameworkEvent::Offer { id, .. } | FrameworkEvent::Rescind(id),
-            ..
-        } => facts.push(Fact::Offer(*id)),
-        Message::FromFramework {
-            call: FrameworkCall::Accept { offers, .. } | FrameworkCall::Decline { offers, .. },
-            ..
-        } => facts.extend(offers.iter().copied().map(Fact::Offer)),
-        _ => facts.extend(carried(message).map(Fact::InFlight)),
+        Message::ToFramework { event, .. } => match event {
+            FrameworkEvent::Offer { id, .. } | FrameworkEvent::Rescind(id) => {
+                return facts.push(Fact::Offer(*id));
+            }
+            FrameworkEvent::TaskUpdate { task: id, acknowledge, .. } => {
+                acknowledge.then(|| task(id))
+            }
+            FrameworkEvent::OperationUpdate { acknowledge, .. } => {
+                acknowledge.as_ref().map(|(id, _)| Status::Operation(*id))
+            }
+            FrameworkEvent::Subscribed
+            | FrameworkEvent::AgentLost(_)
+            | FrameworkEvent::Error(_) => None,
+        },
+        Message::FromFramework { framework, call, .. } => {
+            return of_framework(*framework, call, facts);
+        }
+        Message::FromAgent { message, .. } => match message {
+            FromAgent::TaskUpdate { task: id, .. } => Some(task(id)),
+            FromAgent::OperationUpdate(update) => Some(Status::Operation(update.tag.id)),
+            FromAgent::Register(_) | FromAgent::Report(_) | FromAgent::ProviderAbsent(_) => None,
+        },
+        Message::ToAgent { message, .. } => match message {
+            ToAgent::AcknowledgeTask { task: id, .. } => Some(task(id)),
+            ToAgent::ToOwner { message, .. } => to_owner(message),
+            ToAgent::Registered { .. }
+            | ToAgent::RunTask(_)
+            | ToAgent::KillTask(_)
+            | ToAgent::Shutdown => None,
+        },
+        Message::FromProvider { message, .. } => match message {
+            FromProvider::OperationUpdate(update) => Some(Status::Operation(update.tag.id)),
+            FromProvider::Subscribe | FromProvider::Snapshot(_) => None,
+        },
+        Message::ToProvider { message, .. } => to_owner(message),
+        never_queued!() => unreachable!("{message:?} is on a channel"),
+    };
+    facts.extend(carried.map(Fact::InFlight));
+}
+
+fn of_framework(framework: FrameworkId, call: &FrameworkCall, facts: &mut Vec<Fact>) {
+    use FrameworkCall::*;
+
+    match *call {
+        Accept { ref offers, .. } | Decline { ref offers, .. } => {
+            facts.extend(offers.iter().copied().map(Fact::Offer))
+        }
+        AcknowledgeTask { launch, .. } => {
+            facts.push(Fact::InFlight(Status::Task(framework, launch)))
+        }
+        AcknowledgeOperation { serial, .. } => {
+            let id = OperationId { framework: Some(framework), serial };
+            facts.push(Fact::InFlight(Status::Operation(id)));
+        }
+        Subscribe { .. }
+        | UpdateFramework(_)
+        | Suppress(_)
+        | Revive(_)
+        | Kill { .. }
+        | Reconcile(_)
+        | ReconcileAllTasks
+        | ReconcileAllOperations
+        | Teardown => {}
     }
 }
 
@@ -117,47 +178,15 @@ fn of_call(counted: &CountedCall, facts: &mut Vec<Fact>) {
     }));
 }
 
-/// The owner's status that a message carries or acknowledges.
-fn carried(message: &Message) -> Option<Status> {
-    use Message as On;
-    match message {
-        On::FromAgent { message: FromAgent::TaskUpdate { task, .. }, .. }
-        | On::ToAgent { message: ToAgent::AcknowledgeTask { task, .. }, .. }
-        | On::ToFramework {
-            event: FrameworkEvent::TaskUpdate { task, acknowledge: true, .. },
-            ..
-        } => Some(Status::Task(task.framework, task.launch)),
-        On::FromAgent { message: FromAgent::OperationUpdate(update), .. }
-        | On::FromProvider { message: FromProvider::OperationUpdate(update), .. } => {
-            Some(Status::Operation(update.tag.id))
-        }
-        On::ToAgent {
-            message: ToAgent::ToOwner { message: ToOwner::Acknowledge(id), .. }, ..
-        }
-        | On::ToProvider { message: ToOwner::Acknowledge(id), .. }
-        | On::ToFramework {
-            event: FrameworkEvent::OperationUpdate { acknowledge: Some((id, _)), .. },
-            ..
-        } => Some(Status::Operation(*id)),
-        &On::FromFramework { framework, ref call, .. } => match *call {
-            FrameworkCall::AcknowledgeTask { launch, .. } => Some(Status::Task(framework, launch)),
-            FrameworkCall::AcknowledgeOperation { serial, .. } => {
-                Some(Status::Operation(OperationId { framework: Some(framework), serial }))
-            }
-            _ => None,
-        },
-        _ => None,
-    }
-}
-
 /// The status that an input asks to have sent again.
 pub(crate) fn retried(input: &Message) -> Option<Status> {
-    match input {
-        Message::Agent(agent::Input::RetryTask(task)) => {
-            Some(Status::Task(task.framework, task.launch))
-        }
-        Message::Agent(agent::Input::RetryOperation(id))
-        | Message::Provider(provider::Input::RetryOperation(id)) => Some(Status::Operation(*id)),
-        _ => None,
+    if let Message::Agent(agent::Input::RetryTask(task)) = input {
+        return Some(Status::Task(task.framework, task.launch));
     }
+    let (Message::Agent(agent::Input::RetryOperation(id))
+    | Message::Provider(provider::Input::RetryOperation(id))) = input
+    else {
+        return None;
+    };
+    Some(Status::Operation(*id))
 }

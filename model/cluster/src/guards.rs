@@ -23,33 +23,32 @@ pub(crate) fn needs_facts(input: &Message) -> bool {
 
 /// `None` forbids the input. A grant's token is the serial of its offer.
 pub(crate) fn admit(input: &Message, facts: &[Fact]) -> Option<u64> {
-    let is_allowed = match *input {
-        Message::Grant { ref grant, .. } => {
-            let (agent, framework) = (grant.agent, grant.allocation.framework);
-            let is_taken =
-                |serial| facts.contains(&Fact::Offer(OfferId { agent, framework, serial }));
-            return (1..).find(|&serial| !is_taken(serial));
-        }
+    if let Message::Grant { grant, .. } = input {
+        let (agent, framework) = (grant.agent, grant.allocation.framework);
+        let is_taken = |serial| facts.contains(&Fact::Offer(OfferId { agent, framework, serial }));
+        return (1..).find(|&serial| !is_taken(serial));
+    }
+    let is_allowed = if let Message::Fault(Fault::Disconnect { client, first }) = *input {
         // Only a connection that is up can break. An agent sees its providers' ends in order.
-        Message::Fault(Fault::Disconnect { client, first }) => {
-            let is_behind =
-                matches!(first, Actor::Agent(_)) && facts.contains(&Fact::Leftover(client));
-            !facts.contains(&Fact::Down(client)) && !is_behind
-        }
+        let is_behind = matches!(first, Actor::Agent(_)) && facts.contains(&Fact::Leftover(client));
+        !facts.contains(&Fact::Down(client)) && !is_behind
+    } else if let Message::Master(master::Input::RemoveFramework(id)) = *input {
         // A framework that means to return does so within its failover timeout.
-        Message::Master(master::Input::RemoveFramework(id)) => facts.contains(&Fact::Left(id)),
-        _ => retried(input).is_none_or(|status| !facts.contains(&Fact::InFlight(status))),
+        facts.contains(&Fact::Left(id))
+    } else {
+        retried(input).is_none_or(|status| !facts.contains(&Fact::InFlight(status)))
     };
     is_allowed.then_some(0)
 }
 
 /// Whether no framework has more grants out from one agent than it may.
 pub(crate) fn within_bounds(scenario: &Scenario, facts: &[Fact]) -> bool {
-    let mut pairs = facts.iter().filter_map(|fact| match *fact {
-        Fact::Grant(agent, framework) | Fact::Offer(OfferId { agent, framework, .. }) => {
-            Some((agent, framework))
-        }
-        _ => None,
+    let mut pairs = facts.iter().filter_map(|fact| {
+        let (Fact::Grant(agent, framework) | Fact::Offer(OfferId { agent, framework, .. })) = *fact
+        else {
+            return None;
+        };
+        Some((agent, framework))
     });
     pairs.all(|pair| grants_out(pair, facts) <= scenario.most_grants(pair.1))
 }
@@ -57,10 +56,11 @@ pub(crate) fn within_bounds(scenario: &Scenario, facts: &[Fact]) -> bool {
 fn grants_out(pair: (AgentId, FrameworkId), facts: &[Fact]) -> usize {
     let (mut unnamed, mut serials) = (0, 0_u64);
     for fact in facts {
-        match *fact {
-            Fact::Grant(agent, framework) if (agent, framework) == pair => unnamed += 1,
-            Fact::Offer(id) if (id.agent, id.framework) == pair => serials |= 1 << id.serial,
-            _ => {}
+        unnamed += usize::from(*fact == Fact::Grant(pair.0, pair.1));
+        if let Fact::Offer(id) = fact
+            && (id.agent, id.framework) == pair
+        {
+            serials |= 1 << id.serial;
         }
     }
     unnamed + serials.count_ones() as usize
@@ -68,11 +68,9 @@ fn grants_out(pair: (AgentId, FrameworkId), facts: &[Fact]) -> usize {
 
 /// Whether nothing is left to do but, perhaps, retries.
 pub(crate) fn is_idle(facts: &[Fact]) -> bool {
-    facts.iter().all(|fact| match *fact {
-        Fact::Busy => false,
-        Fact::Awaited(framework) => !facts.contains(&Fact::Left(framework)),
-        _ => true,
-    })
+    let is_timed_out =
+        |it: &Fact| matches!(*it, Fact::Awaited(id) if facts.contains(&Fact::Left(id)));
+    !facts.contains(&Fact::Busy) && !facts.iter().any(is_timed_out)
 }
 
 pub(crate) fn is_retry_due(facts: &[Fact]) -> bool {

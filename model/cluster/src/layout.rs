@@ -6,8 +6,6 @@ use reckon_protocol::ids::{AgentId, FrameworkId, ProviderId};
 use reckon_search::{ChannelId, NodeId};
 use serde::{Deserialize, Serialize};
 
-use crate::Scenario;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Actor {
     Master,
@@ -67,14 +65,15 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn new(scenario: &Scenario) -> Self {
+    /// `providers` has each agent's number of them.
+    pub fn new(providers: impl Iterator<Item = usize>, frameworks: usize) -> Self {
         let mut actors = vec![Actor::Master, Actor::Allocator, Actor::Operator, Actor::Faults];
-        for (agent, spec) in (1..).map(AgentId).zip(&scenario.agents) {
+        for (agent, providers) in (1..).map(AgentId).zip(providers) {
             actors.push(Actor::Agent(agent));
-            let numbers = (1..).take(spec.providers.len());
+            let numbers = (1..).take(providers);
             actors.extend(numbers.map(|number| Actor::Provider(agent, number)));
         }
-        actors.extend((1..).map(FrameworkId).take(scenario.frameworks.len()).map(Actor::Framework));
+        actors.extend((1..).map(FrameworkId).take(frameworks).map(Actor::Framework));
         actors.sort();
 
         let links = actors.iter().filter_map(|&client| Some((client, client.server()?)));
@@ -110,24 +109,15 @@ impl Layout {
     }
 
     pub fn agents(&self) -> impl Iterator<Item = AgentId> + '_ {
-        self.actors.iter().filter_map(|actor| match actor {
-            Actor::Agent(agent) => Some(*agent),
-            _ => None,
-        })
+        (1..).map(AgentId).take_while(|&id| self.actors.contains(&Actor::Agent(id)))
     }
 
     pub fn frameworks(&self) -> impl Iterator<Item = FrameworkId> + '_ {
-        self.actors.iter().filter_map(|actor| match actor {
-            Actor::Framework(framework) => Some(*framework),
-            _ => None,
-        })
+        (1..).map(FrameworkId).take_while(|&id| self.actors.contains(&Actor::Framework(id)))
     }
 
     pub fn providers(&self, agent: AgentId) -> impl Iterator<Item = (Actor, ProviderId)> + '_ {
-        self.actors.iter().filter_map(move |&actor| match actor {
-            Actor::Provider(owner, number) if owner == agent => Some((actor, provider_id(number))),
-            _ => None,
-        })
+        self.clients(Actor::Agent(agent)).zip((1..).map(provider_id))
     }
 
     /// The actors that connect to this one.

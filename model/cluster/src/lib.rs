@@ -1,9 +1,12 @@
 //! The model of a reckon cluster: the protocol's actors on links that break, among clients and
 //! faults that choose freely within a scenario's budgets. `docs/proved.md` says what it assumes.
 
+#![warn(clippy::wildcard_enum_match_arm)]
+
 mod actors;
 mod budgets;
 mod channel;
+mod cluster;
 mod facts;
 mod guards;
 mod instances;
@@ -20,17 +23,17 @@ mod system;
 
 pub use budgets::{Budget, Budgets, FaultBudget, OperationBudget, OperatorBudget};
 pub use channel::{Channel, Condition, Connection};
+pub use cluster::Cluster;
 pub use facts::{Fact, Status};
 pub use layout::{Actor, Layout, Route, provider_id};
 pub use message::{CountedCall, Fault, LinkChange, Message};
 pub use node::{
-    AgentHost, Body, Care, Framework, Launched, MasterHost, Node, Presence, ProviderHost,
+    AgentHost, Body, Framework, Launched, MasterHost, Node, Presence, ProviderHost, Supervision,
 };
 pub use scenario::{
     AgentSpec, Bounds, Finds, FrameworkSpec, MAX_FILE_BYTES, RoleSpec, Scenario, ScenarioError,
 };
 pub use symmetry::Renaming;
-pub use system::Cluster;
 
 use std::sync::Arc;
 

@@ -91,6 +91,18 @@ pub enum Message {
     Halt,
 }
 
+/// The pattern of the messages that no channel holds. A new variant goes here, or else fails to
+/// build wherever queued messages are read.
+macro_rules! never_queued {
+    () => {
+        (Message::Reply { .. } | Message::Link(_) | Message::Dropped(..) | Message::Closed { .. })
+            | (Message::Master(_) | Message::Cycle | Message::Allocator(_) | Message::Agent(_))
+            | (Message::Provider(_) | Message::Decide(_) | Message::Blunder(_) | Message::FailOver)
+            | (Message::Fault(_) | Message::Restart | Message::Halt)
+    };
+}
+pub(crate) use never_queued;
+
 /// A call to the allocator, with what the bound on offers must know of it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct CountedCall {
@@ -169,7 +181,8 @@ impl Message {
             | Message::ToProvider { session, .. }
             | Message::FromFramework { session, .. }
             | Message::ToFramework { session, .. } => *session,
-            _ => Session(0),
+            Message::Call(_) | Message::Grant { .. } => Session(0),
+            never_queued!() => unreachable!("{self:?} does not travel"),
         }
     }
 }

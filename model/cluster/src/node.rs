@@ -56,7 +56,7 @@ pub struct AgentHost {
     pub provider_sessions: Map<ProviderId, Session>,
     pub preparing: Set<TaskId>,
     /// What really runs.
-    pub processes: Map<TaskId, Care>,
+    pub processes: Map<TaskId, Supervision>,
     /// Tasks with no process, for which the agent is owed a `TaskExited`.
     pub vanished: Set<TaskId>,
     /// The estimates that are still to come, next first.
@@ -67,7 +67,7 @@ pub struct AgentHost {
 
 /// What the host has been asked to do about a process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Care {
+pub enum Supervision {
     /// Nothing since a restart, so its end goes unreported.
     Unwatched,
     Watched,
@@ -126,15 +126,22 @@ pub struct Launched {
     pub heard: TaskState,
 }
 
+impl Node {
+    /// An agent's or a provider's latest connection to its server.
+    pub(crate) fn session(&self) -> Session {
+        if let Body::Agent(host) = &self.body { host.session } else { self.provider().session }
+    }
+}
+
 macro_rules! accessors {
     ($($name:ident $variant:ident $body:ty;)*) => {
         impl Node {$(
             /// Panics on a node of another kind.
             pub fn $name(&self) -> &$body {
-                match &self.body {
-                    Body::$variant(body) => body,
-                    _ => panic!(concat!("not a node of kind ", stringify!($name))),
-                }
+                let Body::$variant(body) = &self.body else {
+                    panic!(concat!("not a node of kind ", stringify!($name)))
+                };
+                body
             }
         )*}
     };
@@ -143,6 +150,7 @@ macro_rules! accessors {
 accessors! {
     master Master MasterHost;
     allocator Allocator Allocator;
+    faults Faults Budgets;
     agent Agent AgentHost;
     provider Provider ProviderHost;
     framework Framework Framework;

@@ -7,6 +7,7 @@ use reckon_protocol::resources::Pool;
 use reckon_spec::history::{AgentHistory, OwnerHistory};
 use reckon_spec::projections::{Books, Claims, Holdings, NextCycle, PoolCopy, Traffic};
 
+use crate::message::never_queued;
 use crate::{Actor, Body, Channel, Message, Node};
 
 /// Which part to take.
@@ -78,14 +79,16 @@ impl Subject {
         let Self::Pool(_, pool) = self else { unreachable!("no channel has a part in {self:?}") };
         let (connection, mut traffic) = (channel.open()?, Traffic::default());
         for message in &connection.queue {
-            if let Message::ToAgent { message, .. } = message {
-                traffic.add_to_agent(pool, message);
-            } else if let Message::ToProvider { message, .. } = message {
-                traffic.add_to_owner(message);
-            } else if let Message::FromAgent { message, .. } = message {
-                traffic.add_from_agent(pool, message);
-            } else if let Message::FromProvider { message, .. } = message {
-                traffic.add_from_provider(pool, message);
+            match message {
+                Message::ToAgent { message, .. } => traffic.add_to_agent(pool, message),
+                Message::ToProvider { message, .. } => traffic.add_to_owner(message),
+                Message::FromAgent { message, .. } => traffic.add_from_agent(pool, message),
+                Message::FromProvider { message, .. } => traffic.add_from_provider(pool, message),
+                Message::Call(_)
+                | Message::Grant { .. }
+                | Message::FromFramework { .. }
+                | Message::ToFramework { .. }
+                | never_queued!() => unreachable!("{message:?} is on a pool's path"),
             }
         }
         Some(Projection::Traffic(traffic, connection.session))

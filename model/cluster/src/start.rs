@@ -22,7 +22,7 @@ pub(crate) fn start(cluster: &Cluster) -> StraightRun {
         let input = match actor {
             Actor::Master | Actor::Agent(_) => Message::Fault(Fault::Restart(actor)),
             Actor::Framework(_) => Message::Closed { peer: Actor::Master, session: Session(0) },
-            _ => continue,
+            Actor::Allocator | Actor::Operator | Actor::Faults | Actor::Provider(..) => continue,
         };
         run.give(cluster, layout.node(actor), input);
     }

@@ -1,51 +1,15 @@
 //! A cluster as a system to search.
 
-use std::collections::BTreeMap;
-
-use reckon_protocol::all_outcomes;
-use reckon_protocol::flaws::Config;
-use reckon_protocol::outbox::Outcome;
 use reckon_search::{
     Cell, ChannelId, Check, Choice, Content, Head, NodeId, Property, Seen, Symmetry, System,
     Variant, Verdict,
 };
-use reckon_spec::Spec;
 
-use crate::actors::{self, Draft};
 use crate::judging::{self, Query};
 use crate::projection::Projection;
 use crate::start::start;
 use crate::symmetry::{self, Renaming};
-use crate::{Actor, Body, Channel, Fact, Layout, Message, Node, Scenario, facts, guards};
-
-/// One scenario under one protocol.
-pub struct Cluster {
-    pub scenario: Scenario,
-    pub config: Config,
-    pub layout: Layout,
-    /// What is judged: every property and witness, unless it is replaced.
-    pub spec: Spec,
-    outcomes: Vec<Outcome>,
-    outcome_numbers: BTreeMap<Outcome, reckon_search::Outcome>,
-}
-
-impl Cluster {
-    pub fn new(scenario: Scenario, config: Config) -> Self {
-        let outcomes = all_outcomes();
-        let outcome_numbers = outcomes.iter().copied().zip(0..).collect();
-        let (layout, spec) = (Layout::new(&scenario), Spec::new(reckon_spec::properties()));
-        Self { layout, spec, scenario, config, outcomes, outcome_numbers }
-    }
-
-    /// The handler branch that a search reports by this number.
-    pub fn outcome(&self, number: reckon_search::Outcome) -> Outcome {
-        self.outcomes[usize::from(number)]
-    }
-
-    pub(crate) fn number_of(&self, outcome: &Outcome) -> reckon_search::Outcome {
-        self.outcome_numbers[outcome]
-    }
-}
+use crate::{Channel, Cluster, Fact, Message, Node, actors, facts, guards};
 
 impl System for Cluster {
     type Node = Node;
@@ -72,36 +36,11 @@ impl System for Cluster {
     }
 
     fn choices(&self, at: NodeId, node: &Node) -> Vec<Choice<Message>> {
-        match (&node.body, self.layout.actor(at)) {
-            _ if node.aborted => Vec::new(),
-            (Body::Master(host), _) => actors::master::choices(self, host),
-            (Body::Allocator(allocator), _) => actors::allocator::choices(allocator),
-            (Body::Faults(left), _) => actors::faults::choices(self, left),
-            (Body::Agent(host), _) => actors::agent::choices(host),
-            (Body::Provider(host), _) => actors::provider::choices(host),
-            (Body::Framework(state), Actor::Framework(id)) => {
-                actors::framework::choices(&self.scenario, id, state)
-            }
-            (Body::Operator | Body::Framework(_), _) => Vec::new(),
-        }
+        actors::choices(self, self.layout.actor(at), node)
     }
 
     fn step(&self, at: NodeId, node: &Node, input: &Message) -> Vec<Variant<Node, Message>> {
-        let actor = self.layout.actor(at);
-        let draft = Draft::new(self, actor);
-        match (&node.body, actor) {
-            // It swallows what it is told within a transition, so that the transition is judged.
-            _ if node.aborted => vec![Variant::new(node.clone())],
-            (Body::Master(host), _) => actors::master::step(draft, host, input),
-            (Body::Allocator(allocator), _) => actors::allocator::step(draft, allocator, input),
-            (Body::Faults(left), _) => actors::faults::step(draft, left, input),
-            (Body::Agent(host), _) => actors::agent::step(draft, host, input),
-            (Body::Provider(host), _) => actors::provider::step(draft, host, input),
-            (Body::Framework(state), Actor::Framework(id)) => {
-                actors::framework::step(draft, id, state, input)
-            }
-            (Body::Operator | Body::Framework(_), _) => vec![Variant::new(node.clone())],
-        }
+        actors::step(self, self.layout.actor(at), node, input)
     }
 
     fn push(&self, _: ChannelId, channel: &Channel, sent: &Message) -> Channel {
@@ -140,10 +79,11 @@ impl System for Cluster {
     }
 
     fn complete(&self, input: &Message, token: u64) -> Message {
-        match input.clone() {
-            Message::Grant { grant, .. } => Message::Grant { grant, serial: token },
-            whole => whole,
+        let mut whole = input.clone();
+        if let Message::Grant { serial, .. } = &mut whole {
+            *serial = token;
         }
+        whole
     }
 
     fn within_bounds(&self, facts: &[Fact]) -> bool {

@@ -4,6 +4,8 @@
 //! from the protocol's values, and never call a handler's helper. The search and the audit both
 //! take the list from [`properties()`], and neither names a property.
 
+#![warn(clippy::wildcard_enum_match_arm)]
+
 mod findings;
 pub mod history;
 mod judgement;

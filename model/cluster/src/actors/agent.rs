@@ -2,14 +2,15 @@
 
 use reckon_protocol::agent::{Agent, Effect, Exit, Input};
 use reckon_protocol::collections::{Map, Set};
-use reckon_protocol::ids::{AgentId, Session, TaskId};
+use reckon_protocol::ids::{AgentId, ProviderId, Session, TaskId};
+use reckon_protocol::messages::FromProvider;
 use reckon_protocol::outbox::Outbox;
-use reckon_search::Variant;
+use reckon_search::{Choice, Variant};
 use reckon_spec::steps::ActorStep;
 
-use super::{Choices, Draft, Variants, due, guarded, whim};
+use super::builder::{Builder, Variants, fair, guarded, unfair};
 use crate::{
-    Actor, AgentHost, AgentSpec, Body, Budget, Care, Fault, FaultBudget, Message, Node, provider_id,
+    Actor, AgentHost, AgentSpec, Body, Budget, Fault, FaultBudget, Message, Node, Supervision, provider_id,
 };
 
 /// The exit status of a process that SIGKILL has ended.
@@ -34,7 +35,8 @@ impl AgentHost {
 
     /// Whether the agent waits for an answer of its host. A running process is none.
     pub(crate) fn has_work(&self) -> bool {
-        let is_stopping = self.processes.values().any(|&care| care == Care::Stopping);
+        let is_stopping =
+            self.processes.values().any(|&supervision| supervision == Supervision::Stopping);
         !self.exited && (is_stopping || !self.preparing.is_empty() || !self.vanished.is_empty())
     }
 
@@ -50,70 +52,61 @@ impl AgentHost {
     }
 }
 
-pub(crate) fn choices(host: &AgentHost) -> Choices {
+pub(crate) fn choices(host: &AgentHost) -> Vec<Choice<Message>> {
     if host.exited {
         return Vec::new();
     }
     let exited = |task: &TaskId, exit| Message::Agent(Input::TaskExited(task.clone(), exit));
     let mut choices = Vec::new();
     for task in host.preparing.iter() {
-        choices.push(due(Message::Agent(Input::TaskPrepared(task.clone()))));
-        choices.push(whim(exited(task, Exit::Code(1))));
+        choices.push(fair(Message::Agent(Input::TaskPrepared(task.clone()))));
+        choices.push(unfair(exited(task, Exit::Code(1))));
     }
-    for (task, &care) in host.processes.iter() {
-        choices.extend((care == Care::Stopping).then(|| due(exited(task, KILLED))));
-        choices.push(whim(exited(task, Exit::Code(0))));
+    for (task, &supervision) in host.processes.iter() {
+        choices.extend((supervision == Supervision::Stopping).then(|| fair(exited(task, KILLED))));
+        choices.push(unfair(exited(task, Exit::Code(0))));
     }
-    choices.extend(host.vanished.iter().map(|task| due(exited(task, Exit::Vanished))));
+    choices.extend(host.vanished.iter().map(|task| fair(exited(task, Exit::Vanished))));
     let estimate = host.estimates.first().cloned().map(Input::Estimate);
-    choices.extend(estimate.map(Message::Agent).map(whim));
-    choices.extend(host.retries().into_iter().map(Message::Agent).map(due));
+    choices.extend(estimate.map(Message::Agent).map(unfair));
+    choices.extend(host.retries().into_iter().map(Message::Agent).map(fair));
     choices
 }
 
-pub(crate) fn step(draft: Draft, host: &AgentHost, input: &Message) -> Variants {
-    if host.exited {
-        return Vec::new();
-    }
-    let mut run = Run { draft, host: host.clone() };
-    match input.clone() {
-        Message::ToAgent { message, .. } => run.with_crashes(Input::FromMaster(message)),
-        Message::FromProvider { provider, session, message } => {
-            run.host.provider_sessions.insert(provider.clone(), session);
-            run.with_crashes(Input::FromProvider(provider, message))
-        }
-        Message::Closed { peer: Actor::Provider(_, number), .. } => {
-            match run.host.provider_sessions.remove(&provider_id(number)) {
-                Some(_) => run.with_crashes(Input::ProviderClosed(provider_id(number))),
-                None => vec![run.finish()],
-            }
-        }
-        Message::Fault(Fault::Disconnect { first: Actor::Master, .. }) => {
-            run.draft.lose(Actor::Master, host.session);
-            vec![run.finish()]
-        }
-        Message::Closed { .. } | Message::Fault(Fault::Disconnect { .. }) => {
-            run.draft.connect(Actor::Master, &mut run.host.session);
-            run.with_crashes(Input::Connected)
-        }
-        Message::Fault(Fault::Restart(_)) => run.restart(),
-        Message::Agent(input) => run.own_event(input),
-        other => unreachable!("an agent got {other:?}"),
-    }
-}
-
 #[derive(Clone)]
-struct Run<'a> {
-    draft: Draft<'a>,
-    host: AgentHost,
+pub(super) struct Run<'a> {
+    pub builder: Builder<'a>,
+    pub host: AgentHost,
 }
 
 impl Run<'_> {
     fn finish(self) -> Variant<Node, Message> {
-        self.draft.finish(Body::Agent(Box::new(self.host)))
+        self.builder.finish(Body::Agent(Box::new(self.host)))
     }
 
-    fn own_event(mut self, input: Input) -> Variants {
+    pub fn connect(mut self) -> Variants {
+        self.builder.connect(Actor::Master, &mut self.host.session);
+        self.with_crashes(Input::Connected)
+    }
+
+    pub fn hear_provider(
+        mut self,
+        id: ProviderId,
+        session: Session,
+        message: FromProvider,
+    ) -> Variants {
+        self.host.provider_sessions.insert(id.clone(), session);
+        self.with_crashes(Input::FromProvider(id, message))
+    }
+
+    pub fn lose_provider(mut self, number: u8) -> Variants {
+        match self.host.provider_sessions.remove(&provider_id(number)) {
+            Some(_) => self.with_crashes(Input::ProviderClosed(provider_id(number))),
+            None => vec![self.finish()],
+        }
+    }
+
+    pub fn own_event(mut self, input: Input) -> Variants {
         match &input {
             Input::Estimate(_) => drop(self.host.estimates.remove(0)),
             Input::TaskPrepared(task) | Input::TaskExited(task, Exit::Code(1)) => {
@@ -121,52 +114,58 @@ impl Run<'_> {
             }
             Input::TaskExited(task, Exit::Vanished) => drop(self.host.vanished.remove(task)),
             Input::TaskExited(task, _) => {
-                let care = self.host.processes.remove(task);
-                if care == Some(Care::Unwatched) {
+                let supervision = self.host.processes.remove(task);
+                if supervision == Some(Supervision::Unwatched) {
                     let unmoved = self.host.agent.clone();
                     self.carry_out(&input, unmoved, &Outbox::default(), 0);
                     return vec![self.finish()];
                 }
             }
-            _ => {}
+            Input::RetryTask(_)
+            | Input::RetryOperation(_)
+            | Input::Started
+            | Input::Connected
+            | Input::FromMaster(_)
+            | Input::FromProvider(..)
+            | Input::ProviderClosed(_) => {}
         }
         self.with_crashes(input)
     }
 
     /// Starts again from the disk, with its providers. Processes live on.
-    fn restart(mut self) -> Variants {
+    pub fn restart(mut self) -> Variants {
         let host = &mut self.host;
         host.agent = Agent::recover(host.disk.clone());
         (host.provider_sessions, host.preparing, host.vanished) = Default::default();
-        host.processes = host.processes.keys().map(|id| (id.clone(), Care::Unwatched)).collect();
-        self.draft.hang_up(Actor::Master, None);
+        host.processes =
+            host.processes.keys().map(|id| (id.clone(), Supervision::Unwatched)).collect();
+        self.builder.hang_up(Actor::Master, None);
         self.take_providers_down(Message::Restart);
 
-        let (mut run, mut variants) = self.handle(Input::Started);
-        if run.host.exited || run.draft.aborted {
+        let (run, mut variants) = self.handle(Input::Started);
+        if run.host.exited || run.builder.aborted {
             variants.insert(0, run.finish());
         } else {
-            run.draft.connect(Actor::Master, &mut run.host.session);
-            variants.splice(0..0, run.with_crashes(Input::Connected));
+            variants.splice(0..0, run.connect());
         }
         variants
     }
 
     fn take_providers_down(&mut self, fate: Message) {
-        for provider in self.draft.cluster.layout.clients(self.draft.me) {
-            self.draft.hang_up(provider, None);
-            self.draft.tell(provider, fate.clone());
+        for provider in self.builder.cluster.layout.clients(self.builder.me) {
+            self.builder.hang_up(provider, None);
+            self.builder.tell(provider, fate.clone());
         }
     }
 
-    fn with_crashes(self, input: Input) -> Variants {
+    pub fn with_crashes(self, input: Input) -> Variants {
         let (whole, crashes) = self.handle(input);
         [whole.finish()].into_iter().chain(crashes).collect()
     }
 
     /// The whole step, and the crashes within it.
     fn handle(mut self, input: Input) -> (Self, Variants) {
-        let cluster = self.draft.cluster;
+        let cluster = self.builder.cluster;
         let (mut after, mut out) = (self.host.agent.clone(), Outbox::default());
         guarded(&mut out, |out| cluster.config.step(&mut after, input.clone(), out));
 
@@ -178,7 +177,7 @@ impl Run<'_> {
         let crashes = places.filter(|_| may_crash).map(|done| {
             let mut run = self.clone();
             run.carry_out(&input, after.clone(), &out, done);
-            run.draft.crash(run.draft.me, done, out.effects.len());
+            run.builder.crash(run.builder.me, done, out.effects.len());
             run.finish()
         });
         let crashes = crashes.collect();
@@ -188,46 +187,46 @@ impl Run<'_> {
 
     fn carry_out(&mut self, input: &Input, after: Agent, out: &Outbox<Effect>, done: usize) {
         let step = ActorStep { before: &self.host.agent, input, after: &after, out };
-        let findings = self.draft.cluster.spec.agent_step(&step, done, &mut self.host.history);
-        self.draft.record(out, findings);
+        let findings = self.builder.cluster.spec.agent_step(&step, done, &mut self.host.history);
+        self.builder.record(out, findings);
         self.host.agent = after;
         out.effects[..done].iter().for_each(|effect| self.perform(effect.clone()));
     }
 
     fn perform(&mut self, effect: Effect) {
-        let Self { draft, host } = self;
+        let Self { builder, host } = self;
         let agent = host.disk.id;
         match effect {
             Effect::Store(checkpoint) => host.disk = checkpoint,
             Effect::ToMaster(message) => {
                 let session = host.session;
-                draft.send(Actor::Master, Message::FromAgent { agent, session, message });
+                builder.send(Actor::Master, Message::FromAgent { agent, session, message });
             }
             Effect::ToProvider(provider, message) => {
-                let to = draft.cluster.layout.providers(agent).find(|(_, id)| *id == provider);
+                let to = builder.cluster.layout.providers(agent).find(|(_, id)| *id == provider);
                 if let Some(((to, _), &session)) = to.zip(host.provider_sessions.get(&provider)) {
-                    draft.send(to, Message::ToProvider { session, message });
+                    builder.send(to, Message::ToProvider { session, message });
                 }
             }
             Effect::PrepareTask(task) => drop(host.preparing.insert(task.id)),
-            Effect::StartTask(task) => drop(host.processes.insert(task.id, Care::Watched)),
-            Effect::StopTask(task) => self.care_for(task, Care::Stopping),
-            Effect::WatchTask(task) => self.care_for(task, Care::Watched),
+            Effect::StartTask(task) => drop(host.processes.insert(task.id, Supervision::Watched)),
+            Effect::StopTask(task) => self.supervise(task, Supervision::Stopping),
+            Effect::WatchTask(task) => self.supervise(task, Supervision::Watched),
             // The history keeps the directories, since only properties read them.
             Effect::MakeVolumes(_) | Effect::KeepVolumes(_) => {}
             Effect::Exit => {
                 host.exited = true;
                 host.estimates.clear();
-                draft.hang_up(Actor::Master, None);
+                builder.hang_up(Actor::Master, None);
                 self.take_providers_down(Message::Halt);
             }
         }
     }
 
-    fn care_for(&mut self, task: TaskId, asked: Care) {
+    fn supervise(&mut self, task: TaskId, asked: Supervision) {
         match self.host.processes.get_mut(&task) {
-            Some(Care::Stopping) => {}
-            Some(care) => *care = asked,
+            Some(Supervision::Stopping) => {}
+            Some(supervision) => *supervision = asked,
             None => drop(self.host.vanished.insert(task)),
         }
     }

@@ -1,11 +1,13 @@
 //! The faults' budgets, which all victims share.
 
-use super::{Choices, Draft, Variants, whim};
+use reckon_search::Choice;
+
+use super::builder::{Builder, Variants, unfair};
 use crate::{Actor, Body, Budgets, Cluster, Fault, Message};
 
-pub(crate) fn choices(cluster: &Cluster, left: &Budgets) -> Choices {
+pub(crate) fn choices(cluster: &Cluster, left: &Budgets) -> Vec<Choice<Message>> {
     let faults = cluster.layout.actors().iter().flat_map(|&actor| faults_of(actor));
-    faults.filter(|fault| left.allow(fault.budget())).map(Message::Fault).map(whim).collect()
+    faults.filter(|fault| left.allow(fault.budget())).map(Message::Fault).map(unfair).collect()
 }
 
 fn faults_of(actor: Actor) -> Vec<Fault> {
@@ -23,17 +25,16 @@ fn faults_of(actor: Actor) -> Vec<Fault> {
     }
 }
 
-pub(crate) fn step(mut draft: Draft, left: &Budgets, input: &Message) -> Variants {
-    let &Message::Fault(fault) = input else { unreachable!("the faults' node got {input:?}") };
+pub(crate) fn step(mut builder: Builder, left: &Budgets, fault: Fault) -> Variants {
     if !left.allow(fault.budget()) {
         return Vec::new();
     }
     let mut left = left.clone();
     left.spend(fault.budget());
-    let scenario = &draft.cluster.scenario;
+    let scenario = &builder.cluster.scenario;
     if scenario.bounds.faults == Some(scenario.faults.sum() - left.sum()) {
         left = Budgets::default();
     }
-    draft.tell(fault.victim(), input.clone());
-    vec![draft.finish(Body::Faults(left))]
+    builder.tell(fault.victim(), Message::Fault(fault));
+    vec![builder.finish(Body::Faults(left))]
 }

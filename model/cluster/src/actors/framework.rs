@@ -11,7 +11,7 @@ use reckon_protocol::messages::{
 
 pub(crate) use calls::choices;
 
-use super::{Draft, Variants, menu};
+use super::builder::{Builder, Variants};
 use crate::{Actor, Body, Budget, Framework, FrameworkSpec, Launched, Message, Presence};
 
 impl Framework {
@@ -22,24 +22,15 @@ impl Framework {
     }
 }
 
-pub(crate) fn step(draft: Draft, id: FrameworkId, state: &Framework, input: &Message) -> Variants {
-    let mut run = Run { draft, id, state: state.clone() };
-    match input.clone() {
-        Message::ToFramework { event, .. } => run.hear(event),
-        Message::Decide(call) => run.decide(call),
-        Message::Blunder(call) => run.blunder(call),
-        Message::Closed { .. } => run.subscribe(),
-        Message::FailOver => {
-            run.state.may.spend(Budget::Failover);
-            run.subscribe();
-        }
-        other => unreachable!("a framework got {other:?}"),
-    }
-    vec![run.draft.finish(Body::Framework(Box::new(run.state)))]
+pub(super) fn step(builder: Builder, state: &Framework, act: &dyn Fn(&mut Run)) -> Variants {
+    let Actor::Framework(id) = builder.me else { unreachable!("{} is no framework", builder.me) };
+    let mut run = Run { builder, id, state: state.clone() };
+    act(&mut run);
+    vec![run.builder.finish(Body::Framework(Box::new(run.state)))]
 }
 
-struct Run<'a> {
-    draft: Draft<'a>,
+pub(super) struct Run<'a> {
+    builder: Builder<'a>,
     id: FrameworkId,
     state: Framework,
 }
@@ -48,29 +39,34 @@ impl Run<'_> {
     fn call(&mut self, call: FrameworkCall) {
         self.state.history.called(&call);
         let (framework, session) = (self.id, self.state.session);
-        self.draft.send(Actor::Master, Message::FromFramework { framework, session, call });
+        self.builder.send(Actor::Master, Message::FromFramework { framework, session, call });
     }
 
     /// On a new connection. Offers do not outlive the old one.
-    fn subscribe(&mut self) {
+    pub fn subscribe(&mut self) {
         let state = &mut self.state;
         state.history.disconnected();
         (state.presence, state.offers) = Default::default();
-        self.draft.connect(Actor::Master, &mut state.session);
+        self.builder.connect(Actor::Master, &mut state.session);
         let profile = state.profile.clone();
         self.call(FrameworkCall::Subscribe { profile, principal: None });
     }
 
+    pub fn fail_over(&mut self) {
+        self.state.may.spend(Budget::Failover);
+        self.subscribe();
+    }
+
     fn leave(&mut self) {
         let (session, history) = (self.state.session, self.state.history.clone());
-        self.draft.close(Actor::Master, session);
+        self.builder.close(Actor::Master, session);
         self.state =
             Framework { presence: Presence::Left, session, history, ..Framework::default() };
     }
 
-    fn hear(&mut self, event: FrameworkEvent) {
+    pub fn hear(&mut self, event: FrameworkEvent) {
         let state = &mut self.state;
-        self.draft.note(self.draft.cluster.spec.framework_hears(&event, &mut state.history));
+        self.builder.note(self.builder.cluster.spec.framework_hears(&event, &mut state.history));
         match event {
             FrameworkEvent::Subscribed => {
                 state.presence = Presence::Subscribed;
@@ -118,14 +114,14 @@ impl Run<'_> {
     }
 
     /// It costs one blunder and nothing else, and leaves the profile as it is.
-    fn blunder(&mut self, call: FrameworkCall) {
+    pub fn blunder(&mut self, call: FrameworkCall) {
         let (may, profile) = (self.state.may.clone(), self.state.profile.clone());
         self.decide(call);
         (self.state.may, self.state.profile) = (may, profile);
         self.state.may.spend(Budget::Blunder);
     }
 
-    fn decide(&mut self, call: FrameworkCall) {
+    pub fn decide(&mut self, call: FrameworkCall) {
         self.call(call.clone());
         let state = &mut self.state;
         if let FrameworkCall::Accept { offers, filter, .. }
@@ -140,7 +136,7 @@ impl Run<'_> {
         match call {
             FrameworkCall::Accept { offers, requests, .. } => {
                 for request in requests {
-                    state.may.spend(budget_of(&request));
+                    state.may.spend(calls::budget_of(&request));
                     match request {
                         Request::Launch { task, agent, .. } => {
                             state.tasks.insert(task, Launched { agent, heard: TaskState::Staging });
@@ -169,14 +165,11 @@ impl Run<'_> {
                 state.may.spend(Budget::Reconcile);
             }
             FrameworkCall::Teardown => self.leave(),
-            _ => {}
+            FrameworkCall::Subscribe { .. }
+            | FrameworkCall::Decline { .. }
+            | FrameworkCall::AcknowledgeTask { .. }
+            | FrameworkCall::AcknowledgeOperation { .. }
+            | FrameworkCall::Reconcile(_) => {}
         }
-    }
-}
-
-fn budget_of(request: &Request) -> Budget {
-    match request {
-        Request::Launch { .. } => Budget::Launch,
-        Request::Apply { operation, .. } => Budget::Operation(menu::budget_of(operation)),
     }
 }

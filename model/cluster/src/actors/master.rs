@@ -1,17 +1,16 @@
 //! The master's host: its registry, its connections, its timers and its failover.
 
-use reckon_protocol::ids::FrameworkId;
+use reckon_protocol::ids::{AgentId, FrameworkId};
 use reckon_protocol::master::{
     Effect, Input, Master, OperatorReply, Registry, RegistryChange, RegistryStatus,
 };
 use reckon_protocol::outbox::Outbox;
-use reckon_search::Variant;
+use reckon_search::{Choice, Variant};
 use reckon_spec::steps::ActorStep;
 
-use super::{Choices, Draft, Variants, due, guarded, operator, recoveries, whim};
-use crate::{
-    Actor, Body, Cluster, CountedCall, Fault, LinkChange, MasterHost, Message, Node, Scenario,
-};
+use super::builder::{Builder, Variants, fair, guarded, unfair};
+use super::{operator, recoveries};
+use crate::{Actor, Body, Cluster, CountedCall, LinkChange, MasterHost, Message, Node, Scenario};
 
 impl MasterHost {
     /// A master whose registry has the scenario's weights and quotas.
@@ -39,73 +38,56 @@ impl MasterHost {
     }
 }
 
-pub(crate) fn choices(cluster: &Cluster, host: &MasterHost) -> Choices {
+pub(crate) fn choices(cluster: &Cluster, host: &MasterHost) -> Vec<Choice<Message>> {
     let written = host.writes.first().cloned().map(Input::RegistryWritten);
     let deferred = host.deferred.first().map(|counted| Input::Deferred(counted.call.clone()));
     let timeouts = host.awaited_frameworks().map(Input::RemoveFramework);
-    let work = written.into_iter().chain(deferred).chain(timeouts).map(Message::Master).map(due);
+    let work = written.into_iter().chain(deferred).chain(timeouts).map(Message::Master).map(fair);
     let ticket = host.tickets + 1;
     let calls = operator::calls(cluster, host).into_iter();
-    work.chain(calls.map(|call| whim(Message::Master(Input::FromOperator { ticket, call }))))
+    work.chain(calls.map(|call| unfair(Message::Master(Input::FromOperator { ticket, call }))))
         .collect()
 }
 
-pub(crate) fn step(draft: Draft, host: &MasterHost, input: &Message) -> Variants {
-    let input = match input.clone() {
-        Message::Grant { grant, serial } => Input::Grant { grant, serial },
-        Message::FromAgent { agent, session, message } => {
-            Input::FromAgent { agent, session, message }
-        }
-        Message::FromFramework { framework, session, call } => {
-            Input::FromFramework { framework, session, call }
-        }
-        Message::Closed { peer: Actor::Agent(agent), session } => {
-            Input::AgentClosed { agent, session }
-        }
-        Message::Closed { peer: Actor::Framework(framework), session } => {
-            Input::FrameworkClosed { framework, session }
-        }
-        Message::Master(input) => input,
-        Message::Fault(Fault::Unreachable(agent)) => match host.master.registry.status(agent) {
-            Some(RegistryStatus::Admitted) => Input::AgentTimedOut(agent),
-            _ => return Vec::new(),
-        },
-        Message::Fault(Fault::Restart(_)) => {
-            let prefixes = 0..=host.writes.len();
-            return prefixes.map(|durable| fail_over(draft.clone(), host, durable)).collect();
-        }
-        other => unreachable!("the master got {other:?}"),
-    };
-    vec![handle(draft, host.clone(), input)]
+pub(super) fn admits(host: &MasterHost, agent: AgentId) -> bool {
+    host.master.registry.status(agent) == Some(RegistryStatus::Admitted)
 }
 
 /// A crash between two effects needs no variant of its own: every connection may lose what was
 /// last sent on it, and the registry what was last written.
-fn fail_over(mut draft: Draft, old: &MasterHost, durable: usize) -> Variant<Node, Message> {
+pub(super) fn fail_over(builder: &Builder, old: &MasterHost) -> Variants {
+    (0..=old.writes.len()).map(|durable| restart(builder.clone(), old, durable)).collect()
+}
+
+fn restart(mut builder: Builder, old: &MasterHost, durable: usize) -> Variant<Node, Message> {
     let mut registry = old.master.registry.clone();
     old.writes[..durable].iter().for_each(|write| registry.apply(write.change.clone()));
     if !old.writes.is_empty() {
-        draft.variant.note = format!("{durable} of {} registry writes last", old.writes.len());
+        builder.variant.note = format!("{durable} of {} registry writes last", old.writes.len());
     }
-    for client in draft.cluster.layout.clients(Actor::Master) {
-        draft.hang_up(client, None);
+    for client in builder.cluster.layout.clients(Actor::Master) {
+        builder.hang_up(client, None);
     }
     for change in [LinkChange::Drop(None), LinkChange::Open(Default::default())] {
-        draft.change_outbound(Actor::Allocator, change);
-        draft.change_inbound(Actor::Allocator, change);
+        builder.change_outbound(Actor::Allocator, change);
+        builder.change_inbound(Actor::Allocator, change);
     }
-    draft.tell(Actor::Allocator, Message::Restart);
+    builder.tell(Actor::Allocator, Message::Restart);
     let master = Master::new(registry);
     let host = MasterHost { master, writes: Vec::new(), deferred: Vec::new(), ..old.clone() };
-    handle(draft, host, Input::Started)
+    step(builder, host, Input::Started)
 }
 
-fn handle(mut draft: Draft, mut host: MasterHost, input: Input) -> Variant<Node, Message> {
+pub(super) fn step(
+    mut builder: Builder,
+    mut host: MasterHost,
+    input: Input,
+) -> Variant<Node, Message> {
     let (before, mut out) = (host.master.clone(), Outbox::default());
-    guarded(&mut out, |out| draft.cluster.config.step(&mut host.master, input.clone(), out));
+    guarded(&mut out, |out| builder.cluster.config.step(&mut host.master, input.clone(), out));
     let step = ActorStep { before: &before, input: &input, after: &host.master, out: &out };
-    let agents = Vec::from_iter(draft.cluster.layout.agents());
-    draft.record(&out, draft.cluster.spec.master_step(&step, &agents));
+    let agents = Vec::from_iter(builder.cluster.layout.agents());
+    builder.record(&out, builder.cluster.spec.master_step(&step, &agents));
     let mut recovers = recoveries::by_effect(&step);
 
     match &input {
@@ -117,7 +99,8 @@ fn handle(mut draft: Draft, mut host: MasterHost, input: Input) -> Variant<Node,
         Input::Grant { grant, .. }
             if out.effects.is_empty() && !grant.allocation.resources.shared().is_empty() =>
         {
-            draft.send(Actor::Allocator, Message::Dropped(grant.agent, grant.allocation.framework));
+            builder
+                .send(Actor::Allocator, Message::Dropped(grant.agent, grant.allocation.framework));
         }
         // A refusal costs nothing, so it leads to no new state.
         Input::FromOperator { .. } if host.master == before && is_refusal(&out.effects) => {}
@@ -125,38 +108,45 @@ fn handle(mut draft: Draft, mut host: MasterHost, input: Input) -> Variant<Node,
             host.operator.spend(operator::budget_of(call));
             host.tickets += 1;
         }
-        _ => {}
+        Input::Started
+        | Input::Grant { .. }
+        | Input::FromAgent { .. }
+        | Input::AgentClosed { .. }
+        | Input::AgentTimedOut(_)
+        | Input::FromFramework { .. }
+        | Input::FrameworkClosed { .. }
+        | Input::RemoveFramework(_) => {}
     }
     // A new allocator has no agent, so no cycle could tell whether these calls had to wait.
-    let at_once = draft.cluster.scenario.inline_allocator || input == Input::Started;
+    let at_once = builder.cluster.scenario.inline_allocator || input == Input::Started;
     for (effect, recovers) in out.effects.into_iter().zip(recovers) {
         match effect {
             Effect::ToAllocator(call) if at_once => {
-                draft.tell(Actor::Allocator, Message::Call(CountedCall::new(call, recovers)));
+                builder.tell(Actor::Allocator, Message::Call(CountedCall::new(call, recovers)));
             }
             Effect::ToAllocator(call) => {
-                draft.send(Actor::Allocator, Message::Call(CountedCall::new(call, recovers)));
+                builder.send(Actor::Allocator, Message::Call(CountedCall::new(call, recovers)));
             }
             Effect::Defer(call) => host.deferred.push(CountedCall::new(call, recovers)),
             Effect::WriteRegistry(write) => host.writes.push(write),
             Effect::ToAgent { agent, session, message } => {
-                draft.send(Actor::Agent(agent), Message::ToAgent { session, message });
+                builder.send(Actor::Agent(agent), Message::ToAgent { session, message });
             }
             Effect::CloseAgent { agent, session } => {
-                draft.hang_up(Actor::Agent(agent), Some(session));
+                builder.hang_up(Actor::Agent(agent), Some(session));
             }
             Effect::ToFramework { framework, session, event } => {
-                draft.send(Actor::Framework(framework), Message::ToFramework { session, event });
+                builder.send(Actor::Framework(framework), Message::ToFramework { session, event });
             }
             Effect::CloseFramework { framework, session } => {
-                draft.close(Actor::Framework(framework), session);
+                builder.close(Actor::Framework(framework), session);
             }
             Effect::ToOperator { ticket, reply } => {
-                draft.tell(Actor::Operator, Message::Reply { ticket, reply });
+                builder.tell(Actor::Operator, Message::Reply { ticket, reply });
             }
         }
     }
-    draft.finish(Body::Master(Box::new(host)))
+    builder.finish(Body::Master(Box::new(host)))
 }
 
 fn is_refusal(effects: &[Effect]) -> bool {

@@ -5,10 +5,10 @@ use reckon_protocol::ids::{ProviderId, Session};
 use reckon_protocol::outbox::Outbox;
 use reckon_protocol::provider::{Effect, Input, Provider};
 use reckon_protocol::resources::Resources;
-use reckon_search::Variant;
+use reckon_search::{Choice, Variant};
 use reckon_spec::steps::ActorStep;
 
-use super::{Choices, Draft, Variants, due, guarded};
+use super::builder::{Builder, Variants, fair, guarded};
 use crate::{Actor, Body, Fault, Message, Node, ProviderHost};
 
 impl ProviderHost {
@@ -31,72 +31,62 @@ impl ProviderHost {
     }
 }
 
-pub(crate) fn choices(host: &ProviderHost) -> Choices {
+pub(crate) fn choices(host: &ProviderHost) -> Vec<Choice<Message>> {
     let ends = |&id| [true, false].map(|succeeded| Input::DiskConverted { id, succeeded });
     let inputs = host.converting.iter().flat_map(ends).chain(host.retries());
-    inputs.map(Message::Provider).map(due).collect()
-}
-
-pub(crate) fn step(draft: Draft, host: &ProviderHost, input: &Message) -> Variants {
-    let agent = draft.me.server().expect("a provider has an agent");
-    let mut run = Run { draft, agent, host: host.clone() };
-    match input.clone() {
-        Message::Halt => {
-            (run.host.exited, run.host.converting) = (true, Set::new());
-            run.draft.hang_up(agent, None);
-            vec![run.finish()]
-        }
-        _ if host.exited => Vec::new(),
-        Message::ToProvider { message, .. } => run.with_crashes(Input::FromAgent(message)),
-        Message::Fault(Fault::Disconnect { first, .. }) if first == agent => {
-            run.draft.lose(agent, host.session);
-            vec![run.finish()]
-        }
-        Message::Closed { .. } | Message::Fault(Fault::Disconnect { .. }) => run.connect(),
-        Message::Restart | Message::Fault(Fault::Restart(_)) => run.restart(),
-        Message::Provider(input) => {
-            if let Input::DiskConverted { id, .. } = &input {
-                run.host.converting.remove(id);
-            }
-            run.with_crashes(input)
-        }
-        other => unreachable!("a provider got {other:?}"),
-    }
+    inputs.map(Message::Provider).map(fair).collect()
 }
 
 #[derive(Clone)]
-struct Run<'a> {
-    draft: Draft<'a>,
+pub(super) struct Run<'a> {
+    builder: Builder<'a>,
     agent: Actor,
     host: ProviderHost,
 }
 
-impl Run<'_> {
-    fn finish(self) -> Variant<Node, Message> {
-        self.draft.finish(Body::Provider(Box::new(self.host)))
+impl<'a> Run<'a> {
+    pub fn new(builder: Builder<'a>, host: &ProviderHost) -> Self {
+        Self {
+            agent: builder.me.server().expect("a provider has an agent"),
+            builder,
+            host: host.clone(),
+        }
     }
 
-    fn connect(mut self) -> Variants {
-        self.draft.connect(self.agent, &mut self.host.session);
+    pub fn halt(mut self) -> Variants {
+        (self.host.exited, self.host.converting) = (true, Set::new());
+        self.builder.hang_up(self.agent, None);
+        vec![self.finish()]
+    }
+
+    fn finish(self) -> Variant<Node, Message> {
+        self.builder.finish(Body::Provider(Box::new(self.host)))
+    }
+
+    pub fn connect(mut self) -> Variants {
+        self.builder.connect(self.agent, &mut self.host.session);
         self.with_crashes(Input::Connected)
     }
 
-    fn restart(mut self) -> Variants {
+    pub fn restart(mut self) -> Variants {
         (self.host.provider, self.host.converting) = (self.host.disk.clone(), Set::new());
-        self.draft.hang_up(self.agent, None);
+        self.builder.hang_up(self.agent, None);
         let (run, crashes) = self.handle(Input::Started);
-        let whole = if run.draft.aborted { vec![run.finish()] } else { run.connect() };
+        let whole = if run.builder.aborted { vec![run.finish()] } else { run.connect() };
         whole.into_iter().chain(crashes).collect()
     }
 
-    fn with_crashes(self, input: Input) -> Variants {
+    pub fn with_crashes(mut self, input: Input) -> Variants {
+        if let Input::DiskConverted { id, .. } = &input {
+            self.host.converting.remove(id);
+        }
         let (whole, crashes) = self.handle(input);
         [whole.finish()].into_iter().chain(crashes).collect()
     }
 
     /// The whole step, and the crashes within it: of the provider alone, or with its agent.
     fn handle(mut self, input: Input) -> (Self, Variants) {
-        let cluster = self.draft.cluster;
+        let cluster = self.builder.cluster;
         let (mut after, mut out) = (self.host.provider.clone(), Outbox::default());
         guarded(&mut out, |out| cluster.config.step(&mut after, input.clone(), out));
 
@@ -104,11 +94,11 @@ impl Run<'_> {
             cluster.scenario.faults.allow(Fault::Restart(*victim).budget()) && out.failure.is_none()
         };
         let mut crashes = Vec::new();
-        for victim in [self.draft.me, self.agent].into_iter().filter(may_crash) {
+        for victim in [self.builder.me, self.agent].into_iter().filter(may_crash) {
             for done in (1..out.effects.len()).filter(|&at| outlives_a_crash(&out.effects[at])) {
                 let mut run = self.clone();
                 run.carry_out(&input, after.clone(), &out, done);
-                run.draft.crash(victim, done, out.effects.len());
+                run.builder.crash(victim, done, out.effects.len());
                 crashes.push(run.finish());
             }
         }
@@ -117,16 +107,16 @@ impl Run<'_> {
     }
 
     fn carry_out(&mut self, input: &Input, after: Provider, out: &Outbox<Effect>, done: usize) {
-        let Self { draft, agent, host } = self;
+        let Self { builder, agent, host } = self;
         let step = ActorStep { before: &host.provider, input, after: &after, out };
-        draft.record(out, draft.cluster.spec.provider_step(&step, done, &mut host.history));
+        builder.record(out, builder.cluster.spec.provider_step(&step, done, &mut host.history));
         host.provider = after;
         for effect in out.effects[..done].iter().cloned() {
             match effect {
                 Effect::Store(stored) => host.disk = stored,
                 Effect::ToAgent(message) => {
                     let (provider, session) = (host.disk.id.clone(), host.session);
-                    draft.send(*agent, Message::FromProvider { provider, session, message });
+                    builder.send(*agent, Message::FromProvider { provider, session, message });
                 }
                 Effect::ConvertDisk { id, .. } => drop(host.converting.insert(id)),
                 // The history keeps the directories, since only properties read them.

@@ -40,11 +40,9 @@ pub(super) fn by_effect(step: &MasterStep) -> Vec<Vec<Option<u64>>> {
 }
 
 fn recovery(effect: &Effect) -> Option<(AgentId, &Allocation)> {
-    match effect {
-        Effect::ToAllocator(Call::Recover { agent, allocation, .. })
-        | Effect::Defer(Call::Recover { agent, allocation, .. }) => Some((*agent, allocation)),
-        _ => None,
-    }
+    let (Effect::ToAllocator(call) | Effect::Defer(call)) = effect else { return None };
+    let Call::Recover { agent, allocation, .. } = call else { return None };
+    Some((*agent, allocation))
 }
 
 fn ended<'a>(step: &MasterStep<'a>) -> Vec<Ended<'a>> {

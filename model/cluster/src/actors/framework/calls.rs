@@ -8,11 +8,12 @@ use reckon_protocol::ids::{AgentId, FrameworkId, OfferId};
 use reckon_protocol::messages::{FrameworkCall, Request};
 use reckon_protocol::resources::{Caller, Resources};
 use reckon_protocol::role::Role;
+use reckon_search::Choice;
 use strum::IntoEnumIterator;
 
-use super::{blunders, budget_of};
-use crate::actors::menu::{Client, Menu};
-use crate::actors::{Choices, whim};
+use super::blunders;
+use crate::actors::builder::unfair;
+use crate::actors::menu::{self, Client, Menu};
 use crate::{
     Budget, Budgets, Framework, FrameworkSpec, Message, OperationBudget, Presence, Scenario,
 };
@@ -20,7 +21,11 @@ use crate::{
 /// The model has no clock, so the length means nothing: a filter may expire at any step, or never.
 const FILTER: Duration = Duration::from_secs(3600);
 
-pub(crate) fn choices(scenario: &Scenario, id: FrameworkId, state: &Framework) -> Choices {
+pub(crate) fn choices(
+    scenario: &Scenario,
+    id: FrameworkId,
+    state: &Framework,
+) -> Vec<Choice<Message>> {
     let spec = scenario.framework(id);
     let mut inputs = Vec::new();
     if state.presence == Presence::Subscribed {
@@ -31,7 +36,7 @@ pub(crate) fn choices(scenario: &Scenario, id: FrameworkId, state: &Framework) -
         }
     }
     inputs.extend(state.may.allow(Budget::Failover).then_some(Message::FailOver));
-    inputs.into_iter().map(whim).collect()
+    inputs.into_iter().map(unfair).collect()
 }
 
 struct Chooser<'a> {
@@ -178,6 +183,13 @@ impl Plan<'_> {
         self.may.spend(budget_of(&request));
         self.requests.push(request);
         self
+    }
+}
+
+pub(super) fn budget_of(request: &Request) -> Budget {
+    match request {
+        Request::Launch { .. } => Budget::Launch,
+        Request::Apply { operation, .. } => menu::budget_of(operation),
     }
 }
 
