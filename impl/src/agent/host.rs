@@ -95,6 +95,7 @@ impl Host {
             directory: Some(digest(fingerprint(work)?.as_bytes())),
             missing_volumes: Default::default(),
         };
+        let live = stored.checkpoint.tasks.iter().filter(|(_, task)| task.status.state.is_live());
         let mut host = Self {
             config: *config,
             queue: VecDeque::from([Step::Agent(agent::Input::Started)]),
@@ -104,7 +105,7 @@ impl Host {
             link: None,
             unsent: Vec::new(),
             exited: Vec::new(),
-            processes: Processes::open(work, stored.checkpoint.tasks.keys(), events),
+            processes: Processes::open(work, live.map(|(id, _)| id), events),
             sandboxes: Sandboxes::new(work, settings.gc_delay, settings.switches_user),
             volumes,
             unstarted_providers: node.providers.keys().map(|id| (id.clone(), false)).collect(),

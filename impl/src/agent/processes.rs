@@ -40,10 +40,10 @@ pub struct Processes {
 }
 
 impl Processes {
-    /// Clears away what a crash has left of tasks that have ended and are not `known`.
-    pub fn open<'a>(work: &Path, known: impl Iterator<Item = &'a TaskId>, events: Events) -> Self {
+    /// Clears away what a crash has left of tasks that have ended.
+    pub fn open<'a>(work: &Path, live: impl Iterator<Item = &'a TaskId>, events: Events) -> Self {
         let processes = Self { root: work.join(DIRECTORY), watched: BTreeSet::new(), events };
-        let known = BTreeSet::from_iter(known.map(|task| processes.directory(task)));
+        let known = BTreeSet::from_iter(live.map(|task| processes.directory(task)));
         let mut unknown = entries(std::slice::from_ref(&processes.root));
         unknown.retain(|it| !known.contains(it));
         unknown.iter().filter(|it| is_leftover(it)).for_each(|it| clear(it));

@@ -155,6 +155,24 @@ fn a_task_without_an_environment_ends_with_its_supervisor() {
     }
 }
 
+/// A crash may come between the commit of a task's end and the removal of its supervisor's files.
+#[test]
+fn a_restart_clears_what_is_left_of_an_ended_task() {
+    let work = Work::new();
+    let master = work.master(&[]);
+    let agent = work.agent("agent", &master.endpoint, &[]);
+    let mut scheduler = Scheduler::new(&master.endpoint, "web");
+    let file = work.join("directory");
+    // Nobody reads its statuses, so the agent keeps the task.
+    scheduler.launch("t", &format!("echo $RECKON_PROCESS_DIRECTORY > {file:?}"), &[]);
+    let directory = await_line(&file);
+    until("its end is stored", || work.processes().is_empty());
+    drop(agent);
+    fs::create_dir(directory.trim()).unwrap();
+    let _agent = work.agent("agent", &master.endpoint, &[]);
+    assert!(work.processes().is_empty());
+}
+
 /// Counts how often it wakes, which does not depend on the machine's speed.
 #[test]
 fn a_restarted_agent_sleeps_while_its_tasks_do() {

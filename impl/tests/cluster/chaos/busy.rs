@@ -1,6 +1,6 @@
 //! A framework and an operator that keep asking for things.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 use std::io;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -22,8 +22,8 @@ const BREATH: Duration = Duration::from_millis(20);
 /// Long enough for the last retries of statuses to be acknowledged.
 const LAST_SILENCE: Duration = Duration::from_secs(2);
 const MOST_RESERVATIONS: usize = 12;
-/// It gives the oldest up, so that a long run is no slower at its end.
-const MOST_OPERATORS_RESERVATIONS: usize = 30;
+/// On each agent. It gives the rest up, so that a long run is no slower at its end.
+const MOST_OPERATORS_RESERVATIONS: usize = 10;
 
 struct Busy<'a> {
     ledger: &'a Mutex<Ledger>,
@@ -200,7 +200,6 @@ pub fn operator(
     mut random: Random,
     is_over: &AtomicBool,
 ) {
-    let mut confirmed = VecDeque::new();
     let mut reserve = || -> io::Result<()> {
         let mut connection = master.connect()?;
         connection.post("/api/v1", &[], &call("GET_AGENTS", Json::Null))?;
@@ -210,16 +209,22 @@ pub fn operator(
         };
         let name = ledger.lock().unwrap().fresh_name("reservation");
         let resources = [labelled(scalar("mem", 0.125), "operator", &name)];
-        let body = json!({"agent_id": agent["agent_info"]["id"], "resources": resources});
-        if connection.post("/api/v1", &[], &call("RESERVE_RESOURCES", body.clone()))?.status == 202
+        let body =
+            |resources| json!({"agent_id": agent["agent_info"]["id"], "resources": resources});
+        if connection.post("/api/v1", &[], &call("RESERVE_RESOURCES", body(resources)))?.status
+            == 202
         {
             ledger.lock().unwrap().confirm(&name);
-            confirmed.push_back((name, body));
         }
-        if confirmed.len() > MOST_OPERATORS_RESERVATIONS {
-            let (name, body) = confirmed.pop_front().unwrap();
-            ledger.lock().unwrap().give_up(&name);
-            connection.post("/api/v1", &[], &call("UNRESERVE_RESOURCES", body))?;
+        let is_own = |it: &&Json| it["reservations"][0]["role"] == "operator";
+        let own = items(&agent["total_resources"]).iter().filter(is_own);
+        for surplus in own.rev().skip(MOST_OPERATORS_RESERVATIONS) {
+            ledger.lock().unwrap().give_up(names_of(surplus)[0].unwrap());
+            connection.post(
+                "/api/v1",
+                &[],
+                &call("UNRESERVE_RESOURCES", body([surplus.clone()])),
+            )?;
         }
         Ok(())
     };

@@ -189,7 +189,7 @@ impl Ledger {
             let name = name_of(path);
             !name.starts_with('.')
                 && !self.made.contains(name)
-                && !self.doomed.contains(name)
+                && !self.removed.contains(name)
                 && entries(path).is_empty()
         };
         until("destroyed data is gone", || {
