@@ -22,6 +22,7 @@ use super::files::{children, delete, entries, inside};
 use super::users;
 use super::volumes::Volumes;
 use crate::wire::task::Payload;
+use crate::wire::warn_of_ignored;
 
 pub const OUTPUTS: [&str; 2] = ["stdout", "stderr"];
 const DIRECTORY: &str = "sandboxes";
@@ -116,6 +117,9 @@ impl Sandboxes {
         for volume in spec.resources.volumes().distinct() {
             let (directory, place) = (volumes.path_of(volume)?, place_of(volume));
             ensure!(directory.is_dir(), "the volume's directory {directory:?} is missing");
+            if volume.volume_details().is_some_and(|it| it.read_only) {
+                warn_of_ignored("a volume", "mode");
+            }
             link(&directory, &sandbox, place)
                 .with_context(|| format!("cannot put a volume at {place:?}"))?;
         }

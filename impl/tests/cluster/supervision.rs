@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Value as Json, json};
 
-use crate::support::wire::{launch, reserved, scalar, volume};
+use crate::support::wire::{launch, reserved, scalar, volume, with};
 use crate::support::{NOBODY, Scheduler, Work, is_root, skip, until};
 use crate::tasks::await_line;
 
@@ -120,8 +120,15 @@ fn each_ignored_field_is_warned_of_once() {
         assert_eq!(scheduler.end_of(task)["state"], "TASK_FINISHED");
         scheduler.call("KILL", json!({"task_id": {"value": task}, "kill_policy": {}}));
     }
+    let disk = reserved(scalar("disk", 8.0), "web");
+    let mut data = with(volume(disk.clone(), "v", "data"), "shared", json!({}));
+    cluster.apply("RESERVE_RESOURCES", "resources", &disk);
+    cluster.apply("CREATE_VOLUMES", "volumes", &data);
+    data["disk"]["volume"]["mode"] = json!("RO");
+    scheduler.launch("reader", "true", &[data]);
+    assert_eq!(scheduler.end_of("reader")["state"], "TASK_FINISHED");
     let (_, log) = cluster.terminate();
-    for field in ["health_check", "check", "limits", "user", "kill_policy"] {
+    for field in ["mode", "health_check", "check", "limits", "user", "kill_policy"] {
         assert_eq!(log.matches(&format!("`{field}` is ignored")).count(), 1, "{field}: {log}");
     }
 }
