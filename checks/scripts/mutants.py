@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures how many of cargo-mutants' mutants the checker catches. See docs/mutation.md.
+"""Measures how many of cargo-mutants' mutants the checker catches. See docs/figures.md.
 
 A rebuild for each mutant would take hours. So all go into one copy of the sources, each as a
 second body of its function, and the variable MUTANT chooses among them when the checker starts.

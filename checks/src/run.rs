@@ -24,6 +24,8 @@ pub struct Subject {
     pub switches: Vec<String>,
     /// With none, all.
     pub properties: Vec<Property>,
+    /// Those of them that a find expects to hold.
+    pub hidden: Vec<String>,
 }
 
 pub struct Run {
@@ -59,16 +61,20 @@ impl Subject {
             config: options.config()?,
             switches: switches(options.protocol.as_deref(), &options.flaws),
             properties: options.properties.clone(),
+            hidden: Vec::new(),
         })
     }
 
     /// The scenario, with the flaws and the properties of one of its finds.
     pub fn of_find(source: Arc<Source>, find: &Finds) -> Self {
-        let is_named = |property: &Property| find.breaks.iter().any(|name| name == property.name);
+        let is_named = |property: &Property| {
+            find.breaks.iter().chain(&find.hides).any(|name| name == property.name)
+        };
         Self {
             config: find.config,
             switches: switches(find.protocol.as_deref(), &find.flaws),
             properties: reckon_spec::properties().iter().copied().filter(is_named).collect(),
+            hidden: find.hides.clone(),
             source,
         }
     }

@@ -177,7 +177,11 @@ fn jobs(
                 let mut subject = Subject::of_find(source.clone(), find);
                 let wanted = &options.properties;
                 subject.properties.retain(|it| wanted.is_empty() || wanted.contains(it));
-                if !subject.properties.is_empty() {
+                if subject
+                    .properties
+                    .iter()
+                    .any(|it| find.breaks.iter().any(|name| name == it.name))
+                {
                     finds.push(Job { subject, is_find: true, recorded });
                 }
             }
@@ -196,13 +200,18 @@ fn proof_case(run: &Run) -> Case {
 }
 
 pub fn find_case(run: &Run) -> Case {
-    let names = |wanted: fn(&Finding<_>) -> bool| {
-        let results = run.report.properties.iter().filter(|it| wanted(&it.finding));
+    let names = |wanted: fn(&Finding<_>, bool) -> bool| {
+        let is_hidden = |name| run.subject.hidden.iter().any(|it| it == name);
+        let results =
+            run.properties().filter(|it| wanted(&it.finding, is_hidden(it.property.name)));
         listed(results.map(|it| it.property.name))
     };
-    let unbroken = names(|finding| matches!(finding, Finding::Holds | Finding::Vacuous));
-    let open = names(|finding| matches!(finding, Finding::Unknown));
-    let (status, message) = if !unbroken.is_empty() {
+    let unbroken = names(|it, hidden| !hidden && matches!(it, Finding::Holds | Finding::Vacuous));
+    let unhidden = names(|it, hidden| hidden && matches!(it, Finding::Violated { .. }));
+    let open = names(|it, _| matches!(it, Finding::Unknown));
+    let (status, message) = if !unhidden.is_empty() {
+        (Status::Failed, format!("no longer hides {unhidden}"))
+    } else if !unbroken.is_empty() {
         (Status::Failed, format!("no longer found: nothing violates {unbroken}"))
     } else if open.is_empty() {
         (Status::AsExpected, format!("found in {}", counted(run.report.depth, "step")))

@@ -17,8 +17,9 @@ const HEAD: &str = "\
 
 `cargo run --bin check -- catalogue > docs/catalogue.md` writes this page, and a test keeps it
 current. Each row is a `[[finds]]` entry of a bundled scenario. *Steps* is the length of the
-shortest trace that breaks the property. *States* is how many the search had seen at its first
-violation. `check run SCENARIO --flaw FLAW` prints a trace, and `check list` says what a flaw does.";
+shortest trace that breaks the property; *hidden* marks a symptom that a half-fix does cure.
+*States* is how many the search had seen at its first violation.
+`check run SCENARIO --flaw FLAW` prints a trace, and `check list` says what a flaw does.";
 
 const SECTIONS: [&str; 4] = ["Mesos's bugs", "Half-fixes", "Rules of the reference", "Mesos 1.11"];
 
@@ -69,7 +70,10 @@ fn row(run: &Run) -> Row {
     };
     let steps = run.properties().map(|result| match &result.finding {
         Finding::Violated { trace, .. } => trace.transitions.len().to_string(),
-        _ => "not found".to_owned(),
+        Finding::Holds if run.subject.hidden.iter().any(|it| it == result.property.name) => {
+            "hidden".to_owned()
+        }
+        Finding::Holds | Finding::Vacuous | Finding::Unknown => "not found".to_owned(),
     });
     let cells = [
         ticket.to_owned(),

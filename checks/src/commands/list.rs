@@ -65,7 +65,11 @@ fn flaw(flaw: Flaw) -> Item {
         Origin::Rule => None,
     };
     let release = about.in_mesos_1_11.then(|| "in mesos-1.11".to_owned());
-    Item::new(about.name, about.summary, origin.into_iter().chain(release))
+    Item::new(
+        about.name,
+        about.summary,
+        origin.into_iter().chain(release).chain(about.mirrors.map(str::to_owned)),
+    )
 }
 
 impl Item {

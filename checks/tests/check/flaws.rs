@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use expect_test::expect_file;
+use reckon_cluster::Scenario;
 use reckon_protocol::flaws::{Flaw, Origin};
+use regex_lite::Regex;
 
 use crate::support::{Folder, TICKETS, check, in_package};
 
@@ -12,43 +14,53 @@ fn the_catalogue_is_current() {
     expect_file![in_package("../docs/catalogue.md")].assert_eq(&check("catalogue").ends(0).out);
 }
 
-/// Each flaw of Mesos 1.11 that has a trace of its own, with a scenario and a property that show it.
-const FINDINGS: [[&str; 3]; 12] = [
-    ["sorter-ignores-other-copies", "mesos-8850", "no-failed-check"],
-    ["rescind-misses-other-roles", "mesos-8850-sub-role-inline", "offers-valid"],
-    ["operator-rescinds-one-copy", "mesos-8850-operator-inline", "offers-valid"],
-    ["teardown-frees-running-tasks", "teardown-beside-launch", "no-double-use"],
-    ["launch-ignores-size", "mesos-4442", "no-double-use"],
-    ["shrink-total-at-once", "mesos-4442", "total-contains-allocated"],
-    [
-        "provider-total-vanishes-at-once",
-        "providers-provider-disconnect",
-        "total-contains-allocated",
-    ],
-    ["registration-omits-draining-total", "revocable-master-failover", "total-contains-allocated"],
-    ["roll-back-total-at-once", "mesos-8058", "total-contains-allocated"],
-    ["grant-outlives-its-agent", "tasks-unreachable", "allocator-matches-master"],
-    ["reregister-during-mark-unreachable", "tasks-unreachable", "no-failed-check"],
-    ["report-does-not-store-version", "tasks-agent-restart", "master-agent-agree"],
-];
-
 #[test]
-fn the_traces_of_the_findings_are_current() {
-    let mut page = "# Traces of the findings\n\nA test writes this page from the commands in it. \
-                    [findings.md](findings.md) says what each means.\n"
-        .to_owned();
-    for [flaw, scenario, property] in FINDINGS {
-        let command = format!("run {scenario} --flaw {flaw} --property {property}");
-        let found = check(&format!("{command} --json")).ends(1).run()["properties"][0].take();
-        page += &format!("\n## `{flaw}`\n\n```text\n$ check {command}\n");
-        for (step, number) in found["trace"].as_array().unwrap().iter().zip(1..) {
-            let [actor, event] = ["actor", "event"].map(|key| step[key].as_str().unwrap());
-            page += &format!("{number:>2} {actor}: {event}\n");
-        }
-        page += &format!("{}\n```\n", found["reason"].as_str().unwrap());
+fn each_finding_shows_alone_and_among_all_of_mesos() {
+    let row = Regex::new(r"\| `(\S+)` \| `(\S+)` \| `(\S+)` \|").unwrap();
+    let page = include_str!("../../../docs/findings.md");
+    let findings = Vec::from_iter(row.captures_iter(page).map(|it| it.extract().1));
+    assert!(findings.len() >= 12);
+    for [flaw, scenario, property] in findings {
+        check(&format!("run {scenario} --flaw {flaw} --property {property}")).ends(1);
         check(&format!("run {scenario} --protocol mesos-1.11 --property {property}")).ends(1);
     }
-    expect_file![in_package("../docs/finding-traces.md")].assert_eq(&page);
+}
+
+/// The scenario's proof shows as much of a flaw that needs no other.
+#[test]
+fn no_find_is_met_without_its_own_flaw() {
+    let mut tried = 0;
+    for file in std::fs::read_dir(in_package("scenarios")).unwrap().map(|it| it.unwrap().path()) {
+        let name = file.file_stem().unwrap().to_str().unwrap();
+        let scenario = Scenario::parse(name, &std::fs::read_to_string(&file).unwrap()).unwrap();
+        for find in scenario.finds.iter().filter(|find| find.protocol.is_none()) {
+            let is_own = |flaw: &Flaw| {
+                find.flaws.iter().any(|it| [Some(flaw.name()), flaw.ticket()].contains(&Some(it)))
+            };
+            let others = find.config.flaws().filter(|flaw| !is_own(flaw));
+            let flaws = String::from_iter(others.map(|flaw| format!(" --flaw {flaw}")));
+            if flaws.is_empty() {
+                continue;
+            }
+            let verdict = |property| {
+                check(&format!("run {name}{flaws} --property {property} --json")).run()["verdict"]
+                    .take()
+            };
+            let is_met = find.breaks.iter().all(|it| verdict(it) == "violated")
+                && find.hides.iter().all(|it| verdict(it) == "proved");
+            assert!(!is_met, "{name}: {:?} makes no difference", find.flaws);
+            tried += 1;
+        }
+    }
+    assert!(tried >= 3);
+}
+
+#[test]
+fn a_find_fails_once_its_half_fix_hides_nothing() {
+    let text = include_str!("../../scenarios/mesos-8850.toml");
+    let text = text.replace("filter-grants-by-view", "destroy-converts-at-once");
+    let folder = Folder::with("scenarios/mine.toml", &text);
+    folder.check("--suite .").ends(1).says("no longer hides offers-valid");
 }
 
 #[test]

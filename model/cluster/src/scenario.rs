@@ -93,6 +93,8 @@ pub struct Finds {
     /// The switches that `protocol` and `flaws` stand for.
     pub config: Config,
     pub breaks: Vec<String>,
+    /// What a half-fix does cure. These must hold, which shows that it has acted.
+    pub hides: Vec<String>,
 }
 
 impl Scenario {

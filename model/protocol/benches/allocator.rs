@@ -1,5 +1,5 @@
 //! Times an allocation cycle, and the decline of all its offers, on the workloads that were timed
-//! on Mesos 1.11.0. It prints one JSON line for each. `docs/allocator.md` has the method.
+//! on Mesos 1.11.0. It prints one JSON line for each. `docs/figures.md` has the method.
 
 use std::time::Duration;
 

@@ -66,12 +66,21 @@ const FILES: &[&[About]] = &[
     rules::FLAWS,
 ];
 
+const FLAWS: usize = {
+    let (mut count, mut files) = (0, FILES);
+    while let [first, rest @ ..] = files {
+        (count, files) = (count + first.len(), rest);
+    }
+    assert!(count <= u128::BITS as usize, "`Config` needs more switches");
+    count
+};
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Flaw(usize);
 
 impl Flaw {
     pub fn all() -> impl Iterator<Item = Flaw> {
-        (0..FILES.iter().map(|file| file.len()).sum()).map(Flaw)
+        (0..FLAWS).map(Flaw)
     }
 
     pub fn about(self) -> &'static About {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 macro_rules! numbers {
     ($($(#[$doc:meta])* $name:ident = $prefix:literal;)*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(Serialize, Deserialize)]
         pub struct $name(pub u64);
 
@@ -35,7 +35,7 @@ numbers! {
 macro_rules! names {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub struct $name(pub Arc<str>);
 
         impl $name {
@@ -66,14 +66,14 @@ names! {
 }
 
 /// An offer's id leads to its agent and framework, so the master needs no index of all offers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct OfferId {
     pub agent: AgentId,
     pub framework: FrameworkId,
     pub serial: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct TaskId {
     pub framework: FrameworkId,
     pub name: Name,
@@ -82,7 +82,7 @@ pub struct TaskId {
 }
 
 /// Mesos's operation UUID. It is never reused, even by another master.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct OperationId {
     /// `None` for an operator's operation.
     pub framework: Option<FrameworkId>,
@@ -109,3 +109,16 @@ impl fmt::Display for OperationId {
         }
     }
 }
+
+macro_rules! debug_as_displayed {
+    ($($name:ident),*) => {$(
+        impl fmt::Debug for $name {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Display::fmt(self, formatter)
+            }
+        }
+    )*};
+}
+
+debug_as_displayed!(AgentId, FrameworkId, Epoch, Version, Session, ProviderId, Name);
+debug_as_displayed!(OfferId, TaskId, OperationId);

@@ -1,7 +1,11 @@
 //! Reckon's protocol as pure transition functions.
 //!
 //! Nothing here reads a clock, draws a random number, does I/O or knows the checker's bounds.
+//! `clippy.toml` holds it to that.
 //! The items are internal to the workspace: changing them is what the project is for.
+
+#![deny(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
+#![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
 
 pub mod agent;
 pub mod allocator;

@@ -1,5 +1,5 @@
 //! The search's speed, memory and reductions, beside Stateright and Spin. It needs Linux, `spin`
-//! and a C compiler. `docs/search.md` has the figures.
+//! and a C compiler. `docs/figures.md` has the figures.
 //!
 //! `cargo bench -p reckon-cluster --bench search [-- PART...]`, where a part is one of [`PARTS`].
 

@@ -231,7 +231,7 @@ fn bounds(item: Item) -> Result<Bounds> {
 }
 
 fn finds(item: Item) -> Result<Finds> {
-    let table = item.table(&["flaws", "protocol", "breaks"])?;
+    let table = item.table(&["flaws", "protocol", "breaks", "hides"])?;
     let mut config = table.or_default("protocol", |item| {
         Config::for_protocol(item.text()?).map_err(|error| item.error(error))
     })?;
@@ -240,11 +240,12 @@ fn finds(item: Item) -> Result<Finds> {
         Ok(item.text()?.to_owned())
     })?;
     let breaks = table.each("breaks", MAX_NAMES, |item| property(item, false))?;
+    let hides = table.each("hides", MAX_NAMES, |item| property(item, false))?;
     if config == Config::default() || breaks.is_empty() {
         return Err(item.error("`[[finds]]` needs `flaws` and the properties that it `breaks`"));
     }
     let protocol = table.optional("protocol", Item::text)?.map(str::to_owned);
-    Ok(Finds { flaws, protocol, config, breaks })
+    Ok(Finds { flaws, protocol, config, breaks, hides })
 }
 
 fn property(item: Item, is_witness: bool) -> Result<String> {

@@ -117,9 +117,10 @@ impl Master {
         out.note(Outcome::OperationEnded);
         record.status = status.clone();
         if id.framework.is_none() {
-            let reply = match status.state {
-                OperationState::Finished => OperatorReply::Done,
-                _ => OperatorReply::NotFinished(status.clone()),
+            let reply = if status.state == OperationState::Finished {
+                OperatorReply::Done
+            } else {
+                OperatorReply::NotFinished(status.clone())
             };
             out.reply(id.serial, reply);
         }

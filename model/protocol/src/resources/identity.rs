@@ -1,7 +1,7 @@
 //! The parts that tell one resource from another.
 
 use std::fmt;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -79,7 +79,10 @@ pub enum Pool {
 impl Identity {
     /// Unreserved, and the agent's own. All agents share the usual ones, which keeps them in the
     /// processor's cache through a cycle and lets most comparisons end at the pointer.
+    #[expect(clippy::disallowed_types, reason = "it is a constant")]
     pub fn named(name: &str) -> Arc<Self> {
+        use std::sync::LazyLock;
+
         static USUAL: LazyLock<[Arc<Identity>; 5]> = LazyLock::new(|| {
             ["cpus", "disk", "gpus", "mem", "ports"].map(|name| Arc::new(Identity::plain(name)))
         });

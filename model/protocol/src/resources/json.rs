@@ -74,11 +74,10 @@ impl Reader {
     }
 
     fn entries(&mut self, list: &Json) -> Result<Vec<Resource>> {
-        let entries = match list {
-            Json::Null => return Ok(Vec::new()),
-            Json::Array(entries) => entries,
-            _ => return Err(invalid("resources must be a list")),
-        };
+        if list.is_null() {
+            return Ok(Vec::new());
+        }
+        let entries = list.as_array().ok_or_else(|| invalid("resources must be a list"))?;
         ensure!(entries.len() <= MAX_ENTRIES, "there may be at most {MAX_ENTRIES} resources");
         let read = entries.iter().zip(1..).map(|(entry, number)| {
             self.resource(entry).map_err(|error| invalid(format!("resource {number}: {error}")))

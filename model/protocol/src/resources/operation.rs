@@ -128,7 +128,14 @@ impl Operation {
                 let DiskSource { vendor, profile, .. } = disk_source(source)?.clone();
                 source.with_source(DiskSource { vendor, profile, ..DiskSource::new(DiskKind::Raw) })
             }
-            _ => return Err(invalid(format!("{} is not a disk operation", self.name()))),
+            Self::Reserve { .. }
+            | Self::Unreserve { .. }
+            | Self::Create { .. }
+            | Self::Destroy { .. }
+            | Self::GrowVolume { .. }
+            | Self::ShrinkVolume { .. } => {
+                return Err(invalid(format!("{} is not a disk operation", self.name())));
+            }
         };
         // Capacity of no profile cannot be offered again.
         let has_profile = |disk: &Resource| disk.source().is_some_and(|it| it.profile.is_some());

@@ -43,7 +43,7 @@ impl Resource {
     pub fn amount(&self) -> Option<Amount> {
         match self.value {
             Value::Scalar(amount) => Some(amount),
-            _ => None,
+            Value::Ranges(_) | Value::Set(_) => None,
         }
     }
 

@@ -1,4 +1,4 @@
-//! Where Mesos is odd, we differ on purpose. `docs/allocator-differences.md` lists these.
+//! Where Mesos is odd, we differ on purpose. `docs/allocator.md` lists these.
 
 use std::collections::BTreeSet;
 
@@ -25,7 +25,7 @@ fn scalar(name: &str, value: f64) -> Json {
 fn each_kind_of_quirk_in_the_data_is_described() {
     let files = ["resources.jsonl", "sorter.jsonl", "allocator.jsonl"];
     let cases = files.map(|file| read_cases(&bundled(), file));
-    let page = bundled().join("../../../../../docs/allocator-differences.md");
+    let page = bundled().join("../../../../../docs/allocator.md");
     let page = std::fs::read_to_string(page).unwrap();
     for quirk in cases.iter().flatten().filter_map(|case| case["quirk"].as_str()) {
         assert!(page.contains(&format!("| `{quirk}` |")), "{quirk} has no row");

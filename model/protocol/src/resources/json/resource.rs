@@ -167,7 +167,7 @@ fn read_source(json: &Json) -> Result<DiskSource> {
         DiskKind::Path => decode(&json["path"]["root"])?,
         DiskKind::Mount => decode(&json["mount"]["root"])?,
         _ if has_root => return Err(invalid(format!("a {kind} disk has no `path` or `mount`"))),
-        _ => None,
+        DiskKind::Block | DiskKind::Raw => None,
     };
     let metadata: Option<Labels> = decode(&json["metadata"])?;
     Ok(DiskSource {
