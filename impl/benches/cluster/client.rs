@@ -1,4 +1,4 @@
-//! A framework of the role `bench`.
+//! The framework that every workload uses.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -22,11 +22,15 @@ pub fn scalar(name: &str, amount: f64) -> Json {
 impl Client {
     /// It is offered nothing before its first REVIVE.
     pub fn new(master: &Endpoint) -> Result<Self> {
+        Self::in_roles(master, &[ROLE.into()])
+    }
+
+    pub fn in_roles(master: &Endpoint, roles: &[String]) -> Result<Self> {
         let capabilities =
             [json!({"type": "MULTI_ROLE"}), json!({"type": "RESERVATION_REFINEMENT"})];
         let info =
-            json!({"user": "nobody", "name": ROLE, "roles": [ROLE], "capabilities": capabilities});
-        let subscription = json!({"framework_info": info, "suppressed_roles": [ROLE]});
+            json!({"user": "nobody", "name": ROLE, "roles": roles, "capabilities": capabilities});
+        let subscription = json!({"framework_info": info, "suppressed_roles": roles});
         Ok(Self { framework: Framework::subscribe(master, subscription)?, offers: VecDeque::new() })
     }
 

@@ -16,7 +16,7 @@ use rustix::process::{Resource, getrlimit, setrlimit};
 use serde_json::json;
 
 use crate::client::{Client, scalar};
-use crate::{Server, rounded};
+use crate::server::{Server, rounded};
 
 const REPORTS: u64 = 10;
 
@@ -71,7 +71,8 @@ pub fn run(master: &Server, agents: u64, tasks: u64) -> Result<()> {
     }
     let began = Instant::now();
     let report = |finished: u64| {
-        let (seconds, cpu) = (rounded(began.elapsed().as_secs_f64()), master.cpu_seconds());
+        let (seconds, cpu) =
+            (rounded(began.elapsed().as_secs_f64()), master.cpu_seconds().map(rounded));
         let memory = master.megabytes("VmRSS");
         println!(
             "{}",
