@@ -3,7 +3,10 @@
 //! `im`'s own collections hash no length, so moving an item between two neighbouring collections
 //! leaves the hash unchanged, and a search would take two states for one. These wrappers hash it.
 
+mod tally;
+
 use std::borrow::Borrow;
+use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::RangeBounds;
@@ -12,9 +15,12 @@ use std::sync::Arc;
 use im::ordmap::DiffItem;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// An ordered map whose copies share their unchanged values.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Map<K: Ord, V>(im::OrdMap<K, Arc<V>>);
+use crate::memo::{FEW, Memo, Summand};
+use tally::Tally;
+
+/// An ordered map whose copies share their unchanged values. Those of a large map share a memo too.
+#[derive(Clone)]
+pub struct Map<K: Ord, V>(im::OrdMap<K, Arc<V>>, Option<Arc<Memo>>);
 
 impl<K: Ord + Clone, V: Clone> Map<K, V> {
     pub fn new() -> Self {
@@ -55,6 +61,7 @@ impl<K: Ord + Clone, V: Clone> Map<K, V> {
     where
         V: Default,
     {
+        self.fit_memo();
         Arc::make_mut(self.0.entry(key).or_default())
     }
 
@@ -66,6 +73,7 @@ impl<K: Ord + Clone, V: Clone> Map<K, V> {
 
     /// Returns whether the key is new.
     pub fn insert(&mut self, key: K, value: V) -> bool {
+        self.fit_memo();
         self.0.insert(key, Arc::new(value)).is_none()
     }
 
@@ -73,7 +81,12 @@ impl<K: Ord + Clone, V: Clone> Map<K, V> {
     where
         K: Borrow<Q>,
     {
+        self.fit_memo();
         self.0.remove(key).map(Arc::unwrap_or_clone)
+    }
+
+    fn fit_memo(&mut self) {
+        self.1 = (self.len() > FEW).then(|| self.1.take().unwrap_or_default());
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&K, &V)> {
@@ -110,9 +123,54 @@ impl<K: Ord + Clone, V: Clone> Map<K, V> {
     }
 }
 
+impl<K: Ord + Clone + Send + Sync + 'static, V: PartialEq + Send + Sync + 'static> Map<K, V> {
+    /// The sum of `part` over the values. A large map pays only for what has changed since it, or
+    /// a copy of it, was last asked.
+    pub fn sum_of<S: Summand>(&self, part: fn(&V) -> S) -> S {
+        let Some(memo) = &self.1 else {
+            return if self.0.is_empty() {
+                S::zero()
+            } else {
+                S::total(self.0.values().map(|it| part(it)))
+            };
+        };
+        let nothing = |_: &_| (im::OrdMap::new(), Tally::new());
+        memo.with(part, nothing, |(summed, tally)| {
+            tally.set(summed.diff(&self.0).map(|change| match change {
+                DiffItem::Add(key, value) | DiffItem::Update { new: (key, value), .. } => {
+                    (key.clone(), part(value))
+                }
+                DiffItem::Remove(key, _) => (key.clone(), S::zero()),
+            }));
+            summed.clone_from(&self.0);
+            tally.sum().clone()
+        })
+    }
+}
+
 impl<K: Ord, V> Default for Map<K, V> {
     fn default() -> Self {
-        Self(im::OrdMap::new())
+        Self(im::OrdMap::new(), None)
+    }
+}
+
+impl<K: Ord, V: PartialEq> PartialEq for Map<K, V> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl<K: Ord, V: Eq> Eq for Map<K, V> {}
+
+impl<K: Ord, V: PartialOrd> PartialOrd for Map<K, V> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        self.0.partial_cmp(&other.0)
+    }
+}
+
+impl<K: Ord, V: Ord> Ord for Map<K, V> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.cmp(&other.0)
     }
 }
 
@@ -134,7 +192,11 @@ impl<K: Ord + fmt::Debug, V: fmt::Debug> fmt::Debug for Map<K, V> {
 
 impl<K: Ord + Clone, V: Clone> FromIterator<(K, V)> for Map<K, V> {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
-        Self(entries.into_iter().map(|(key, value)| (key, Arc::new(value))).collect())
+        let mut map = Self::new();
+        for (key, value) in entries {
+            map.insert(key, value);
+        }
+        map
     }
 }
 

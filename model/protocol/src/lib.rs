@@ -13,6 +13,7 @@ pub mod collections;
 pub mod flaws;
 pub mod ids;
 pub mod master;
+pub mod memo;
 pub mod messages;
 pub mod names;
 pub mod outbox;

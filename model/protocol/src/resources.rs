@@ -8,10 +8,12 @@ mod collection;
 mod identity;
 pub mod json;
 mod operation;
+mod parts;
 mod pools;
 mod quantities;
 mod resource;
 mod text;
+mod trie;
 mod validation;
 mod value;
 

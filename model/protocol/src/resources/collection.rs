@@ -1,25 +1,28 @@
 //! Collections of resources, and their arithmetic.
 
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 use std::fmt;
-use std::sync::Arc;
+use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::trie::Trie;
 use super::{Conversion, Pool, Quantities, Resource, ResourceError, Result};
 use crate::ids::ProviderId;
+use crate::memo::Summand;
 
 /// Sorted, with no empty entry and all divisible entries of one identity merged. An indivisible
 /// entry, such as a shared volume, is listed once for each copy.
 ///
 /// `==` also compares the [`VolumeDetails`](super::VolumeDetails), which the arithmetic ignores.
 /// [`Resources::same_as`] is Mesos's equality.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Resources(Option<Arc<[Resource]>>);
+#[derive(Clone, Default)]
+pub struct Resources(pub(super) Trie);
 
 impl Resources {
     pub const fn new() -> Self {
-        Self(None)
+        Self(Trie::EMPTY)
     }
 
     /// Adds up entries in any order. Fails on overflow.
@@ -32,20 +35,20 @@ impl Resources {
     }
 
     fn from_sorted(entries: Vec<Resource>) -> Self {
-        Self((!entries.is_empty()).then(|| entries.into()))
+        Self(Trie::new(entries, 0))
     }
 
     fn entries(&self) -> &[Resource] {
-        self.0.as_deref().unwrap_or_default()
+        self.0.entries()
     }
 
     /// Most bookkeeping hands back the very value it was given, which needs no comparing.
     fn is_clone_of(&self, other: &Self) -> bool {
-        std::ptr::eq(self.entries(), other.entries())
+        self.0.is_clone_of(&other.0)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_none()
+        matches!(self.0, Trie::Split(None))
     }
 
     /// Yields a shared volume once for each copy.
@@ -64,7 +67,10 @@ impl Resources {
         if self.is_empty() {
             self.clone_from(other);
         } else if !other.is_empty() {
-            *self = Self::sum(self.iter().chain(other).cloned())?;
+            *self = match self.add_parts(other) {
+                Some(sum) => sum?,
+                None => Self::sum(self.iter().chain(other).cloned())?,
+            };
         }
         Ok(())
     }
@@ -85,6 +91,9 @@ impl Resources {
         }
         if self.is_empty() || other.is_empty() {
             return self.clone();
+        }
+        if let Some(left) = self.cut_parts(other, Self::saturating_sub) {
+            return left;
         }
         let left = self.paired_with(other).filter_map(|(held, taken)| match taken {
             None => Some(held.clone()),
@@ -117,10 +126,13 @@ impl Resources {
 
     /// Counts shared volumes copy by copy.
     pub fn contains(&self, other: &Self) -> bool {
-        self.is_clone_of(other)
-            || other
-                .paired_with(self)
-                .all(|(wanted, held)| held.is_some_and(|held| held.value.contains(&wanted.value)))
+        if self.is_clone_of(other) || other.is_empty() {
+            return true;
+        }
+        self.all_parts(other, Self::contains).unwrap_or_else(|| {
+            let mut pairs = other.paired_with(self);
+            pairs.all(|(wanted, held)| held.is_some_and(|held| held.value.contains(&wanted.value)))
+        })
     }
 
     /// As `contains`, but one copy of a shared volume stands for any number: total ⊇ allocated.
@@ -135,10 +147,10 @@ impl Resources {
 
     /// The same, with one copy of each shared volume.
     pub fn once(&self) -> Self {
-        if self.distinct().count() == self.entries().len() {
-            return self.clone();
-        }
-        Self::from_sorted(self.distinct().cloned().collect())
+        self.thinned(&(), |list, ()| match list.distinct().count() == list.entries().len() {
+            true => list.clone(),
+            false => Self::from_sorted(list.distinct().cloned().collect()),
+        })
     }
 
     /// What both hold. Volumes keep the details they have here.
@@ -159,6 +171,11 @@ impl Resources {
         let (before, after) = self.entries().split_at(first_dropped);
         let after = after.iter().skip(1).filter(|entry| keep(entry));
         Self::from_sorted(before.iter().chain(after).cloned().collect())
+    }
+
+    /// As `filter`, but a large collection remembers the result.
+    pub fn select(&self, keep: fn(&Resource) -> bool) -> Self {
+        self.thinned(&keep, |list, keep| list.filter(keep))
     }
 
     /// Mesos's `shrinkResources`, in a fixed order: cuts the scalars that `counts` accepts down to
@@ -196,31 +213,28 @@ impl Resources {
     }
 
     pub fn shared(&self) -> Self {
-        self.filter(Resource::is_shared)
+        self.select(Resource::is_shared)
     }
 
     pub fn unshared(&self) -> Self {
-        self.filter(|entry| !entry.is_shared())
+        self.select(|entry| !entry.is_shared())
     }
 
     pub fn volumes(&self) -> Self {
-        self.filter(Resource::is_volume)
+        self.select(Resource::is_volume)
     }
 
     pub fn non_revocable(&self) -> Self {
-        self.filter(|entry| !entry.is_revocable())
+        self.select(|entry| !entry.is_revocable())
     }
 
     pub fn in_pool(&self, pool: &Pool) -> Self {
-        self.filter(|entry| entry.pool() == *pool)
+        self.thinned(pool, |list, pool| list.filter(|entry| entry.pool() == *pool))
     }
 
     /// The pools that have an entry here, in order.
     pub fn pools(&self) -> Vec<Pool> {
-        let mut pools: Vec<_> = self.iter().map(Resource::pool).collect();
-        pools.sort();
-        pools.dedup();
-        pools
+        Vec::from_iter(self.sum_of(|list| BTreeSet::from_iter(list.iter().map(Resource::pool))))
     }
 
     /// The entries that are not revocable, made so. Any others are left out.
@@ -243,7 +257,7 @@ impl Resources {
 
     /// The scalars, summed by name. A shared volume counts once.
     pub fn quantities(&self) -> Quantities {
-        self.quantities_where(|_| true)
+        self.sum_of(|list| list.quantities_where(|_| true))
     }
 
     /// The quantities of `self.filter(counts)`.
@@ -274,9 +288,52 @@ fn merge(run: &[Resource]) -> Result<Resource> {
     Ok(merged)
 }
 
+impl Summand for Result<Resources> {
+    fn zero() -> Self {
+        Ok(Resources::new())
+    }
+
+    fn absorb(&mut self, other: &Self) {
+        if let Ok(sum) = self
+            && let Err(error) = other.as_ref().map_err(Clone::clone).and_then(|it| sum.add(it))
+        {
+            *self = Err(error);
+        }
+    }
+}
+
+impl PartialEq for Resources {
+    fn eq(&self, other: &Self) -> bool {
+        let are_equal = || self.all_parts(other, Self::eq);
+        self.is_clone_of(other)
+            || (self.0.len() == other.0.len()
+                && are_equal().unwrap_or_else(|| self.entries() == other.entries()))
+    }
+}
+
+impl Eq for Resources {}
+
+impl Ord for Resources {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.entries().cmp(other.entries())
+    }
+}
+
+impl PartialOrd for Resources {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Resources {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.entries().hash(state);
+    }
+}
+
 impl From<Resource> for Resources {
     fn from(resource: Resource) -> Self {
-        Self((!resource.value.is_empty()).then(|| [resource].into()))
+        if resource.value.is_empty() { Self::new() } else { Self(Trie::List([resource].into())) }
     }
 }
 

@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::text::{parse_amounts, write_amounts};
 use super::{Amount, ResourceError, Result};
+use crate::memo::Summand;
 
 /// The allocator adds these up several times for each offer, so they have slots of their own.
 const COMMON: [&str; 4] = ["cpus", "disk", "gpus", "mem"];
@@ -136,6 +137,16 @@ impl Quantities {
         self.common.iter().zip(&other.common).all(|(mine, theirs)| mine >= theirs)
             && (other.others.is_none()
                 || other.uncommon().all(|(name, theirs)| self.get(name).thousandths() >= theirs))
+    }
+}
+
+impl Summand for Quantities {
+    fn zero() -> Self {
+        Self::new()
+    }
+
+    fn absorb(&mut self, other: &Self) {
+        self.add(other);
     }
 }
 

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use reckon_protocol::resources::{Amount, Quantities, Resource, Resources, Value};
+use reckon_protocol::resources::{Amount, Pool, Quantities, Resource, Resources, Value};
 
+use crate::collections::hash;
 use crate::for_all;
-use crate::generate::{amount, related, resource, resources, sum};
+use crate::generate::{amount, labelled, related, resource, resources, sum};
 
 const CASES: u32 = 2000;
 
@@ -56,6 +57,41 @@ fn arithmetic_agrees_with_counting_the_least_parts() {
         assert_eq!(atoms(&a.saturating_sub(&b)), combined(&a, &b, u64::saturating_sub));
         assert_eq!(atoms(&a.intersection(&b)), combined(&a, &b, u64::min));
         assert_eq!(a.contains(&b), combined(&b, &a, u64::saturating_sub).is_empty());
+    });
+}
+
+/// Each answer is remembered in parts that the next version shares.
+#[test]
+fn large_collections_answer_as_lists_do_after_every_change() {
+    let changes = vec((any::<bool>(), any::<bool>(), 0..150usize, 1..30usize), 12);
+    for_all(20, (vec(labelled(), 150), changes), |(entries, changes)| {
+        let made = |list: &[Resource]| Resources::sum(list.iter().cloned()).unwrap();
+        let (mut a, mut b) = (made(&entries), made(&entries));
+        for (is_first, adds, at, count) in changes {
+            let change = made(&entries[at..entries.len().min(at + count)]);
+            let changed = if is_first { &mut a } else { &mut b };
+            let expected = match adds {
+                true => atoms(changed.iter().chain(&change)),
+                false => combined(changed, &change, u64::saturating_sub),
+            };
+            *changed =
+                if adds { sum(&[changed, &change]) } else { changed.saturating_sub(&change) };
+            assert_eq!(atoms(&*changed), expected);
+            for (a, b) in [(&a, &b), (&b, &a)] {
+                let left = combined(a, b, u64::saturating_sub);
+                assert_eq!((b.contains(a), atoms(&a.saturating_sub(b))), (left.is_empty(), left));
+                assert_eq!(a == b, a.iter().eq(b));
+                assert!(a.iter().is_sorted() && hash(a) == hash(made(a.iter().as_slice())));
+                assert!(a.once().iter().eq(a.distinct()));
+                assert!(a.shared().iter().eq(a.iter().filter(|it| it.is_shared())));
+                assert!(a.unshared().iter().eq(a.iter().filter(|it| !it.is_shared())));
+                for pool in [Pool::Default, Pool::Revocable] {
+                    assert!(a.in_pool(&pool).iter().eq(a.iter().filter(|it| it.pool() == pool)));
+                    assert_eq!(a.pools().contains(&pool), !a.in_pool(&pool).is_empty());
+                }
+                assert_eq!(a.quantities(), a.quantities_where(|_| true));
+            }
+        }
     });
 }
 

@@ -1,6 +1,6 @@
 //! A search tells states apart by `==` and by hash, so both must follow the contents alone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use proptest::collection::vec;
@@ -33,6 +33,28 @@ fn copies_that_share_structure_are_equal_only_if_their_contents_are() {
         assert_eq!((a == b, hash(&a) == hash(&b), a.cmp(&b).is_eq()), (same, same, same));
         let same = a.keys().eq(b.keys());
         assert_eq!((a_keys == b_keys, hash(&a_keys) == hash(&b_keys)), (same, same));
+    });
+}
+
+#[test]
+fn a_sum_follows_its_own_map_whichever_copy_was_asked_last() {
+    let edits = vec((0..2usize, vec((0..80u8, 0..200u8), 0..20)), 30);
+    for_all(200, (0..80u8, edits), |(size, edits)| {
+        let base: Map<u8, u8> = (0..size).map(|key| (key, key)).collect();
+        let mut maps = [base.clone(), base];
+        for (which, edits) in edits {
+            let map = &mut maps[which];
+            for (key, value) in edits {
+                match value % 4 {
+                    0 | 1 => drop(map.remove(&key)),
+                    2 => *map.or_default(key) = value,
+                    _ => map.get_mut(&key).into_iter().for_each(|it| *it = value),
+                }
+            }
+            let large = map.sum_of(|&it| BTreeSet::from_iter((it > 50).then_some(it)));
+            assert_eq!(large, map.values().copied().filter(|&it| it > 50).collect());
+            assert_eq!(map.sum_of(|&it| BTreeSet::from([it])), map.values().copied().collect());
+        }
     });
 }
 

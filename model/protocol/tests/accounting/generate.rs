@@ -114,10 +114,24 @@ pub fn resources() -> BoxedStrategy<Resources> {
     vec(resource(), 0..6).prop_map(|entries| Resources::sum(entries).unwrap()).boxed()
 }
 
-/// Three collections that are drawn from the same few entries, with repeats.
+/// One of so many identities that a collection of them is split into parts.
+pub fn labelled() -> BoxedStrategy<Resource> {
+    (resource(), 0..8u8)
+        .prop_map(|(resource, key)| {
+            let labels = vec![Label { key: key.to_string().into(), value: None }];
+            resource.with_reservation(Reservation { labels, ..Reservation::dynamic(role("z")) })
+        })
+        .boxed()
+}
+
+/// Three collections that are drawn from the same entries, with repeats. Most are small.
 pub fn related() -> BoxedStrategy<[Resources; 3]> {
-    let picks = || vec(0..8usize, 0..7);
-    (vec(resource(), 8), [picks(), picks(), picks()])
+    prop_oneof![20 => drawn_from(resource(), 8), 1 => drawn_from(labelled(), 80)].boxed()
+}
+
+fn drawn_from(entry: BoxedStrategy<Resource>, count: usize) -> BoxedStrategy<[Resources; 3]> {
+    let picks = || vec(0..count, 0..count - 1);
+    (vec(entry, count), [picks(), picks(), picks()])
         .prop_map(|(entries, picks)| {
             picks.map(|picks| Resources::sum(picks.iter().map(|&at| entries[at].clone())).unwrap())
         })
