@@ -38,6 +38,10 @@ impl Cycles {
         self.prompt_agents.insert(agent);
     }
 
+    pub fn prompt_everywhere(&mut self) {
+        self.is_prompt_everywhere = true;
+    }
+
     /// Asks for a prompt cycle wherever this call may leave something to grant.
     pub fn prompt_after(&mut self, call: &Call) {
         match *call {
@@ -49,8 +53,18 @@ impl Cycles {
             | Call::ActivateFramework { .. }
             | Call::Revive { .. }
             | Call::SetQuota { .. }
-            | Call::SetPaused(false) => self.is_prompt_everywhere = true,
-            _ => {}
+            | Call::SetPaused(false) => self.prompt_everywhere(),
+            Call::RemoveFramework { .. }
+            | Call::DeactivateFramework { .. }
+            | Call::Suppress { .. }
+            | Call::AddAgent { .. }
+            | Call::RemoveAgent { .. }
+            | Call::ActivateAgent { .. }
+            | Call::DeactivateAgent { .. }
+            | Call::Convert { .. }
+            | Call::AddCopies { .. }
+            | Call::SetWeight { .. }
+            | Call::SetPaused(true) => {}
         }
     }
 

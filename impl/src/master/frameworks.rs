@@ -8,7 +8,7 @@ use reckon_protocol::master::Input;
 use reckon_protocol::messages::{FrameworkEvent, TaskSpec};
 use serde_json::{Value as Json, json};
 
-use super::{Host, Timer, listings};
+use super::{Host, Timer};
 use crate::clock;
 use crate::http::stream::{EventStream, HEARTBEAT_INTERVAL};
 use crate::wire::framework::FrameworkInfo;
@@ -191,7 +191,7 @@ impl Host {
     pub(super) fn on_torn_down(&mut self, framework: FrameworkId) {
         let Some(known) = self.frameworks.remove(&framework) else { return };
         tracing::info!("{framework} is removed");
-        let info = listings::framework_info(&known.info);
+        let info = known.info.listed();
         self.announce("FRAMEWORK_REMOVED", |_| json!({"framework_info": info}));
         if self.past_frameworks.len() == MOST_PAST_FRAMEWORKS {
             self.past_frameworks.pop_front();

@@ -12,7 +12,6 @@ use super::Host;
 use super::frameworks::KnownFramework;
 use super::task_log::LoggedTask;
 use super::usage::{self, Sum};
-use crate::wire::framework::FrameworkInfo;
 use crate::wire::ids::{Token, id};
 use crate::wire::offer::offer;
 use crate::wire::status::operation_status;
@@ -29,32 +28,6 @@ pub const AGENT_CAPABILITIES: [&str; 6] = [
 
 pub fn version() -> Json {
     json!({"version": MESOS_VERSION, "reckon_version": env!("CARGO_PKG_VERSION")})
-}
-
-pub fn task(task: &LoggedTask) -> Json {
-    let statuses = Vec::from_iter(task.statuses.iter().map(|it| task.status_json(it)));
-    let last = statuses.last().cloned().unwrap_or_default();
-    json!({
-        "name": task.name,
-        "task_id": id(&task.id.name),
-        "framework_id": id(&task.framework),
-        "agent_id": id(task.agent),
-        "state": task.state().name(),
-        "resources": write_resources(&task.resources, Some(&task.role), Format::Refined),
-        "labels": task.labels,
-        "statuses": unless_empty(statuses),
-        "status_update_state": last["state"],
-        "status_update_uuid": last["uuid"],
-    })
-}
-
-pub fn framework_info(info: &FrameworkInfo) -> Json {
-    let mut json = info.json.clone();
-    json["id"] = id(info.id_text());
-    json["principal"] = json!(info.principal);
-    json["failover_timeout"] = info.failover_timeout.0.into();
-    json["checkpoint"] = json["checkpoint"].as_bool().unwrap_or_default().into();
-    json
 }
 
 fn scalar_resources(quantities: &Quantities) -> Json {
@@ -87,9 +60,9 @@ impl Host {
                 .map(|part| (part.to_ascii_lowercase(), self.list(part)))
                 .collect(),
             "GET_TASKS" => json!({
-                "tasks": Json::from_iter(self.tasks.present().map(task)),
-                "unreachable_tasks": Json::from_iter(self.tasks.unreachable().map(task)),
-                "completed_tasks": Json::from_iter(self.tasks.completed().map(task)),
+                "tasks": Json::from_iter(self.tasks.present().map(LoggedTask::json)),
+                "unreachable_tasks": Json::from_iter(self.tasks.unreachable().map(LoggedTask::json)),
+                "completed_tasks": Json::from_iter(self.tasks.completed().map(LoggedTask::json)),
             }),
             "GET_EXECUTORS" => json!({"executors": []}),
             "GET_FRAMEWORKS" => {
@@ -159,7 +132,7 @@ impl Host {
             ))
         });
         json!({
-            "framework_info": framework_info(&known.info),
+            "framework_info": known.info.listed(),
             "active": is_connected,
             "connected": is_connected,
             "recovered": known.registered.is_zero(),

@@ -111,7 +111,10 @@ pub async fn post(
             let framework = id("framework_id")?;
             return master.ask(move |host| host.tear_down(&framework)).await;
         }
-        "MARK_AGENT_GONE" => vec![OperatorCall::RemoveAgent(id("agent_id")?.agent())],
+        "MARK_AGENT_GONE" => {
+            submit(&master, OperatorCall::RemoveAgent(id("agent_id")?.agent())).await?;
+            return Ok(StatusCode::OK.into_response());
+        }
         "UPDATE_QUOTA" => read_quotas(decode(name, body)?).map_err(bad_request)?,
         "UPDATE_WEIGHTS" => read_weights(decode(name, body)?).map_err(bad_request)?,
         _ if UNSUPPORTED.contains(&&*kind) => return Err(not_supported(kind)),
@@ -122,10 +125,9 @@ pub async fn post(
             return Ok(json_response(&master.ask(read).await?));
         }
     };
-    for call in calls {
-        submit(&master, call).await?;
-    }
-    Ok(StatusCode::OK.into_response())
+    let outcome = submit_in_turn(&master, calls).await;
+    master.tell(|host| host.cycles.prompt_everywhere());
+    outcome.map(|()| StatusCode::OK.into_response())
 }
 
 fn read_apply(
@@ -166,11 +168,21 @@ fn read_new_role(name: &str, seen: &mut BTreeSet<Role>) -> Result<Role, String> 
     seen.insert(role.clone()).then_some(role).ok_or_else(|| format!("`{name}` is named twice"))
 }
 
+/// Each is judged against the registry, so it waits until the one before is written there.
+async fn submit_in_turn(master: &Handle, calls: Vec<OperatorCall>) -> Reply<()> {
+    for call in calls {
+        submit(master, call).await?;
+    }
+    Ok(())
+}
+
 /// Returns once the change is durable, or is known not to be made.
 async fn submit(master: &Handle, call: OperatorCall) -> Reply<()> {
     let unknown_agent = match call {
         OperatorCall::RemoveAgent(_) => StatusCode::NOT_FOUND,
-        _ => StatusCode::BAD_REQUEST,
+        OperatorCall::Apply { .. }
+        | OperatorCall::SetQuota { .. }
+        | OperatorCall::SetWeight(..) => StatusCode::BAD_REQUEST,
     };
     let (waiting, reply) = oneshot::channel();
     master.tell(|host| {
@@ -186,7 +198,12 @@ async fn submit(master: &Handle, call: OperatorCall) -> Reply<()> {
         OperatorReply::NotFinished(status) => {
             let code = match status.state {
                 OperationState::Dropped | OperationState::Failed => StatusCode::CONFLICT,
-                _ => StatusCode::SERVICE_UNAVAILABLE,
+                OperationState::Pending
+                | OperationState::Finished
+                | OperationState::Error
+                | OperationState::GoneByOperator
+                | OperationState::Unreachable
+                | OperationState::Unknown => StatusCode::SERVICE_UNAVAILABLE,
             };
             let why = status.reason.as_ref().map(message).unwrap_or_default();
             Refusal(code, format!("{}: {why}", status.state.name()))

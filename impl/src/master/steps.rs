@@ -3,12 +3,33 @@
 use anyhow::Result;
 use reckon_journal::Event;
 use reckon_protocol::allocator::{self, Call, Filter};
-use reckon_protocol::master::{Effect, Input};
+use reckon_protocol::master::{Effect, Input, RegistryChange, RegistryWrite};
 use reckon_protocol::messages::{FrameworkCall, ToAgent};
 use reckon_protocol::outbox::Outbox;
 
 use super::{Host, Timer};
 use crate::halt::effects_of;
+
+fn may_wait_for_a_cycle(input: &Input) -> bool {
+    // Offering again at once what was refused without a filter would be a busy loop.
+    let is_refusal = matches!(
+        input,
+        Input::FromFramework {
+            call: FrameworkCall::Accept { filter: None, .. }
+                | FrameworkCall::Decline { filter: None, .. },
+            ..
+        }
+    );
+    // The next role of the same call would rescind the offers. The call ends with a cycle.
+    let is_for_one_role = matches!(
+        input,
+        Input::RegistryWritten(RegistryWrite {
+            change: RegistryChange::Quota(..) | RegistryChange::Weight(..),
+            ..
+        })
+    );
+    is_refusal || is_for_one_role
+}
 
 impl Host {
     pub(super) fn step(&mut self, input: Input) {
@@ -16,15 +37,7 @@ impl Host {
     }
 
     fn step_master(&mut self, input: Input) -> Result<()> {
-        // Offering again at once what was refused without a filter would be a busy loop.
-        let may_be_idle = matches!(
-            input,
-            Input::FromFramework {
-                call: FrameworkCall::Accept { filter: None, .. }
-                    | FrameworkCall::Decline { filter: None, .. },
-                ..
-            }
-        );
+        let may_wait = may_wait_for_a_cycle(&input);
         self.journal.record(Event::Master(input.clone()))?;
         let mut out = Outbox::default();
         self.settings.config.step(&mut self.node.master, input, &mut out);
@@ -33,15 +46,10 @@ impl Host {
             self.journal.flush()?;
         }
         let effects = effects_of("master", out)?;
-        let to_agent = effects.iter().find_map(|effect| match effect {
-            Effect::ToAgent { message, .. } => Some(message),
-            _ => None,
-        });
-        let is_prompt = match to_agent {
+        let is_prompt = match effects.iter().find(|it| matches!(it, Effect::ToAgent { .. })) {
             // Until its first report, an agent refuses operations. The report prompts a cycle.
-            Some(ToAgent::Registered { .. }) => false,
-            Some(_) => true,
-            None => !may_be_idle,
+            Some(Effect::ToAgent { message: ToAgent::Registered { .. }, .. }) => false,
+            to_agent => to_agent.is_some() || !may_wait,
         };
         for effect in effects {
             if let (Effect::ToAllocator(call), true) = (&effect, is_prompt) {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use reckon_protocol::ids::{AgentId, TaskId};
 use reckon_protocol::messages::{TaskSpec, TaskState, TaskStatus};
 use reckon_protocol::resources::Resources;
+use reckon_protocol::resources::json::{Format, write_resources};
 use reckon_protocol::role::Role;
 use serde_json::{Value as Json, json};
 
@@ -14,6 +15,7 @@ use crate::clock;
 use crate::wire::ids::id;
 use crate::wire::status::TaskUpdate;
 use crate::wire::task::Payload;
+use crate::wire::unless_empty;
 
 const MOST_PAST_TASKS: usize = 1000;
 
@@ -39,6 +41,23 @@ pub struct LoggedTask {
 impl LoggedTask {
     pub fn state(&self) -> TaskState {
         self.statuses.last().map_or(TaskState::Staging, |(status, _)| status.state)
+    }
+
+    pub fn json(&self) -> Json {
+        let statuses = Vec::from_iter(self.statuses.iter().map(|it| self.status_json(it)));
+        let last = statuses.last().cloned().unwrap_or_default();
+        json!({
+            "name": self.name,
+            "task_id": id(&self.id.name),
+            "framework_id": id(&self.framework),
+            "agent_id": id(self.agent),
+            "state": self.state().name(),
+            "resources": write_resources(&self.resources, Some(&self.role), Format::Refined),
+            "labels": self.labels,
+            "statuses": unless_empty(statuses),
+            "status_update_state": last["state"],
+            "status_update_uuid": last["uuid"],
+        })
     }
 
     pub fn status_json(&self, (status, time): &(TaskStatus, Duration)) -> Json {
@@ -91,7 +110,7 @@ impl Host {
         let (framework, statuses) = (framework.id, Vec::new());
         let task = LoggedTask { id, agent, name, labels, framework, role, resources, statuses };
         on_agent.insert(spec.id.clone(), task);
-        let listed = |host: &Host| super::listings::task(&host.tasks.present[&agent][&spec.id]);
+        let listed = |host: &Host| host.tasks.present[&agent][&spec.id].json();
         self.announce("TASK_ADDED", |host| json!({"task": listed(host)}));
     }
 

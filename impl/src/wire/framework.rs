@@ -9,10 +9,10 @@ use reckon_protocol::resources::json::Format;
 use reckon_protocol::resources::{Amount, Quantities};
 use reckon_protocol::role::Role;
 use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::Number;
-use super::ids::{Id, check_id};
+use super::ids::{Id, check_id, id};
 
 const LONGEST_FAILOVER: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 
@@ -103,9 +103,19 @@ impl FrameworkInfo {
             user: owner.user.clone(),
             name: owner.name.clone(),
             failover_timeout: Number(owner.failover_timeout),
-            json: serde_json::json!({"user": owner.user, "name": owner.name}),
+            json: json!({"user": owner.user, "name": owner.name}),
             ..Self::default()
         }
+    }
+
+    /// As the operator API gives it.
+    pub fn listed(&self) -> Json {
+        let mut json = self.json.clone();
+        json["id"] = id(self.id_text());
+        json["principal"] = json!(self.principal);
+        json["failover_timeout"] = self.failover_timeout.0.into();
+        json["checkpoint"] = json["checkpoint"].as_bool().unwrap_or_default().into();
+        json
     }
 
     pub fn id_text(&self) -> &str {

@@ -189,7 +189,7 @@ impl Plan<'_> {
 pub(super) fn budget_of(request: &Request) -> Budget {
     match request {
         Request::Launch { .. } => Budget::Launch,
-        Request::Apply { operation, .. } => menu::budget_of(operation),
+        Request::Apply { operation, .. } => Budget::Operation(menu::budget_of(operation)),
     }
 }
 
