@@ -260,7 +260,10 @@ impl MasterReplay {
 
 /// Whether the master has a holder of resources that it did not have before.
 fn promises_more(old: &AgentRecord, new: &AgentRecord) -> bool {
-    let mut holding = new.operations.iter().filter(|(_, it)| it.spec.holds.is_some());
+    let mut holding = new
+        .operations
+        .changes_since(&old.operations)
+        .filter(|(_, it)| it.is_some_and(|it| it.spec.holds.is_some()));
     new.offers.keys().any(|id| !old.offers.contains_key(id))
         || holding.any(|(id, _)| !old.operations.contains_key(id))
 }

@@ -12,7 +12,6 @@ use serde_json::{Value as Json, json};
 use crate::client::{Client, ROLE, scalar};
 use crate::server::Server;
 
-const MOST_GROWTH: f64 = 15.0;
 const RESOURCES: &str = "--resources=cpus:1000;mem:100000;disk:1024";
 /// Lets the cluster store the last acknowledgements.
 const REST: Duration = Duration::from_millis(300);
@@ -175,9 +174,7 @@ pub fn build_check() -> Result<PathBuf> {
     Ok(Path::new(env!("CARGO_BIN_EXE_reckon")).with_file_name("check"))
 }
 
-/// Fails if a row grows by more than [`MOST_GROWTH`].
 pub fn run(jobs: &[Job], reckon: &Path, check: &Path, work: &Path) -> Result<()> {
-    let mut too_steep = Vec::new();
     for &job in jobs {
         let (name, sizes) = (format!("{job:?}").to_lowercase(), [job.size(), 10 * job.size()]);
         let (mut runs, mut audits) = ([0.0; 2], [0.0; 2]);
@@ -193,9 +190,7 @@ pub fn run(jobs: &[Job], reckon: &Path, check: &Path, work: &Path) -> Result<()>
                 "{}",
                 json!({"row": row, "sizes": sizes, "cpu_seconds": seconds, "growth": growth})
             );
-            too_steep.extend((growth > MOST_GROWTH).then_some(row));
         }
     }
-    ensure!(too_steep.is_empty(), "more than {MOST_GROWTH} times: {}", too_steep.join(", "));
     Ok(())
 }

@@ -64,10 +64,8 @@ where
 impl Collection for Resources {
     fn changes_since(&self, older: Option<&dyn Any>) -> Result<Vec<Change>> {
         let older: Self = or_empty(older)?;
-        if *self == older {
-            return Ok(Vec::new());
-        }
-        let (old, new) = (copies(&older), copies(self));
+        let (older, newer) = (older.unlike(self), self.unlike(&older));
+        let (old, new) = (copies(&older), copies(&newer));
         let gone = old.keys().filter(|entry| !new.contains_key(*entry)).map(|entry| (entry, None));
         let changed = new.iter().filter(|(entry, count)| old.get(*entry) != Some(count));
         let changes = gone.chain(changed.map(|(entry, count)| (entry, Some(count))));

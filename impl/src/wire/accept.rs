@@ -11,7 +11,7 @@ use super::ids::{Id, check_id};
 use super::task::TaskInfo;
 use crate::http::{Reply, bad_request, decode, not_supported};
 
-/// Each costs the master a pass over what its agent holds.
+/// The master takes an ACCEPT in one step, and all else waits meanwhile.
 const MAX_REQUESTS: usize = 4096;
 
 /// What cannot be put as a request. The rest of the ACCEPT goes on without it.

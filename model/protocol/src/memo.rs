@@ -23,6 +23,17 @@ pub trait Summand: Clone + PartialEq + Send + 'static {
     }
 }
 
+/// Whether any part is true.
+impl Summand for bool {
+    fn zero() -> Self {
+        false
+    }
+
+    fn absorb(&mut self, other: &Self) {
+        *self |= other;
+    }
+}
+
 impl<T: Ord + Clone + Send + 'static> Summand for BTreeSet<T> {
     fn zero() -> Self {
         Self::new()

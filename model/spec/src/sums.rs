@@ -1,20 +1,21 @@
 //! Sums that several properties share.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use reckon_protocol::agent::{Checkpoint, Task};
-use reckon_protocol::allocator::{Capabilities, Profile};
+use reckon_protocol::allocator::{Allocation, Capabilities, Profile};
 use reckon_protocol::ids::FrameworkId;
-use reckon_protocol::master::AgentRecord;
+use reckon_protocol::master::{AgentRecord, TaskRecord};
+use reckon_protocol::messages::OperationSpec;
 use reckon_protocol::outbox::Result;
-use reckon_protocol::resources::{Resource, Resources};
+use reckon_protocol::resources::{Resource, ResourceError, Resources};
 use reckon_protocol::role::Role;
 
 /// What is held on one agent, by framework and role. No entry is empty.
 pub type Held = BTreeMap<(FrameworkId, Role), Resources>;
 
 pub fn sum<'a>(parts: impl IntoIterator<Item = &'a Resources>) -> Result<Resources> {
-    Ok(Resources::sum(parts.into_iter().flatten().cloned())?)
+    Ok(parts.into_iter().try_fold(Resources::new(), Resources::plus)?)
 }
 
 /// What `held` has beyond `total`, where a shared volume counts once.
@@ -24,28 +25,46 @@ pub fn excess(held: &Resources, total: &Resources) -> Resources {
 
 /// Without reservations, volumes and disk sources: what no operation changes.
 pub fn bare(resources: &Resources) -> Result<Resources> {
-    Ok(resources.map(|resource| {
-        let plain = Resource::new(resource.name(), resource.value().clone());
-        let plain = if resource.is_revocable() { plain.with_revocable(true) } else { plain };
-        resource.provider().map(|provider| plain.with_provider(provider)).unwrap_or(plain)
-    })?)
+    let bare_part = |part: &Resources| {
+        part.map(|resource| {
+            let plain = Resource::new(resource.name(), resource.value().clone());
+            let plain = if resource.is_revocable() { plain.with_revocable(true) } else { plain };
+            resource.provider().map(|provider| plain.with_provider(provider)).unwrap_or(plain)
+        })
+    };
+    Ok(resources.sum_of(bare_part)?)
+}
+
+/// The operations that are pending at the master, and hold their input.
+pub fn holding_at_master(record: &AgentRecord) -> BTreeSet<OperationSpec> {
+    record.operations.sum_of(|it| {
+        let is_holding = it.status.is_pending() && it.spec.holds.is_some();
+        is_holding.then(|| it.spec.clone()).into_iter().collect()
+    })
 }
 
 /// The master's live tasks, and the inputs of its pending operations.
-pub fn uses(record: &AgentRecord) -> impl Iterator<Item = (FrameworkId, &Role, &Resources)> {
-    let tasks = record.tasks.values().filter(|task| task.status.state.is_live());
-    let tasks = tasks.map(|task| (task.spec.id.framework, &task.spec.role, &task.spec.resources));
-    let pending = record.operations.values().filter(|operation| operation.status.is_pending());
-    let inputs = pending.filter_map(|operation| operation.spec.holds.as_ref());
-    tasks.chain(inputs.map(|input| (input.framework, &input.role, &input.resources)))
+pub fn used_at_master(record: &AgentRecord) -> Result<Held> {
+    let of_tasks = record.tasks.sum_of(|TaskRecord { spec, status, .. }| {
+        let holder = status.state.is_live().then(|| (spec.id.framework, spec.role.clone()));
+        BTreeMap::from_iter(holder.map(|holder| (holder, Ok(spec.resources.clone()))))
+    });
+    let of_tasks = of_tasks.into_iter().map(|(holder, sum)| Ok((holder, sum?)));
+    let held = of_tasks.collect::<Result<_, ResourceError>>()?;
+    with_allocations(held, holding_at_master(record).iter().flat_map(|spec| &spec.holds))
 }
 
 /// The master's offers and uses together.
 pub fn held_at_master(record: &AgentRecord) -> Result<Held> {
-    let offers = record.offers.values().map(|it| (it.framework, &it.role, &it.resources));
-    let mut held = Held::new();
-    for (framework, role, resources) in offers.chain(uses(record)) {
-        held.entry((framework, role.clone())).or_default().add(resources)?;
+    with_allocations(used_at_master(record)?, record.offers.values())
+}
+
+fn with_allocations<'a>(
+    mut held: Held,
+    allocations: impl Iterator<Item = &'a Allocation>,
+) -> Result<Held> {
+    for Allocation { framework, role, resources } in allocations {
+        held.entry((*framework, role.clone())).or_default().add(resources)?;
     }
     held.retain(|_, resources| !resources.is_empty());
     Ok(held)
@@ -58,18 +77,28 @@ pub fn live_tasks(stored: &Checkpoint) -> impl Iterator<Item = &Task> {
 /// What an agent's live tasks use, and what the operations that it has sent on hold.
 pub fn used_on_agent(stored: &Checkpoint) -> Result<Resources> {
     let inputs = stored.forwarded.values().filter_map(|spec| Some(&spec.holds.as_ref()?.resources));
-    sum(live_tasks(stored).map(|task| &task.spec.resources).chain(inputs))
+    let of_tasks = stored.tasks.sum_of(|task| match task.status.state.is_live() {
+        true => Ok(task.spec.resources.clone()),
+        false => Ok(Resources::new()),
+    });
+    sum(inputs.chain([&of_tasks?]))
 }
 
-/// Why a framework may not have this resource under this role, if it may not.
-pub fn objection(profile: &Profile, role: &Role, resource: &Resource) -> Option<&'static str> {
+/// Why a framework may not have all these resources under this role, if it may not.
+pub fn objection(profile: &Profile, role: &Role, resources: &Resources) -> Option<&'static str> {
     let Capabilities { shared, revocable, refinement, .. } = profile.capabilities;
+    let owners: BTreeSet<Role> = resources
+        .sum_of(|part| part.iter().filter_map(Resource::reservation_role).cloned().collect());
+    let has = |kind: fn(&Resource) -> bool| !resources.select(kind).is_empty();
     let objections = [
         (!profile.roles.contains(role), "it is not subscribed to that role"),
-        (resource.reservation_role().is_some_and(|it| !role.is_within(it)), "it is another role's"),
-        (resource.is_shared() && !shared, "it cannot use shared volumes"),
-        (resource.is_revocable() && !revocable, "it cannot use revocable resources"),
-        (resource.reservations().len() > 1 && !refinement, "it cannot use refined reservations"),
+        (owners.iter().any(|it| !role.is_within(it)), "it is another role's"),
+        (!shared && has(Resource::is_shared), "it cannot use shared volumes"),
+        (!revocable && has(Resource::is_revocable), "it cannot use revocable resources"),
+        (
+            !refinement && has(|it| it.reservations().len() > 1),
+            "it cannot use refined reservations",
+        ),
     ];
     objections.into_iter().find_map(|(applies, why)| applies.then_some(why))
 }

@@ -11,17 +11,15 @@ impl Checkpoint {
 
     /// The inputs of the operations that providers are working on.
     pub(super) fn held(&self) -> Result<Resources> {
-        let mut held = Resources::default();
-        for allocation in self.forwarded.values().filter_map(|spec| spec.holds.as_ref()) {
-            held.add(&allocation.resources)?;
-        }
-        Ok(held)
+        Ok(self.forwarded.sum_of(|spec| Ok(spec.held()))?)
     }
 
     pub(super) fn used(&self) -> Result<Resources> {
-        let mut used = self.held()?;
-        self.live_tasks().try_for_each(|task| used.add(&task.spec.resources))?;
-        Ok(used)
+        let of_tasks = self.tasks.sum_of(|task| match task.status.state.is_live() {
+            true => Ok(task.spec.resources.clone()),
+            false => Ok(Resources::new()),
+        });
+        Ok(of_tasks?.plus(&self.held()?)?)
     }
 
     /// Whether the resources are free in both the total and the target.

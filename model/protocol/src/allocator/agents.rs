@@ -29,10 +29,7 @@ impl Agent {
 
     /// The sum of the allocations.
     pub fn allocated(&self) -> Result<Resources> {
-        Ok(match self.allocations.as_slice() {
-            [only] => only.resources.clone(),
-            all => Resources::sum(all.iter().flat_map(|held| &held.resources).cloned())?,
-        })
+        Ok(self.allocations.iter().try_fold(Resources::new(), |sum, it| sum.plus(&it.resources))?)
     }
 
     pub(super) fn held_by(&self, framework: FrameworkId) -> Vec<Allocation> {

@@ -1,5 +1,7 @@
 //! The non-revocable totals behind quota and headroom.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::collections::Map;
@@ -85,9 +87,9 @@ impl QuotaSorter {
     pub(crate) fn set_total(&mut self, agent: AgentId, total: &Resources) -> Result {
         let total = total.non_revocable();
         for (role, quantities) in reservations(&self.total.set(agent, total.clone())?) {
-            self.reserved.subtract(role, &quantities)?;
+            self.reserved.subtract(&role, &quantities)?;
         }
-        reservations(&total).for_each(|(role, quantities)| self.reserved.add(role, &quantities));
+        reservations(&total).iter().for_each(|(role, reserved)| self.reserved.add(role, reserved));
         Ok(())
     }
 
@@ -100,8 +102,16 @@ impl QuotaSorter {
     }
 }
 
-fn reservations(total: &Resources) -> impl Iterator<Item = (&Role, Quantities)> {
-    total.distinct().filter_map(|entry| {
-        Some((entry.reservation_role()?, Quantities::from_iter([(entry.name(), entry.amount()?)])))
+/// The scalars that are reserved for each role.
+fn reservations(total: &Resources) -> BTreeMap<Role, Quantities> {
+    total.sum_of(|part| {
+        let mut reserved = BTreeMap::<Role, Quantities>::new();
+        for entry in part.distinct() {
+            if let Some((role, amount)) = entry.reservation_role().zip(entry.amount()) {
+                let quantity = Quantities::from_iter([(entry.name(), amount)]);
+                reserved.entry(role.clone()).or_default().add(&quantity);
+            }
+        }
+        reserved
     })
 }

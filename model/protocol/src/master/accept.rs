@@ -27,6 +27,8 @@ struct Accepted {
     set_aside: Resources,
     /// Shared volumes that tasks of this ACCEPT have taken, and that further tasks may share.
     shared: Resources,
+    /// The names that the framework's operations have, those of this ACCEPT included.
+    operation_names: BTreeSet<Name>,
 }
 
 impl Accepted {
@@ -114,7 +116,11 @@ impl Master {
             return Err("the offers are not all for one agent and one role".into());
         }
         let [remaining, set_aside, shared] = Default::default();
-        Ok(Accepted { agent, framework, role: role.clone(), remaining, set_aside, shared })
+        let operations = self.operations_of(framework);
+        let operation_names =
+            operations.filter_map(|(_, it)| it.spec.tag.feedback.clone()).collect();
+        let role = role.clone();
+        Ok(Accepted { agent, framework, role, remaining, set_aside, shared, operation_names })
     }
 
     fn refuse_all(
@@ -221,6 +227,7 @@ impl Master {
             out.note(Outcome::OperationHeld);
             Some(accepted.allocation(consumed))
         };
+        accepted.operation_names.extend(feedback.clone());
         let tag = OperationTag { id, pool: operation.pool()?, feedback };
         let spec = OperationSpec { tag, operation, holds, role: Some(accepted.role.clone()) };
         self.send_operation(agent, spec, out)
@@ -244,7 +251,7 @@ impl Master {
         let view = &self.agents.get(&accepted.agent).ok_or("the agent is unknown")?.view;
         operation.validate(&caller, view)?;
         if let Some(name) = feedback
-            && self.find_operation(accepted.framework, name).is_some()
+            && accepted.operation_names.contains(name)
         {
             return Err(format!("the operation id `{name}` is in use").into());
         }

@@ -11,7 +11,7 @@ use crate::ids::{AgentId, OperationId};
 use crate::messages::{OperationSpec, OperationTag};
 use crate::outbox::Result;
 use crate::quota::Quota;
-use crate::resources::{Caller, Operation, Quantities};
+use crate::resources::{Caller, Operation};
 use crate::role::Role;
 
 impl Master {
@@ -61,13 +61,10 @@ impl Master {
     }
 
     fn has_room_for_guarantee(&self, role: &Role, quota: &Quota) -> bool {
-        let mut room = Quantities::default();
-        self.agents.values().for_each(|it| room.add(&it.view.non_revocable().quantities()));
-        let mut guaranteed = quota.guarantees.clone();
-        for (_, other) in self.registry.quotas.iter().filter(|(other, _)| *other != role) {
-            guaranteed.add(&other.guarantees);
-        }
-        quota.guarantees.is_empty() || room.contains(&guaranteed)
+        let room = self.agents.sum_of(|agent| agent.view.non_revocable().quantities());
+        let mut quotas = self.registry.quotas.clone();
+        quotas.insert(role.clone(), quota.clone());
+        quota.guarantees.is_empty() || room.contains(&quotas.sum_of(|it| it.guarantees.clone()))
     }
 
     fn refusal_to_apply(

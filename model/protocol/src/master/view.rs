@@ -1,5 +1,7 @@
 //! The master's view of an agent's total: how snapshots correct it, and how the allocator follows.
 
+use std::collections::BTreeSet;
+
 use super::{AgentRecord, Master, Out, Outcome};
 use crate::allocator::{Allocation, Call};
 use crate::ids::{AgentId, Epoch, OfferId};
@@ -17,9 +19,15 @@ impl AgentRecord {
     }
 
     pub fn used(&self) -> Result<Resources> {
-        let mut used = Resources::default();
-        self.uses().try_for_each(|allocation| used.add(&allocation.resources))?;
-        Ok(used)
+        let of_tasks = self.tasks.sum_of(|task| match task.status.state.is_live() {
+            true => Ok(task.spec.resources.clone()),
+            false => Ok(Resources::new()),
+        });
+        let of_operations = self.operations.sum_of(|it| match it.status.is_pending() {
+            true => Ok(it.spec.held()),
+            false => Ok(Resources::new()),
+        });
+        Ok(of_tasks?.plus(&of_operations?)?)
     }
 
     /// The offers for which the view has no room beside the use and the earlier offers.
@@ -62,10 +70,11 @@ impl Master {
         snapshot: &Snapshot,
         out: &mut Out,
     ) -> Result {
+        let listed = BTreeSet::from_iter(snapshot.operations.iter().map(|it| it.tag.id));
         let missing: Vec<_> = self
             .agent(agent)?
             .pending_in(&snapshot.pool)
-            .filter(|it| snapshot.status_of(it.spec.tag.id).is_none())
+            .filter(|it| !listed.contains(&it.spec.tag.id))
             .map(|it| it.spec.tag.clone())
             .collect();
         if missing.is_empty() {

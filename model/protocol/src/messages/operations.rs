@@ -27,6 +27,13 @@ pub struct OperationSpec {
     pub role: Option<Role>,
 }
 
+impl OperationSpec {
+    /// The resources of `holds`.
+    pub fn held(&self) -> Resources {
+        self.holds.as_ref().map(|it| it.resources.clone()).unwrap_or_default()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[derive(strum::IntoStaticStr)]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE", prefix = "OPERATION_")]
@@ -94,10 +101,4 @@ pub struct Snapshot {
     pub total: Resources,
     /// Those that are pending or not yet acknowledged.
     pub operations: Vec<OperationUpdate>,
-}
-
-impl Snapshot {
-    pub fn status_of(&self, id: OperationId) -> Option<&OperationStatus> {
-        self.operations.iter().find(|update| update.tag.id == id).map(|update| &update.status)
-    }
 }

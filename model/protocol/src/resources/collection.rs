@@ -62,6 +62,10 @@ impl Resources {
         runs.filter_map(<[Resource]>::first)
     }
 
+    pub fn plus(mut self, other: &Self) -> Result<Self> {
+        self.add(other).map(|()| self)
+    }
+
     /// Changes nothing on overflow.
     pub fn add(&mut self, other: &Self) -> Result<()> {
         if self.is_empty() {
@@ -151,6 +155,15 @@ impl Resources {
             true => list.clone(),
             false => Self::from_sorted(list.distinct().cloned().collect()),
         })
+    }
+
+    /// All entries of each identity of which `other` has something else, and maybe some more.
+    /// `other.unlike(self)` makes the same choice of identities.
+    pub fn unlike(&self, other: &Self) -> Self {
+        if self.is_empty() || self == other {
+            return Self::new();
+        }
+        self.cut_parts(other, Self::unlike).unwrap_or_else(|| self.clone())
     }
 
     /// What both hold. Volumes keep the details they have here.

@@ -80,6 +80,8 @@ fn large_collections_answer_as_lists_do_after_every_change() {
             for (a, b) in [(&a, &b), (&b, &a)] {
                 let left = combined(a, b, u64::saturating_sub);
                 assert_eq!((b.contains(a), atoms(&a.saturating_sub(b))), (left.is_empty(), left));
+                let [same, also] = [(a, b), (b, a)].map(|(a, b)| a.saturating_sub(&a.unlike(b)));
+                assert!(same.iter().eq(&also) && a.contains(&a.unlike(b)));
                 assert_eq!(a == b, a.iter().eq(b));
                 assert!(a.iter().is_sorted() && hash(a) == hash(made(a.iter().as_slice())));
                 assert!(a.once().iter().eq(a.distinct()));

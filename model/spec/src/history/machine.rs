@@ -40,11 +40,12 @@ pub enum Process {
 }
 
 /// A volume's directory does not depend on its size or on how tasks mount it.
-pub fn directories_of(resources: &Resources) -> impl Iterator<Item = Resource> {
-    resources.iter().filter_map(|volume| {
+pub fn directories_of(resources: &Resources) -> Vec<Resource> {
+    let directory = |volume: &Resource| {
         let plain = volume.without_volume().with_amount(Amount::ONE);
         Some(plain.with_volume(volume.volume_id()?, false))
-    })
+    };
+    resources.volumes().iter().filter_map(directory).collect()
 }
 
 /// The operations that are finished in `new` and were not in `old`.
@@ -54,7 +55,8 @@ pub fn newly_finished<'a>(
 ) -> impl Iterator<Item = &'a OperationUpdate> {
     let is_finished = |update: &OperationUpdate| update.status.state == OperationState::Finished;
     let was_finished = move |id| old.operations.get(id).is_some_and(is_finished);
-    new.operations.values().filter(move |it| is_finished(it) && !was_finished(&it.tag.id))
+    let changed = new.operations.changes_since(&old.operations).filter_map(|(_, it)| it);
+    changed.filter(move |it| is_finished(it) && !was_finished(&it.tag.id))
 }
 
 impl OwnerHistory {
@@ -62,7 +64,7 @@ impl OwnerHistory {
     pub fn implied_by(total: &Resources, ledger: &Ledger) -> Self {
         Self {
             applied: newly_finished(&Ledger::default(), ledger).map(|it| it.tag.id).collect(),
-            directories: directories_of(total).collect(),
+            directories: Set::from_iter(directories_of(total)),
         }
     }
 
@@ -90,8 +92,10 @@ impl OwnerHistory {
     }
 
     fn keep_volumes(&mut self, volumes: &Resources) {
-        self.directories =
-            directories_of(volumes).filter(|it| self.directories.contains(it)).collect();
+        self.directories = directories_of(volumes)
+            .into_iter()
+            .filter(|it| self.directories.contains(it))
+            .collect();
     }
 }
 

@@ -1,21 +1,25 @@
 //! Who holds what on an agent.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
-use reckon_protocol::agent::Checkpoint;
+use reckon_protocol::agent::{Checkpoint, Task};
 use reckon_protocol::ids::{FrameworkId, OperationId, TaskId};
 use reckon_protocol::master::AgentRecord;
+use reckon_protocol::memo::FEW;
 use reckon_protocol::messages::{OperationSpec, OperationStatus, OperationUpdate};
 use reckon_protocol::provider::Provider;
-use reckon_protocol::resources::{Pool, Resources};
+use reckon_protocol::resources::{Pool, Resource, Resources};
 
-use crate::sums::{bare, live_tasks};
+use crate::sums::{bare, holding_at_master, live_tasks};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Holder {
     /// By its place among the agent's offers. Its id would only make equal cases differ.
     Offer(usize, FrameworkId),
     Task(TaskId),
+    /// On an agent with many tasks, all those that have only divisible scalars.
+    PlainTasks,
     Operation(OperationId),
 }
 
@@ -24,6 +28,7 @@ impl fmt::Display for Holder {
         match self {
             Holder::Offer(_, framework) => write!(formatter, "an offer to {framework}"),
             Holder::Task(task) => task.fmt(formatter),
+            Holder::PlainTasks => formatter.write_str("the tasks that use only scalars"),
             Holder::Operation(operation) => operation.fmt(formatter),
         }
     }
@@ -42,19 +47,42 @@ fn input_of(spec: &OperationSpec) -> Option<(Holder, Resources)> {
     Some((Holder::Operation(spec.tag.id), spec.holds.as_ref()?.resources.clone()))
 }
 
+/// A sum of divisible scalars forgets nothing, so it fits exactly if its parts fit one by one.
+fn task_holders(stored: &Checkpoint) -> Vec<(Holder, Resources)> {
+    fn holder(task: &Task) -> (Holder, Resources) {
+        (Holder::Task(task.spec.id.clone()), task.spec.resources.clone())
+    }
+    fn is_live_and(task: &Task, plain: bool) -> bool {
+        let is_plain = |it: &Resource| it.is_divisible() && it.amount().is_some();
+        task.status.state.is_live() && task.spec.resources.iter().all(is_plain) == plain
+    }
+    let of_plain =
+        |task: &Task| Ok(if is_live_and(task, true) { holder(task).1 } else { Resources::new() });
+    let of_others =
+        |task: &Task| BTreeSet::from_iter(is_live_and(task, false).then(|| holder(task)));
+    if stored.tasks.len() > FEW
+        && let Ok(plain) = stored.tasks.sum_of(of_plain)
+    {
+        return stored
+            .tasks
+            .sum_of(of_others)
+            .into_iter()
+            .chain([(Holder::PlainTasks, plain)])
+            .collect();
+    }
+    live_tasks(stored).map(holder).collect()
+}
+
 impl Holdings {
     pub fn of_master(record: &AgentRecord) -> Self {
         let offers = record.offers.values().enumerate();
         let offers = offers.map(|(at, it)| (Holder::Offer(at, it.framework), it.resources.clone()));
-        let pending = record.operations.values().filter(|it| it.status.is_pending());
-        let holders = offers.chain(pending.filter_map(|it| input_of(&it.spec))).collect();
+        let holders = offers.chain(holding_at_master(record).iter().filter_map(input_of)).collect();
         Self { holders, ..Self::default() }
     }
 
     pub fn of_agent(stored: &Checkpoint) -> Self {
-        let tasks = live_tasks(stored);
-        let holders = tasks.map(|it| (Holder::Task(it.spec.id.clone()), it.spec.resources.clone()));
-        Self::of_owner(&stored.target.in_pool(&Pool::Default), holders.collect())
+        Self::of_owner(&stored.target.in_pool(&Pool::Default), task_holders(stored))
     }
 
     pub fn of_provider(provider: &Provider) -> Self {

@@ -12,6 +12,8 @@ use reckon_protocol::messages::{
 use reckon_protocol::provider::Provider;
 use reckon_protocol::resources::{Operation, Pool, Resources};
 
+use crate::sums::holding_at_master;
+
 /// One actor's copy of an agent's total, or a provider's of its own part.
 pub struct Total<'a> {
     pub agent: AgentId,
@@ -66,12 +68,11 @@ pub struct PoolCopy {
 
 impl PoolCopy {
     pub fn of_master(record: &AgentRecord, pool: &Pool) -> Self {
-        let pending = record.operations.values().filter(|it| it.status.is_pending());
         Self::new(
             record.versions.get(pool).copied(),
             &record.view,
             pool,
-            pending.map(|it| &it.spec),
+            holding_at_master(record).iter(),
         )
     }
 

@@ -28,6 +28,17 @@ pub struct Usage {
     pub free: Quantities,
 }
 
+fn reserved_by_role(resources: &Resources) -> BTreeMap<Role, Quantities> {
+    let mut reserved = BTreeMap::<Role, Quantities>::new();
+    for resource in resources.distinct() {
+        if let Some((role, amount)) = resource.reservation_role().zip(resource.amount()) {
+            let quantity = Quantities::from_iter([(resource.name(), amount)]);
+            reserved.entry(role.top_level()).or_default().add(&quantity);
+        }
+    }
+    reserved
+}
+
 impl Usage {
     pub fn of_allocator(allocator: &Allocator) -> Result<Self> {
         let mut usage = Self::default();
@@ -44,19 +55,16 @@ impl Usage {
         target: &Resources,
         held: Vec<(&Role, &Resources)>,
     ) -> Result {
-        for resource in target.distinct().filter(|it| !it.is_revocable()) {
-            if let Some((role, amount)) = resource.reservation_role().zip(resource.amount()) {
-                let reserved = Quantities::from_iter([(resource.name(), amount)]);
-                self.reserved.entry(role.top_level()).or_default().add(&reserved);
-            }
+        for (role, reserved) in target.non_revocable().sum_of(reserved_by_role) {
+            self.reserved.entry(role).or_default().add(&reserved);
         }
         for (role, resources) in &held {
-            let common = resources.quantities_where(is_common);
+            let common = resources.select(is_common).quantities();
             self.allocated.entry(role.top_level()).or_default().add(&common);
         }
         let taken = sum(held.iter().map(|(_, resources)| *resources))?;
         let free = total.intersection(target).saturating_sub(&taken);
-        self.free.add(&free.quantities_where(is_common));
+        self.free.add(&free.select(is_common).quantities());
         Ok(())
     }
 

@@ -23,12 +23,12 @@ pub const PROPERTY: Property = Property {
 
 fn copy_is_conserved(total: &Total, initial: &Resources) -> Judgement {
     let Total { agent, name, resources: copy } = *total;
-    let whole = copy.filter(|resource| !resource.is_divisible());
+    let whole = copy.select(|resource| !resource.is_divisible());
     for (one, next) in whole.iter().zip(whole.iter().skip(1)) {
         let is_twice = Resources::from(one.clone()).same_as(&next.clone().into());
         check!(!is_twice, "{agent}: {name} has {one} twice");
     }
-    let own = |total: &Resources| total.in_pool(&Pool::Default).map(as_configured);
+    let own = |total: &Resources| total.in_pool(&Pool::Default).sum_of(|part| part.map(as_configured));
     let (held, configured) = (own(copy)?, own(initial)?);
     check!(
         held == configured,
@@ -36,10 +36,10 @@ fn copy_is_conserved(total: &Total, initial: &Resources) -> Judgement {
         shown(&copy.in_pool(&Pool::Default)),
         shown(&configured)
     );
-    let provided = |total: &Resources| bare(&total.filter(|it| it.provider().is_some()));
+    let provided = |total: &Resources| bare(&total.select(|it| it.provider().is_some()));
     let surplus = provided(copy)?.saturating_sub(&provided(initial)?);
     check!(surplus.is_empty(), "{agent}: {name} has {surplus} more than the providers ever had");
-    Ok(Judged::when(copy.iter().any(|it| it.is_dynamically_reserved() || !it.is_divisible())))
+    Ok(Judged::when(!whole.is_empty() || copy.sum_of(|part| part.iter().any(Resource::is_dynamically_reserved))))
 }
 
 fn as_configured(resource: &Resource) -> Resource {

@@ -75,7 +75,8 @@ fn takers<'a>(
     let open = frameworks.subscribed().filter(move |(_, it)| !it.filtered.contains(&agent));
     open.flat_map(move |(id, FrameworkHistory { profile, .. })| {
         let roles = profile.roles.difference(&profile.suppressed);
-        let wanting = roles.filter(move |role| objection(profile, role, resource).is_none());
+        let resource = Resources::from(resource.clone());
+        let wanting = roles.filter(move |role| objection(profile, role, &resource).is_none());
         wanting.map(move |role| (id, role))
     })
 }

@@ -44,7 +44,7 @@ fn fit<'a>(holders: impl Iterator<Item = &'a Resources>, mut free: Resources) ->
         if !again.unshared().is_empty() || free.subtract(&bare(&new)?).is_err() {
             return Ok(false);
         }
-        taken_whole.add(&new.filter(|resource| !resource.is_divisible()))?;
+        taken_whole.add(&new.select(|resource| !resource.is_divisible()))?;
     }
     Ok(true)
 }
@@ -88,7 +88,17 @@ fn exits_after_its_tasks(
 /// A new master starts from the agent's total and tasks, so they must cover what really runs.
 fn accounts_for_its_use(step: &AgentStep, _: &Checkpoint, history: &AgentHistory) -> Judgement {
     let (agent, stored) = (step.after.stored.id, &step.after.stored);
-    for id in history.running.iter() {
+    // After the first step, only a task that has changed or started can break this.
+    let mut suspects = Vec::from_iter(stored.tasks.changes_since(&step.before.stored.tasks).map(|it| it.0));
+    for effect in &step.out.effects {
+        if let agent::Effect::StartTask(spec) = effect {
+            suspects.push(&spec.id);
+        }
+    }
+    if *step.input == agent::Input::Started {
+        suspects.extend(history.running.iter());
+    }
+    for id in suspects.into_iter().filter(|id| history.running.contains(id)) {
         let is_live = stored.tasks.get(id).is_some_and(|task| task.status.state.is_live());
         check!(is_live, "{agent}: {id} has a process, but is not among the agent's live tasks");
     }

@@ -35,7 +35,7 @@ fn are_valid(master: &Master, agent: AgentId, record: &AgentRecord) -> Judgement
         is_usable(master, agent, offer)?;
     }
     let offered = sum(record.offers.values().map(|offer| &offer.resources))?;
-    let used = sum(uses(record).map(|(_, _, resources)| resources))?;
+    let used = sum(used_at_master(record)?.values())?;
     let unused = record.view.saturating_sub(&used.unshared());
     check!(
         excess(&offered, &unused).is_empty(),
@@ -51,7 +51,7 @@ fn is_usable(master: &Master, agent: AgentId, offer: &Allocation) -> Result {
     let connected = master.frameworks.get(framework).filter(|record| record.connected);
     let profile = connected.and_then(|record| record.profile.as_ref());
     let why = match profile {
-        Some(profile) => resources.iter().find_map(|resource| objection(profile, role, resource)),
+        Some(profile) => objection(profile, role, resources),
         None => Some("it is not connected"),
     };
     why.map_or(Ok(()), |why| {
@@ -82,7 +82,7 @@ fn is_wanted(allocator: &Allocator, grant: &Grant) -> Judgement {
         Some(it) if is_too_small(allocator, &it.profile, &grant.allocation) => {
             Some("that is less than the minimum allocatable size")
         }
-        Some(it) => resources.iter().find_map(|resource| objection(&it.profile, role, resource)),
+        Some(it) => objection(&it.profile, role, resources),
     };
     why.map_or(Ok(Judged::Holds), |why| {
         let resources = shown(resources);

@@ -148,10 +148,9 @@ fn framework_sorters_match(allocator: &Allocator, members: &Members) -> Result {
 }
 
 fn role_sorter_matches(allocator: &Allocator, members: &Members) -> Result {
-    let held_by = |counts: &dyn Fn(&Role) -> bool| -> Result<ByAgent> {
-        let roles = members.iter().filter(|(role, _)| counts(role));
+    let held_by = |roles: Vec<&Role>| -> Result<ByAgent> {
         let mut held = ByAgent::new();
-        for (&agent, resources) in roles.flat_map(|(_, it)| it.values().flatten()) {
+        for (&agent, resources) in roles.into_iter().flat_map(|role| members[role].values().flatten()) {
             held.entry(agent).or_default().add(resources)?;
         }
         Ok(held)
@@ -161,13 +160,13 @@ fn role_sorter_matches(allocator: &Allocator, members: &Members) -> Result {
     for (role, client) in sorter.clients().iter() {
         check!(client.active, "{role} is not active in the role sorter");
         let whose = format_args!("what the role sorter has for {role}");
-        account_matches(whose, &client.account, &held_by(&|it| it == role)?)?;
+        account_matches(whose, &client.account, &held_by(vec![role])?)?;
     }
     let parents: BTreeSet<Role> = members.keys().flat_map(Role::ancestors).collect();
     are_same("the role sorter's parent roles", sorter.groups().map(|(role, _)| role), &parents)?;
     for (role, account) in sorter.groups() {
         let whose = format_args!("what the role sorter has for {role} and its subroles");
-        account_matches(whose, account, &held_by(&|it| it.is_within(role))?)?;
+        account_matches(whose, account, &held_by(members.keys().filter(|it| it.is_within(role)).collect())?)?;
     }
     Ok(())
 }

@@ -262,7 +262,7 @@ fn is_durable(
     past: &OwnerHistory,
 ) -> Judgement {
     check!(is_stored, "{owner}: it ends a step with a change that it has not stored");
-    let volumes: BTreeSet<Resource> = directories_of(total).collect();
+    let volumes = BTreeSet::from_iter(directories_of(total));
     check!(
         volumes.iter().eq(past.directories.iter()),
         "{owner}: its volumes are {}, but the directories on its disk are {}",
@@ -279,7 +279,8 @@ fn is_evicted(task: &agent::Task) -> bool {
 /// An evicted task uses something of which the target has too little for all.
 fn evicts_only_for_room(step: &AgentStep, _: &Checkpoint, _: &AgentHistory) -> Judgement {
     let (before, after) = (&step.before.stored, &step.after.stored);
-    let spared = live_tasks(before).filter(|task| !is_evicted(task));
+    let changed = before.tasks.changes_since(&after.tasks).filter_map(|(_, old)| old);
+    let spared = changed.filter(|task| task.status.state.is_live() && !is_evicted(task));
     let evicted = spared.filter(|task| after.tasks.get(&task.spec.id).is_some_and(is_evicted));
     all(evicted.map(|task| {
         let wanted = Checkpoint { forwarded: after.forwarded.clone(), ..before.clone() };
