@@ -44,11 +44,13 @@ impl From<Metadata> for Identity {
     }
 }
 
+type Outcomes = Vec<(String, io::Result<()>)>;
+
 pub struct Trash {
     work: PathBuf,
     tombstones: Tombstones,
     /// The slow part runs apart. It returns the outcome for each of `in_hand`.
-    deleter: Option<JoinHandle<Vec<(String, io::Result<()>)>>>,
+    deleter: Option<JoinHandle<Outcomes>>,
     in_hand: BTreeSet<String>,
     /// Those that could not be deleted. They wait for `retry`, and are warned of once.
     failed: BTreeSet<String>,

@@ -93,12 +93,13 @@ pub enum Message {
 
 /// The pattern of the messages that no channel holds. A new variant goes here, or else fails to
 /// build wherever queued messages are read.
+#[rustfmt::skip]
 macro_rules! never_queued {
     () => {
-        (Message::Reply { .. } | Message::Link(_) | Message::Dropped(..) | Message::Closed { .. })
-            | (Message::Master(_) | Message::Cycle | Message::Allocator(_) | Message::Agent(_))
-            | (Message::Provider(_) | Message::Decide(_) | Message::Blunder(_) | Message::FailOver)
-            | (Message::Fault(_) | Message::Restart | Message::Halt)
+        Message::Reply { .. } | Message::Link(_) | Message::Dropped(..) | Message::Closed { .. }
+            | Message::Master(_) | Message::Cycle | Message::Allocator(_) | Message::Agent(_)
+            | Message::Provider(_) | Message::Decide(_) | Message::Blunder(_) | Message::FailOver
+            | Message::Fault(_) | Message::Restart | Message::Halt
     };
 }
 pub(crate) use never_queued;

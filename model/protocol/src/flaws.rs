@@ -217,7 +217,7 @@ mod tests {
     fn an_unknown_name_gets_the_nearest() {
         let error = Config::default().with_names(["MESOS-4443"]).unwrap_err();
         assert_eq!(error.to_string(), "unknown flaw `MESOS-4443`; the nearest is `MESOS-4442`");
-        assert_eq!(Config::for_protocol("mesos").unwrap_err().nearest, "mesos-1.11");
+        assert!(Config::for_protocol("mesos").unwrap_err().to_string().ends_with("`mesos-1.11`"));
     }
 
     #[test]

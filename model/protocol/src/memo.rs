@@ -3,9 +3,12 @@
 //! Only results of pure functions are remembered: they are given as `fn`, which captures nothing.
 //! So a memo is no part of a value. It is never compared, hashed or stored.
 
+#![expect(clippy::disallowed_types, reason = "no result depends on what is remembered")]
+
 use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// A collection of up to this many entries remembers nothing, and computes each result afresh.
 pub const FEW: usize = 16;
@@ -54,6 +57,15 @@ impl<K: Ord + Clone + Send + 'static, S: Summand> Summand for BTreeMap<K, S> {
             self.entry(key.clone()).or_insert_with(S::zero).absorb(part);
         }
     }
+}
+
+/// One result, computed when it is first asked for.
+pub(crate) type Once<T> = OnceLock<T>;
+
+/// A number that was never given before. It names a value in another value's memo.
+pub(crate) fn serial() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
 /// Pairs of a question and its answer, of any types. The least recently used is forgotten first.

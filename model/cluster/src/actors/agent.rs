@@ -10,7 +10,7 @@ use reckon_spec::steps::ActorStep;
 
 use super::builder::{Builder, Variants, fair, guarded, unfair};
 use crate::{
-    Actor, AgentHost, AgentSpec, Body, Budget, Fault, FaultBudget, Message, Node, Supervision, provider_id,
+    Actor, AgentHost, AgentSpec, Body, Budget, FaultBudget, Message, Node, Supervision, provider_id,
 };
 
 /// The exit status of a process that SIGKILL has ended.

@@ -85,13 +85,16 @@ impl<'a> Item<'a> {
     }
 
     pub fn list(self, most: usize) -> Result<Vec<Item<'a>>> {
-        match self.value.get_ref() {
-            DeValue::Array(values) if values.len() <= most => {
+        let value = self.value.get_ref();
+        match value.as_array() {
+            Some(values) if values.len() <= most => {
                 Ok(values.iter().map(|value| Item { value, ..self }).collect())
             }
-            DeValue::Array(_) => Err(self.must_be(format!("a list of at most {most} entries"))),
-            DeValue::Table(_) => Err(self.must_be(format!("a list, as in `[[{}]]`", self.key))),
-            _ => Err(self.must_be("a list")),
+            Some(_) => Err(self.must_be(format!("a list of at most {most} entries"))),
+            None if value.is_table() => {
+                Err(self.must_be(format!("a list, as in `[[{}]]`", self.key)))
+            }
+            None => Err(self.must_be("a list")),
         }
     }
 

@@ -5,11 +5,10 @@
 //! A change copies one path, and each node remembers what has been computed of it.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use super::Resource;
-use crate::memo::{FEW, Memo};
+use crate::memo::{self, FEW, Memo, Once};
 
 /// How many bits of the hash each level takes.
 const BITS: u32 = 2;
@@ -35,7 +34,7 @@ pub(super) struct Node {
     pub parts: [Trie; WIDTH],
     pub memo: Memo,
     len: usize,
-    sorted: OnceLock<Vec<Resource>>,
+    sorted: Once<Vec<Resource>>,
 }
 
 impl Trie {
@@ -62,7 +61,6 @@ impl Trie {
 
     /// The inverse of `parts`. A part that was made as if it were a whole is split anew.
     pub fn join(parts: [Self; WIDTH], depth: u32) -> Self {
-        static SERIALS: AtomicU64 = AtomicU64::new(0);
         let len = parts.iter().map(Self::len).sum();
         if len <= FEW {
             return Self::new(gathered(&parts), depth);
@@ -71,8 +69,7 @@ impl Trie {
             Some(node) if node.depth != depth + 1 => Self::new(part.entries().to_vec(), depth + 1),
             Some(_) | None => part,
         });
-        let (serial, (memo, sorted)) =
-            (SERIALS.fetch_add(1, Ordering::Relaxed), Default::default());
+        let (serial, (memo, sorted)) = (memo::serial(), Default::default());
         Self::Split(Some(Arc::new(Node { serial, depth, parts, memo, len, sorted })))
     }
 

@@ -28,7 +28,8 @@ fn copy_is_conserved(total: &Total, initial: &Resources) -> Judgement {
         let is_twice = Resources::from(one.clone()).same_as(&next.clone().into());
         check!(!is_twice, "{agent}: {name} has {one} twice");
     }
-    let own = |total: &Resources| total.in_pool(&Pool::Default).sum_of(|part| part.map(as_configured));
+    let own =
+        |total: &Resources| total.in_pool(&Pool::Default).sum_of(|part| part.map(as_configured));
     let (held, configured) = (own(copy)?, own(initial)?);
     check!(
         held == configured,
@@ -39,7 +40,9 @@ fn copy_is_conserved(total: &Total, initial: &Resources) -> Judgement {
     let provided = |total: &Resources| bare(&total.select(|it| it.provider().is_some()));
     let surplus = provided(copy)?.saturating_sub(&provided(initial)?);
     check!(surplus.is_empty(), "{agent}: {name} has {surplus} more than the providers ever had");
-    Ok(Judged::when(!whole.is_empty() || copy.sum_of(|part| part.iter().any(Resource::is_dynamically_reserved))))
+    Ok(Judged::when(
+        !whole.is_empty() || copy.sum_of(|part| part.iter().any(Resource::is_dynamically_reserved)),
+    ))
 }
 
 fn as_configured(resource: &Resource) -> Resource {

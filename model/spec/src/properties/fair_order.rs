@@ -63,7 +63,10 @@ fn rivals<'a>(
         let profile = &framework.profile;
         let wants = move |role: &&Role| {
             (id, *role) != (won.framework, &won.role)
-                && won.resources.iter().any(|it| objection(profile, role, &it.clone().into()).is_none())
+                && won
+                    .resources
+                    .iter()
+                    .any(|it| objection(profile, role, &it.clone().into()).is_none())
         };
         profile.roles.difference(&profile.suppressed).filter(wants).map(move |role| (id, role))
     })

@@ -4,7 +4,7 @@ use crate::prelude::*;
 /// headroom. The master has each framework's roles and suppressions as its calls left them.
 ///
 /// Exempt: an agent on which the framework has set a filter since it last revived. Under minimum
-/// sizes, a resource that reaches none of them by itmachine.
+/// sizes, a resource that reaches none of them by itself.
 pub const PROPERTY: Property = Property {
     name: "free-resources-offered",
     kind: Kind::AtQuiescence,

@@ -89,7 +89,8 @@ fn exits_after_its_tasks(
 fn accounts_for_its_use(step: &AgentStep, _: &Checkpoint, history: &AgentHistory) -> Judgement {
     let (agent, stored) = (step.after.stored.id, &step.after.stored);
     // After the first step, only a task that has changed or started can break this.
-    let mut suspects = Vec::from_iter(stored.tasks.changes_since(&step.before.stored.tasks).map(|it| it.0));
+    let mut suspects =
+        Vec::from_iter(stored.tasks.changes_since(&step.before.stored.tasks).map(|it| it.0));
     for effect in &step.out.effects {
         if let agent::Effect::StartTask(spec) = effect {
             suspects.push(&spec.id);

@@ -150,7 +150,9 @@ fn framework_sorters_match(allocator: &Allocator, members: &Members) -> Result {
 fn role_sorter_matches(allocator: &Allocator, members: &Members) -> Result {
     let held_by = |roles: Vec<&Role>| -> Result<ByAgent> {
         let mut held = ByAgent::new();
-        for (&agent, resources) in roles.into_iter().flat_map(|role| members[role].values().flatten()) {
+        for (&agent, resources) in
+            roles.into_iter().flat_map(|role| members[role].values().flatten())
+        {
             held.entry(agent).or_default().add(resources)?;
         }
         Ok(held)
@@ -166,7 +168,11 @@ fn role_sorter_matches(allocator: &Allocator, members: &Members) -> Result {
     are_same("the role sorter's parent roles", sorter.groups().map(|(role, _)| role), &parents)?;
     for (role, account) in sorter.groups() {
         let whose = format_args!("what the role sorter has for {role} and its subroles");
-        account_matches(whose, account, &held_by(members.keys().filter(|it| it.is_within(role)).collect())?)?;
+        account_matches(
+            whose,
+            account,
+            &held_by(members.keys().filter(|it| it.is_within(role)).collect())?,
+        )?;
     }
     Ok(())
 }

@@ -87,7 +87,8 @@ fn takes_up_the_kill(step: &MasterStep) -> Judgement {
     } = step.input
         && let Some(record) = step.after.frameworks.get(framework)
         && (record.connected, record.session) == (true, *session)
-        && let [first, last] = [0, u64::MAX].map(|launch| TaskId { framework: *framework, name: name.clone(), launch })
+        && let [first, last] =
+            [0, u64::MAX].map(|launch| TaskId { framework: *framework, name: name.clone(), launch })
         && let Some((id, agent)) = record.tasks.range(first..=last).next_back()
         && let Some(task) = step.after.agents.get(agent).and_then(|it| it.tasks.get(id))
     {
