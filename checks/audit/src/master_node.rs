@@ -30,6 +30,8 @@ pub struct MasterReplay {
     pub frameworks: BTreeMap<FrameworkId, FrameworkHistory>,
     /// Whether the replay has parted ways with the journal since the last snapshot.
     pub is_astray: bool,
+    /// Until its first step, a new master has told its allocator nothing.
+    has_stepped: bool,
     /// All that it has had, the latest aside.
     registries: Vec<Registry>,
 }
@@ -42,6 +44,7 @@ impl MasterReplay {
             config,
             frameworks: BTreeMap::new(),
             is_astray: false,
+            has_stepped: false,
             registries: Vec::new(),
         }
     }
@@ -54,6 +57,7 @@ impl MasterReplay {
         log: &mut Log,
     ) -> Result<(), Stop> {
         let Snapshot::Master(node) = header.snapshot else { return Err(self.mixed_up()) };
+        self.has_stepped &= matches!(join, Join::Continues);
         match join {
             Join::Continues => log.add(Assumption::StateFollowsInputs, self.has_led_to(&node)),
             Join::Restarts => {
@@ -122,6 +126,7 @@ impl MasterReplay {
         links: &mut Links,
         log: &mut Log,
     ) -> Result<Taken, Stop> {
+        self.has_stepped = true;
         match &record.event {
             Event::Master(input) => {
                 self.receive(input, agents, links, log);
@@ -134,7 +139,7 @@ impl MasterReplay {
 
     pub fn is_in_step(&self) -> bool {
         let MasterNode { calls, grants, deferred, .. } = &self.node;
-        calls.is_empty() && grants.is_empty() && deferred.is_empty()
+        self.has_stepped && calls.is_empty() && grants.is_empty() && deferred.is_empty()
     }
 
     /// After a gap in either journal, the two replays need not be at one moment of the run.

@@ -63,6 +63,15 @@ fn rewritten(bytes: &[u8], change: impl Fn(&mut Header, &mut Vec<Record>)) -> Ve
 }
 
 #[test]
+fn a_master_that_dies_before_its_first_step_is_not_blamed() {
+    let work = recorded_run();
+    write_more(&work);
+    drop(work.master(&[]));
+    let unstarted = |bytes: &[u8]| rewritten(bytes, |_, records| records.clear());
+    assert_with(&work, "master/journal/00000003.segment", unstarted, 0, "clean");
+}
+
+#[test]
 fn the_sample_of_version_1_is_clean() {
     let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples/journal-1");
     assert!(assert_audit(&sample, 0).contains("58 events in 2 journals"));

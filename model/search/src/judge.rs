@@ -1,8 +1,8 @@
 //! Judging plain states, with reasons.
 
-use crate::property::{Check, Kind, Property, PropertyId, Seen, Verdict};
+use crate::property::{Kind, Property, PropertyId, Verdict};
 use crate::state::{State, Step};
-use crate::system::System;
+use crate::system::{Check, Seen, System};
 
 /// A system's properties and checks, listed once.
 pub struct Judge<S: System> {

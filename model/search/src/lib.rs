@@ -24,12 +24,13 @@ pub use engine::{Interned, LevelOrder};
 pub use judge::Judge;
 pub use options::{Engine, Options, Progress, ProgressCallback, Walks};
 pub use plain::{Judged, Plain, Visit, stateright_properties};
-pub use property::{Check, Kind, Property, PropertyId, Seen, Verdict};
+pub use property::{Kind, Property, PropertyId, Verdict};
 pub use report::{Conclusion, Finding, PropertyReport, Report, Stop};
 pub use search::search;
 pub use simulation::simulate;
 pub use state::{Part, State, Step, Transition};
 pub use system::{
-    Cell, ChannelId, Choice, Content, Head, NodeId, Outcome, Symmetry, System, Value, Variant,
+    Cell, ChannelId, Check, Choice, Content, Head, NodeId, Outcome, Seen, Symmetry, System, Value,
+    Variant,
 };
 pub use trace::Trace;

@@ -1,8 +1,6 @@
-//! Properties, and the checks that judge them on states.
+//! Properties and their verdicts.
 
 use std::collections::BTreeSet;
-
-use crate::system::{Cell, ChannelId, Content, NodeId, System};
 
 /// A position in [`System::properties`].
 pub type PropertyId = usize;
@@ -33,51 +31,6 @@ pub enum Verdict {
     Holds,
     /// With the reason.
     Violated(String),
-}
-
-/// One instance of a property. Its verdict is remembered for each combination of what it reads,
-/// so a check that reads little is nearly free. One that reads three busy cells whole is judged
-/// anew in most states: give it views, or a gate.
-#[derive(Clone, Debug)]
-pub struct Check<C> {
-    pub property: PropertyId,
-    pub check: C,
-    /// The cells it reads whole.
-    pub cells: Vec<Cell>,
-    /// The cells it reads through [`System::view`].
-    pub views: Vec<Cell>,
-    /// Whether to ask [`System::applies`] first.
-    pub gated: bool,
-}
-
-/// What a check declared that it reads. Asking for anything else panics.
-pub struct Seen<'a, S: System> {
-    pub(crate) cells: Vec<(Cell, Content<'a, S>)>,
-    pub(crate) views: Vec<(Cell, &'a S::View)>,
-}
-
-impl<'a, S: System> Seen<'a, S> {
-    pub fn node(&self, id: NodeId) -> &'a S::Node {
-        match self.cells.iter().find(|(cell, _)| *cell == id.into()) {
-            Some((_, Content::Node(node))) => node,
-            _ => panic!("a check reads {id:?} without declaring it"),
-        }
-    }
-
-    pub fn channel(&self, id: ChannelId) -> &'a S::Channel {
-        match self.cells.iter().find(|(cell, _)| *cell == id.into()) {
-            Some((_, Content::Channel(channel))) => channel,
-            _ => panic!("a check reads {id:?} without declaring it"),
-        }
-    }
-
-    pub fn view(&self, of: impl Into<Cell>) -> &'a S::View {
-        let of = of.into();
-        match self.views.iter().find(|(cell, _)| *cell == of) {
-            Some((_, view)) => view,
-            None => panic!("a check reads a view of {of:?} without declaring it"),
-        }
-    }
 }
 
 pub(crate) type PropertySet = BTreeSet<PropertyId>;

@@ -1,24 +1,13 @@
 //! Judging a state: which checks are due, and what they said when they last read the same.
 
-use super::expander::{At, Scratch};
+use super::expander::{Agenda, At, Scratch};
 use super::interner::to_id;
 use super::memo::pair;
 use super::shortcuts::{FactSum, NONE, Shortcuts, kind};
+use super::source::CheckPlan;
 use super::table::{Key, scattered};
 use super::{EMPTY, Graph, SetId, Slot, Slots, ValueId};
 use crate::property::{PropertyId, PropertySet, Verdict};
-
-pub(super) struct CheckPlan {
-    /// Its position in the system's checks.
-    pub index: usize,
-    pub property: usize,
-    pub cells: Vec<Slot>,
-    /// Each with its place among the views of that slot's values.
-    pub views: Vec<(Slot, usize)>,
-    pub reads: Slots,
-    pub gated: bool,
-    pub quiescent: bool,
-}
 
 /// The selected checks, by what makes them due.
 pub(super) struct Checks {
@@ -50,16 +39,6 @@ impl Checks {
         }
         checks
     }
-}
-
-/// What some facts make of the conditional checks, as positions among them.
-#[derive(PartialEq, Eq)]
-pub(super) struct Agenda {
-    quiescent: bool,
-    /// Those whose gate is open.
-    open: Vec<usize>,
-    /// Of these, the ones that do not wait for quiescence in vain.
-    due: Vec<usize>,
 }
 
 /// A check's verdict, without the reason.

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::checks::Agenda;
 use super::images::Images;
 use super::memo::pair;
 use super::shortcuts::{Effect, NONE, Shortcuts, Start, Way};
@@ -55,6 +54,16 @@ pub(super) struct Scratch {
     before: Vec<ValueId>,
     inputs: Vec<Input>,
     marks: Vec<u32>,
+}
+
+/// What some facts make of the conditional checks, as positions among them.
+#[derive(PartialEq, Eq)]
+pub(super) struct Agenda {
+    pub quiescent: bool,
+    /// Those whose gate is open.
+    pub open: Vec<usize>,
+    /// Of these, the ones that do not wait for quiescence in vain.
+    pub due: Vec<usize>,
 }
 
 /// A sum of one random number for each cell's value. No hash of the values themselves enters it.

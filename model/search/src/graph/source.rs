@@ -3,11 +3,10 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use super::checks::CheckPlan;
 use super::interner::{Index, Interner, hash_of, to_id};
-use super::{Input, Known, MessageId, Move, Slot, ValueId, Values, bit};
-use crate::property::{Check, Property, PropertyId, Seen, Verdict};
-use crate::system::{Cell, ChannelId, Content, NodeId, Outcome, Symmetry, System};
+use super::{Input, Known, MessageId, Move, Slot, Slots, ValueId, Values, bit};
+use crate::property::{Property, PropertyId, Verdict};
+use crate::system::{Cell, ChannelId, Check, Content, NodeId, Outcome, Seen, Symmetry, System};
 
 /// A system's methods over numbers. They are called only for what is not remembered yet.
 pub(super) trait Source: Send + Sync {
@@ -31,6 +30,18 @@ pub(super) trait Facts: Send {
     fn within_bounds(&self) -> bool;
     fn is_quiescent(&self) -> bool;
     fn applies(&self, check: usize) -> bool;
+}
+
+pub(super) struct CheckPlan {
+    /// Its position in the system's checks.
+    pub index: usize,
+    pub property: usize,
+    pub cells: Vec<Slot>,
+    /// Each with its place among the views of that slot's values.
+    pub views: Vec<(Slot, usize)>,
+    pub reads: Slots,
+    pub gated: bool,
+    pub quiescent: bool,
 }
 
 pub(super) struct RawVariant {

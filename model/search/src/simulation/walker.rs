@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::Ground;
 use crate::graph::Tally;
 use crate::mix::Random;
-use crate::property::{Check, PropertySet, sort_verdicts};
+use crate::property::{PropertySet, sort_verdicts};
 use crate::state::{Move, State, Transition};
-use crate::system::{Cell, System};
+use crate::system::{Cell, Check, System};
 
 /// A transition, with the input of its move before any blanks were filled.
 pub(super) struct Taken<S: System> {
