@@ -173,6 +173,8 @@ pub fn operator_call(call: &OperatorCall) -> Phrase {
         OperatorCall::RemoveAgent(agent) => format!("MARK_AGENT_GONE({agent})"),
         OperatorCall::SetQuota { role, quota, .. } => format!("UPDATE_QUOTA({role}: {quota})"),
         OperatorCall::SetWeight(role, it) => format!("UPDATE_WEIGHTS({role}: {})", weight(*it)),
+        OperatorCall::DeactivateAgent(agent) => format!("DEACTIVATE_AGENT({agent})"),
+        OperatorCall::ReactivateAgent(agent) => format!("REACTIVATE_AGENT({agent})"),
     })
 }
 
@@ -191,6 +193,8 @@ pub fn registry_change(change: &RegistryChange) -> String {
         RegistryChange::Agent(agent, it) => format!("{agent} is {}", status(*it)),
         RegistryChange::Quota(role, quota) => format!("{role}: {quota}"),
         RegistryChange::Weight(role, it) => format!("{role} weighs {}", weight(*it)),
+        RegistryChange::Deactivated(agent, true) => format!("{agent} is deactivated"),
+        RegistryChange::Deactivated(agent, false) => format!("{agent} is reactivated"),
     }
 }
 

@@ -40,7 +40,7 @@ const OPERATIONS: [(&str, &str); 6] = [
     ("GROW_VOLUME", "GROW_VOLUME"),
     ("SHRINK_VOLUME", "SHRINK_VOLUME"),
 ];
-const UNSUPPORTED: [&str; 16] = [
+const UNSUPPORTED: [&str; 14] = [
     "UNKNOWN",
     "GET_FLAGS",
     "GET_LOGGING_LEVEL",
@@ -53,8 +53,6 @@ const UNSUPPORTED: [&str; 16] = [
     "START_MAINTENANCE",
     "STOP_MAINTENANCE",
     "DRAIN_AGENT",
-    "DEACTIVATE_AGENT",
-    "REACTIVATE_AGENT",
     "SET_QUOTA",
     "REMOVE_QUOTA",
 ];
@@ -115,6 +113,8 @@ pub async fn post(
             submit(&master, OperatorCall::RemoveAgent(id("agent_id")?.agent())).await?;
             return Ok(StatusCode::OK.into_response());
         }
+        "DEACTIVATE_AGENT" => vec![OperatorCall::DeactivateAgent(id("agent_id")?.agent())],
+        "REACTIVATE_AGENT" => vec![OperatorCall::ReactivateAgent(id("agent_id")?.agent())],
         "UPDATE_QUOTA" => read_quotas(decode(name, body)?).map_err(bad_request)?,
         "UPDATE_WEIGHTS" => read_weights(decode(name, body)?).map_err(bad_request)?,
         _ if UNSUPPORTED.contains(&&*kind) => return Err(not_supported(kind)),
@@ -182,7 +182,9 @@ async fn submit(master: &Handle, call: OperatorCall) -> Reply<()> {
         OperatorCall::RemoveAgent(_) => StatusCode::NOT_FOUND,
         OperatorCall::Apply { .. }
         | OperatorCall::SetQuota { .. }
-        | OperatorCall::SetWeight(..) => StatusCode::BAD_REQUEST,
+        | OperatorCall::SetWeight(..)
+        | OperatorCall::DeactivateAgent(_)
+        | OperatorCall::ReactivateAgent(_) => StatusCode::BAD_REQUEST,
     };
     let (waiting, reply) = oneshot::channel();
     master.tell(|host| {

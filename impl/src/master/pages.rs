@@ -143,8 +143,8 @@ impl Host {
             "attributes": {},
             "pid": format!("slave(1)@{}", known.hello.address),
             "registered_time": known.registered.as_secs_f64(),
-            "active": record.connected,
-            "deactivated": false,
+            "active": self.node.master.is_active(agent),
+            "deactivated": self.node.master.registry.deactivated.contains(&agent),
             "version": MESOS_VERSION,
             "capabilities": AGENT_CAPABILITIES,
             "resources": by_name(&record.view),
@@ -267,7 +267,7 @@ impl Host {
 
     pub(super) fn metrics(&self) -> BTreeMap<String, f64> {
         let master = &self.node.master;
-        let active = master.agents.values().filter(|it| it.connected).count();
+        let active = master.agents.keys().filter(|&&it| master.is_active(it)).count();
         let subscribed = master.frameworks.values().filter(|it| it.connected).count();
         let statuses = master.registry.agents.values();
         let tasks = |state| self.tasks.present().filter(|it| it.state() == state).count();

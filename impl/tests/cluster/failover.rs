@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 
 use crate::support::proxy::Proxy;
 use crate::support::wire::{items, reserved, scalar};
-use crate::support::{Scheduler, Work, assert_audit, is_running, outcome, reckon, until};
+use crate::support::{Node, Scheduler, Work, assert_audit, is_running, outcome, reckon, until};
 use crate::tasks::await_line;
 
 #[test]
@@ -84,6 +84,48 @@ fn an_unreachable_agent_returns_and_a_removed_one_exits() {
     assert_eq!((counts(), agent.end().0), ([0, 0, 1], 0));
     assert!(!is_running(&await_line(&process), "t"));
     drop(master);
+    assert_audit(work.path(), 0);
+}
+
+#[test]
+fn a_deactivated_agent_keeps_its_task_and_is_not_offered_by_a_new_master() {
+    let work = Work::new();
+    let master = work.master(&[]);
+    let proxy = Proxy::new(&master.endpoint);
+    let agent = work.agent("agent", &proxy.endpoint, &[]);
+    let mut scheduler = Scheduler::new(&master.endpoint, "web");
+    scheduler.launch("t", "sleep 100", &[]);
+    assert_eq!(scheduler.status("t")["state"], "TASK_RUNNING");
+    let (offer, known) = (scheduler.offer(), json!({"agent_id": master.agent_id()}));
+    let assert_deactivated = |master: &Node, expected: bool| {
+        let page: Json = serde_json::from_str(&master.get("/slaves").1).unwrap();
+        for listed in [&master.agents()[0], &page["slaves"][0]] {
+            assert_eq!([&listed["deactivated"], &listed["active"]], [expected, !expected]);
+        }
+    };
+    let unknown = json!({"agent_id": {"value": "no-such-agent"}});
+    assert_eq!(master.try_call("DEACTIVATE_AGENT", unknown).unwrap().0, 400);
+    assert_eq!(master.try_call("REACTIVATE_AGENT", known.clone()).unwrap().0, 400);
+
+    assert_eq!(master.try_call("DEACTIVATE_AGENT", known.clone()).unwrap().0, 200);
+    assert_eq!(scheduler.next(|it| it["rescind"].get("offer_id")), offer["id"]);
+    assert_deactivated(&master, true);
+
+    drop(master);
+    let master = work.master(&[]);
+    proxy.cut_and_lead_to(Some(&master.endpoint));
+    until("the agent is back", || !master.agents().is_empty());
+    scheduler.subscribe_again(&master.endpoint);
+    scheduler.call("REVIVE", Json::Null);
+    scheduler.call("RECONCILE", json!({"tasks": []}));
+    assert_eq!(scheduler.status("t")["state"], "TASK_RUNNING");
+    assert_deactivated(&master, true);
+    assert_eq!(master.agents()[0]["offered_resources"], Json::Null);
+
+    assert_eq!(master.try_call("REACTIVATE_AGENT", known.clone()).unwrap().0, 200);
+    assert_eq!(scheduler.next_offer().unwrap()["agent_id"], known["agent_id"]);
+    assert_deactivated(&master, false);
+    drop((agent, master));
     assert_audit(work.path(), 0);
 }
 

@@ -41,10 +41,6 @@ impl Story {
         self.steps.iter_mut().find(is_it).unwrap_or_else(|| panic!("no {word} at {time}"))
     }
 
-    fn leave_out(&mut self, time: f64, word: &str) {
-        *self.at(time, word) = json!({"note": "left out"});
-    }
-
     fn replace(&mut self, time: f64, old: &str, new: &str) {
         let step = self.at(time, old);
         *step = serde_json::from_str(&step.to_string().replace(old, new)).unwrap();
@@ -86,9 +82,9 @@ macro_rules! unedited {
 }
 
 unedited! {
-    endpoints errors_http operator_quota_weights operator_reads operator_reserve_volume
-    operator_subscribe scheduler_failover scheduler_offers scheduler_reserve_volume
-    scheduler_resource_formats scheduler_shared_volume
+    endpoints errors_http operator_agent_gone operator_quota_weights operator_reads
+    operator_reserve_volume operator_subscribe scheduler_failover scheduler_offers
+    scheduler_reserve_volume scheduler_resource_formats scheduler_shared_volume
 }
 
 #[test]
@@ -96,18 +92,6 @@ fn errors_accept() {
     let story = Story::read("errors-accept");
     let extra = player::play(&story.cluster, &story.steps);
     assert!(extra.iter().all(|event| event["type"] == "OFFERS"), "{extra:?}");
-}
-
-#[test]
-fn operator_agent_gone() {
-    let mut story = Story::read("operator-agent-gone");
-    // An agent cannot be deactivated, so the offer stays until the agent is gone.
-    story.at(3.05, "DEACTIVATE_AGENT")["response"]["status"] = json!(501);
-    story.at(3.35, "REACTIVATE_AGENT")["response"]["status"] = json!(501);
-    story.leave_out(3.05, "RESCIND");
-    story.leave_out(3.45, "OFFERS");
-    story.replace(3.67, "MASTER-O3", "MASTER-O2");
-    story.play();
 }
 
 #[test]

@@ -59,6 +59,8 @@ budgets! {
         SetQuota,
         SetWeight,
         RemoveAgent,
+        DeactivateAgent,
+        ReactivateAgent,
     }
 
     pub enum FaultBudget {

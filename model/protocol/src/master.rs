@@ -41,6 +41,7 @@ outcomes!("master":
     FrameworkUpdated, Suppressed, Revived, FrameworkTornDown, FrameworkRemoved,
     QuestionAnswered, QuestionWaits,
     OperatorOperationSent, OperatorRefused, QuotaSet, WeightSet,
+    AgentDeactivated, AgentReactivated,
 );
 
 type Out = Outbox<Effect>;
@@ -131,6 +132,11 @@ impl Master {
     pub fn agent_session(&self, agent: AgentId) -> Option<Session> {
         self.agents.get(&agent).filter(|record| record.connected)?;
         Some(self.known_agents.get(&agent)?.session)
+    }
+
+    /// Whether the agent's resources may be offered.
+    pub fn is_active(&self, agent: AgentId) -> bool {
+        self.agent_session(agent).is_some() && !self.registry.deactivated.contains(&agent)
     }
 
     /// The connection on which the framework is subscribed, if there is one.

@@ -18,6 +18,7 @@ properties! {
     agree_in_flight,
     no_failed_check,
     offers_valid,
+    deactivation_respected,
     quota_limit_respected,
     quota_headroom_kept,
     fair_order,

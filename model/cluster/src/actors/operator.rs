@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use reckon_protocol::allocator::Weight;
-use reckon_protocol::master::{OperatorCall, RegistryStatus};
+use reckon_protocol::master::OperatorCall;
 use reckon_protocol::quota::Quota;
 use reckon_protocol::resources::{Amount, Caller, Resource};
 use reckon_protocol::role::Role;
@@ -13,12 +13,13 @@ use super::menu::{self, Client, Menu};
 use crate::{Budget, Cluster, MasterHost, OperationBudget, OperatorBudget, Scenario};
 
 pub(super) fn calls(cluster: &Cluster, host: &MasterHost) -> Vec<OperatorCall> {
-    let scenario = &cluster.scenario;
+    let (scenario, registry) = (&cluster.scenario, &host.master.registry);
+    let members = || registry.agents.keys().copied().filter(|&agent| registry.is_member(agent));
     let of_budget = |budget| match budget {
-        OperatorBudget::RemoveAgent => {
-            let known = host.master.registry.agents.iter();
-            let present = known.filter(|&(_, &standing)| standing != RegistryStatus::Gone);
-            present.map(|(&agent, _)| OperatorCall::RemoveAgent(agent)).collect()
+        OperatorBudget::RemoveAgent => members().map(OperatorCall::RemoveAgent).collect(),
+        OperatorBudget::DeactivateAgent => members().map(OperatorCall::DeactivateAgent).collect(),
+        OperatorBudget::ReactivateAgent => {
+            registry.deactivated.iter().copied().map(OperatorCall::ReactivateAgent).collect()
         }
         OperatorBudget::SetQuota => quota_changes(scenario, host),
         OperatorBudget::SetWeight => weight_changes(scenario, host),
@@ -34,6 +35,8 @@ pub(super) fn budget_of(call: &OperatorCall) -> Budget {
         OperatorCall::RemoveAgent(_) => Budget::Operator(OperatorBudget::RemoveAgent),
         OperatorCall::SetQuota { .. } => Budget::Operator(OperatorBudget::SetQuota),
         OperatorCall::SetWeight(..) => Budget::Operator(OperatorBudget::SetWeight),
+        OperatorCall::DeactivateAgent(_) => Budget::Operator(OperatorBudget::DeactivateAgent),
+        OperatorCall::ReactivateAgent(_) => Budget::Operator(OperatorBudget::ReactivateAgent),
     }
 }
 

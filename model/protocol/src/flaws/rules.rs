@@ -27,6 +27,8 @@ flaws! {
     "cycle-keeps-first-order": Rule => Cycle(keep_first_order);
     /// The agent lets tasks run on resources that their pool no longer has
     "never-evict": Rule => Agent(never_evict);
+    /// A grant made before an operator deactivated its agent is offered all the same
+    "grant-outlives-deactivation": Rule => Master(overlook_deactivation);
 }
 
 fn vanish_at_once(step: &mut MasterStep) -> Result {
@@ -59,6 +61,14 @@ fn offer_released_grant(step: &mut MasterStep) -> Result {
         grant.epoch = step.actor.known_agents.or_default(grant.agent).epoch;
     }
     step.run()
+}
+
+fn overlook_deactivation(step: &mut MasterStep) -> Result {
+    let master::Input::Grant { .. } = step.input else { return step.run() };
+    let deactivated = std::mem::take(&mut step.actor.registry.deactivated);
+    step.run()?;
+    step.actor.registry.deactivated = deactivated;
+    Ok(())
 }
 
 /// Mesos looks only for the reservations and volumes.

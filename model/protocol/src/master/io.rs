@@ -113,6 +113,10 @@ pub enum OperatorCall {
         force: bool,
     },
     SetWeight(Role, Weight),
+    /// Nothing on the agent is offered until it is reactivated. Its tasks run on.
+    DeactivateAgent(AgentId),
+    /// It is invalid unless the agent is deactivated.
+    ReactivateAgent(AgentId),
 }
 
 /// Every call gets one reply, unless the master fails first.

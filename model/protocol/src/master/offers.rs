@@ -11,20 +11,20 @@ use crate::outbox::{FailedCheck, Result};
 
 impl Master {
     /// The allocator made this grant some time ago. Since then the agent's target may have changed,
-    /// which the epoch shows, or the framework may have left or changed its roles. Such a grant
-    /// goes back without being offered.
+    /// which the epoch shows, the agent may have become inactive, or the framework may have left or
+    /// changed its roles. Such a grant goes back without being offered.
     pub(super) fn on_grant(&mut self, grant: Grant, serial: u64, out: &mut Out) -> Result {
         let Grant { agent, epoch, allocation } = grant;
         let framework = allocation.framework;
         let profile = self.frameworks.get(&framework).and_then(|it| it.profile.as_ref());
         let record = self.agents.get(&agent).filter(|record| record.added_in <= epoch);
         // Removing either party has released the grant already.
-        let (Some(profile), Some(record)) = (profile, record) else {
+        let (Some(profile), Some(_)) = (profile, record) else {
             out.note(Outcome::GrantOfRemovedPartyDropped);
             return Ok(());
         };
         let is_stale = self.known_agents.get(&agent).is_some_and(|known| epoch < known.epoch);
-        let is_wanted = record.connected
+        let is_wanted = self.is_active(agent)
             && self.framework_session(framework).is_some()
             && may_be_offered(profile, &allocation);
 
@@ -83,6 +83,12 @@ impl Master {
             self.tell_framework(id.framework, FrameworkEvent::Rescind(id), out);
         }
         Ok(())
+    }
+
+    /// Grants that are on their way here are handed back when they arrive.
+    pub(super) fn stop_offers_on(&mut self, agent: AgentId, out: &mut Out) -> Result {
+        out.call(Call::DeactivateAgent { agent });
+        self.rescind_all(self.offers_on(agent, |_| true)?, out)
     }
 
     pub(crate) fn offers_on(

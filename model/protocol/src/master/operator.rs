@@ -36,6 +36,8 @@ impl Master {
             }
             OperatorCall::SetQuota { role, quota, .. } => RegistryChange::Quota(role, quota),
             OperatorCall::SetWeight(role, weight) => RegistryChange::Weight(role, weight),
+            OperatorCall::DeactivateAgent(agent) => RegistryChange::Deactivated(agent, true),
+            OperatorCall::ReactivateAgent(agent) => RegistryChange::Deactivated(agent, false),
         };
         out.push(Effect::WriteRegistry(RegistryWrite { change, ticket: Some(ticket) }));
         Ok(())
@@ -57,6 +59,11 @@ impl Master {
             OperatorCall::SetWeight(_, weight) => {
                 (weight.0 == 0).then(|| invalid("a weight must be above zero"))
             }
+            OperatorCall::DeactivateAgent(agent) => {
+                (!self.registry.is_member(*agent)).then_some(OperatorReply::UnknownAgent)
+            }
+            OperatorCall::ReactivateAgent(agent) => (!self.registry.deactivated.contains(agent))
+                .then(|| invalid("no deactivated agent has this id")),
         })
     }
 
@@ -131,6 +138,18 @@ impl Master {
                 out.note(Outcome::WeightSet);
                 out.call(Call::SetWeight { role, weight });
                 self.rescind_every_offer(out)?;
+            }
+            RegistryChange::Deactivated(agent, true) => {
+                out.note(Outcome::AgentDeactivated);
+                if self.agent_session(agent).is_some() {
+                    self.stop_offers_on(agent, out)?;
+                }
+            }
+            RegistryChange::Deactivated(agent, false) => {
+                out.note(Outcome::AgentReactivated);
+                if self.is_active(agent) {
+                    out.call(Call::ActivateAgent { agent });
+                }
             }
         }
         if let Some(ticket) = write.ticket {

@@ -139,6 +139,9 @@ impl Master {
         let used = self.agent(agent)?.uses().collect();
 
         out.call(Call::AddAgent { agent, epoch, total, target, used });
+        if !self.is_active(agent) {
+            out.call(Call::DeactivateAgent { agent });
+        }
         Ok(())
     }
 
@@ -164,7 +167,7 @@ impl Master {
                 self.record_task(agent, spec.clone(), status.clone())?;
             }
         }
-        if !was_connected {
+        if !was_connected && self.is_active(agent) {
             out.call(Call::ActivateAgent { agent });
         }
         Ok(())

@@ -33,9 +33,7 @@ impl Master {
         };
         out.note(Outcome::AgentDisconnected);
         record.connected = false;
-        let offers: Vec<_> = record.offers.keys().copied().collect();
-        out.call(Call::DeactivateAgent { agent });
-        self.rescind_all(offers, out)
+        self.stop_offers_on(agent, out)
     }
 
     pub(super) fn begin_marking_unreachable(&mut self, agent: AgentId, out: &mut Out) -> Result {

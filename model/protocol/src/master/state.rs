@@ -50,7 +50,7 @@ pub struct KnownAgent {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct AgentRecord {
-    /// Whether it is registered on the known's session, and so active in the allocator.
+    /// Whether it is registered on its latest session.
     pub connected: bool,
     /// Grants of an earlier epoch were released when the agent was last removed.
     pub added_in: Epoch,

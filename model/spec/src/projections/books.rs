@@ -34,7 +34,8 @@ impl AgentBook {
     fn of_master(master: &Master, id: AgentId, record: &AgentRecord) -> Result<Self> {
         let epoch = master.known_agents.get(&id).map(|it| it.epoch).unwrap_or_default();
         let (target, held) = (record.view.clone(), held_at_master(record)?);
-        Ok(Self { active: record.connected, epoch, target, held })
+        let active = record.connected && !master.registry.deactivated.contains(&id);
+        Ok(Self { active, epoch, target, held })
     }
 
     fn of_allocator(agent: &allocator::Agent) -> Result<Self> {

@@ -56,12 +56,12 @@ fn in_both<A, M>(id: impl Display, kept: Option<A>, known: Option<M>) -> Result<
         .ok_or_else(|| FailedCheck(format!("{id}: the {has} has it, but the {lacks} does not")))
 }
 
-fn activity_matches(id: impl Display, is_active: bool, is_connected: bool) -> Result {
+fn activity_matches(id: impl Display, kept: bool, known: bool) -> Result {
     check!(
-        is_active == is_connected,
-        "{id}: it {} active in the allocator, but it {} connected to the master",
-        is_or_not(is_active),
-        is_or_not(is_connected)
+        kept == known,
+        "{id}: it {} active in the allocator, but it {} in the master",
+        is_or_not(kept),
+        is_or_not(known)
     );
     Ok(())
 }

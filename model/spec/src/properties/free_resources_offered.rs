@@ -3,8 +3,8 @@ use crate::prelude::*;
 /// If a cycle would grant nothing, no free resource could go to a framework within limits and
 /// headroom. The master has each framework's roles and suppressions as its calls left them.
 ///
-/// Exempt: an agent on which the framework has set a filter since it last revived. Under minimum
-/// sizes, a resource that reaches none of them by itself.
+/// Exempt: a deactivated agent, and one on which the framework has set a filter since it last
+/// revived. Under minimum sizes, a resource that reaches none of them by itself.
 pub const PROPERTY: Property = Property {
     name: "free-resources-offered",
     kind: Kind::AtQuiescence,
@@ -17,7 +17,7 @@ fn are_offered(cluster: &Cluster) -> Judgement {
     let Cluster { master, machines, frameworks, next_cycle, min_allocatable: sizes } = cluster;
     profiles_follow_the_calls(master, frameworks)?;
     let NextCycle::Repeats(repeated) = next_cycle else { return Ok(Judged::Holds) };
-    for machine in machines {
+    for machine in machines.iter().filter(|it| !master.registry.deactivated.contains(&it.id)) {
         let Some(record) = machine.record().filter(|record| record.connected) else { continue };
         let offered = record.offers.values().map(|offer| &offer.resources);
         let granted = repeated.iter().filter(|it| it.0 == machine.id).map(|it| &it.1);

@@ -131,5 +131,9 @@ fn is_in_registry(step: &MasterStep, ticket: u64) -> bool {
             registry.quotas.get(&role).cloned().unwrap_or_default() == quota
         }
         RegistryChange::Weight(role, weight) => registry.weights.get(&role) == Some(&weight),
+        RegistryChange::Deactivated(agent, is_deactivated) => {
+            registry.deactivated.contains(&agent) == is_deactivated
+                || registry.agents.get(&agent) == Some(&RegistryStatus::Gone)
+        }
     }
 }
