@@ -11,7 +11,7 @@ use reckon_protocol::names::UnknownName;
 
 use crate::cli::Options;
 use crate::status::{Error, Result};
-use crate::stored::{self, Proof};
+use crate::stored::{self, Proof, Stamp};
 
 static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
 static PROOFS: Dir = include_dir!("$CARGO_MANIFEST_DIR/proofs");
@@ -92,6 +92,12 @@ impl Bundle {
         self.each_proof()?.into_iter().map(|(name, proof)| Ok((name, proof?))).collect()
     }
 
+    pub fn stamp(&self) -> Result<Option<Stamp>> {
+        let items = self.proof_items("stamp")?;
+        let stamp = items.iter().find(|item| item.path.ends_with(Stamp::FILE));
+        stamp.map(|item| Stamp::parse(&item.bytes(stored::MAX_BYTES)?, &item.path)).transpose()
+    }
+
     /// For uses to which a damaged record is as good as none.
     pub fn readable_proofs(&self) -> Proofs {
         let proofs = self.each_proof().unwrap_or_default().into_iter();
@@ -99,13 +105,16 @@ impl Bundle {
     }
 
     pub fn each_proof(&self) -> Result<Vec<(String, Result<Proof>)>> {
+        let read =
+            |item: &Item| Proof::parse(&item.name, &item.bytes(stored::MAX_BYTES)?, &item.path);
+        Ok(self.proof_items("json")?.iter().map(|item| (item.name.clone(), read(item))).collect())
+    }
+
+    fn proof_items(&self, ending: &str) -> Result<Vec<Item>> {
         if self.folder.as_ref().is_some_and(|folder| !folder.join("proofs").exists()) {
             return Ok(Vec::new());
         }
-        let read =
-            |item: &Item| Proof::parse(&item.name, &item.bytes(stored::MAX_BYTES)?, &item.path);
-        let items = self.items("proofs", "json", &PROOFS)?;
-        Ok(items.iter().map(|item| (item.name.clone(), read(item))).collect())
+        self.items("proofs", ending, &PROOFS)
     }
 
     fn source(&self, item: &Item) -> Result<Arc<Source>> {

@@ -54,9 +54,6 @@ pub enum Command {
     Simulate {
         #[arg(value_name = "NAME or FILE")]
         scenario: String,
-        /// Chooses the walks
-        #[arg(long, default_value_t = 0)]
-        seed: u64,
         /// Stop after this many walks [default: after 10 seconds, unless another limit is given]
         #[arg(long, value_name = "N", value_parser = positive)]
         walks: Option<u64>,
@@ -113,6 +110,9 @@ pub struct Options {
     /// Which search to use
     #[arg(long, global = true, value_enum, default_value_t)]
     pub engine: Engine,
+    /// Chooses a search's fingerprints, or a simulation's walks
+    #[arg(long, value_name = "N", global = true, default_value_t = 0)]
+    pub seed: u64,
     /// No symmetry or partial-order reduction
     #[arg(long, global = true)]
     pub no_reduce: bool,
@@ -138,7 +138,7 @@ pub enum Engine {
     /// Level by level, over interned states
     #[default]
     LevelOrder,
-    /// Stateright's own breadth-first search
+    /// Stateright's own breadth-first search over plain values: a slow second opinion
     Stateright,
 }
 
@@ -153,6 +153,10 @@ impl Options {
     pub fn config(&self) -> Result<Config> {
         let protocol = Config::for_protocol(self.protocol.as_deref().unwrap_or("reference"));
         protocol.and_then(|config| config.with_names(&self.flaws)).map_err(Error::new)
+    }
+
+    pub fn reduces(&self) -> bool {
+        !self.no_reduce && self.engine != Engine::Stateright
     }
 
     pub fn names_a_protocol(&self) -> bool {

@@ -33,8 +33,8 @@ pub fn dispatch(Cli { command, options }: &Cli) -> Result<Status> {
         }
         Some(Command::Audit { directory }) => audit::command(directory, options),
         Some(Command::Replay { trace }) => replay::command(trace, options),
-        Some(Command::Simulate { scenario, seed, walks, length }) => {
-            simulate::command(scenario, *seed, *walks, *length as usize, options)
+        Some(Command::Simulate { scenario, walks, length }) => {
+            simulate::command(scenario, *walks, *length as usize, options)
         }
         Some(Command::Catalogue) => catalogue::command(options),
     }

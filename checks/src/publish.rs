@@ -103,7 +103,7 @@ impl<'a> Publisher<'a> {
             (counterexample.transcript(), &counterexample.subject.source.text);
         let commands = trace_commands(&format!("{}.trace.json", self::stem(counterexample)));
         let files = [
-            ("trace.json", SavedTrace::of(&transcript, source).text()),
+            ("trace.json", SavedTrace::of(counterexample.trace, &transcript, source).text()),
             ("itf.json", format!("{:#}\n", itf::trace(&transcript))),
             ("html", html::page(&transcript, source, &commands)),
         ];
@@ -114,8 +114,18 @@ impl<'a> Publisher<'a> {
     }
 
     pub fn finish(&self, runs: Vec<json::Run>, cases: &[Case]) -> Result<Status> {
+        self.finish_with(runs, cases, &[])
+    }
+
+    /// `stale` names the records that were not run, and may no longer hold.
+    pub fn finish_with(
+        &self,
+        runs: Vec<json::Run>,
+        cases: &[Case],
+        stale: &[String],
+    ) -> Result<Status> {
         if self.options.json {
-            say(&json::report(runs, cases));
+            say(&json::report(runs, cases, stale));
         }
         if let Some(file) = &self.options.junit {
             let written = junit::report(cases).and_then(|xml| fs::write(file, xml));

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use reckon_cluster::Cluster;
+use reckon_cluster::{Cluster, Message};
 use reckon_protocol::flaws::Config;
-use reckon_search::{Judge, Trace, Transition};
-use reckon_spec::{Kind, Property};
+use reckon_search::{Judge, PropertyId, State, Trace, Transition};
+use reckon_spec::{NO_FAILED_CHECK, Property};
+use serde::Deserialize;
 
 use crate::bundle::Source;
 use crate::cli::Options;
@@ -51,7 +52,7 @@ impl Replay {
         };
         let recorded: Vec<_> = selected.iter().copied().filter(was_broken).collect();
         // A trace found under `--property` may pass other violations on the way to its own.
-        let failure = [&*recorded, selected].into_iter().find_map(|wanted| {
+        let failure = [&*recorded, selected, &[NO_FAILED_CHECK]].into_iter().find_map(|wanted| {
             traces.iter().find_map(|trace| {
                 first_violation(&cluster, trace, wanted)
                     .or_else(|| endless(&cluster, trace, &saved, wanted))
@@ -69,17 +70,35 @@ impl Replay {
     /// What the actor of this step could do in its place.
     pub fn alternatives(&self, step: &SavedStep) -> Vec<String> {
         let next = reckon_cluster::successors(&self.cluster, self.trace.last_state());
-        let named = next.iter().map(|transition| name(&self.cluster, transition));
-        let mut events: Vec<_> =
-            named.filter(|it| it.actor == step.actor).map(|it| it.event).collect();
+        let named = next.iter().map(|transition| events::of(&self.cluster, &transition.step));
+        let own = named.filter(|it| it.actor.to_string() == step.actor);
+        let mut events: Vec<_> = own.map(|it| it.words).collect();
         events.dedup();
         events
     }
 }
 
-fn name(cluster: &Cluster, transition: &Transition<Cluster>) -> SavedStep {
-    let event = events::of(cluster, &transition.step);
-    SavedStep { actor: event.actor.to_string(), event: event.words }
+/// The successors that the step names, with their indices: by its words, or else by its input.
+fn named(
+    cluster: &Cluster,
+    state: &State<Cluster>,
+    step: &SavedStep,
+) -> Vec<(usize, Transition<Cluster>)> {
+    let input = Message::deserialize(&step.input).ok();
+    let (mut by_words, mut by_input) = (Vec::new(), Vec::new());
+    for (index, next) in reckon_cluster::successors(cluster, state).into_iter().enumerate() {
+        let (event, parts) = (events::of(cluster, &next.step), &next.step.parts);
+        if event.actor.to_string() != step.actor {
+            continue;
+        } else if event.words == step.event {
+            by_words.push((index, next));
+        } else if input.as_ref() == Some(&parts[0].input)
+            && parts.iter().map(|part| &part.variant).eq(&step.variants)
+        {
+            by_input.push((index, next));
+        }
+    }
+    if by_words.is_empty() { by_input } else { by_words }
 }
 
 /// The runs that take the most of these steps. There is at least one, and more where two
@@ -89,11 +108,9 @@ fn follow(cluster: &Cluster, steps: &[SavedStep]) -> Vec<Trace<Cluster>> {
     for step in steps {
         let (mut seen, mut ways) = (HashSet::new(), Vec::new());
         for (which, trace) in traces.iter().enumerate() {
-            let next =
-                reckon_cluster::successors(cluster, trace.last_state()).into_iter().enumerate();
-            let named =
-                next.filter(|(_, it)| name(cluster, it) == *step && seen.insert(it.state.clone()));
-            ways.extend(named.map(|(index, transition)| (which, index, transition)));
+            let next = named(cluster, trace.last_state(), step).into_iter();
+            let new = next.filter(|(_, it)| seen.insert(it.state.clone()));
+            ways.extend(new.map(|(index, transition)| (which, index, transition)));
         }
         match ways.len() {
             0 => break,
@@ -120,8 +137,11 @@ pub fn violations(
     wanted: &[Property],
 ) -> Vec<Violation> {
     let step = steps.checked_sub(1).map(|last| &trace.transitions[last].step);
-    let found = judge.violations(cluster, step, trace.state(steps)).into_iter();
-    let found = found.map(|(id, reason)| (reckon_spec::properties()[id], reason));
+    among(wanted, judge.violations(cluster, step, trace.state(steps)))
+}
+
+fn among(wanted: &[Property], found: Vec<(PropertyId, String)>) -> Vec<Violation> {
+    let found = found.into_iter().map(|(id, reason)| (reckon_spec::properties()[id], reason));
     let found = found.filter(|(property, _)| wanted.contains(property));
     found
         .map(|(property, reason)| Violation { property: property.name.to_owned(), reason })
@@ -143,7 +163,7 @@ fn first_violation(
     Some((trace, broken))
 }
 
-/// Whether the saved loop is still a fair one, on which something stays unsettled.
+/// Whether the saved loop still goes on for ever, and keeps something from settling.
 fn endless(
     cluster: &Cluster,
     trace: &Trace<Cluster>,
@@ -151,16 +171,7 @@ fn endless(
     wanted: &[Property],
 ) -> Option<Failure> {
     let trace = Trace { loop_start: saved.loop_start, ..trace.clone() };
-    if trace.transitions.len() < saved.steps.len() || !trace.is_fair_loop(cluster) {
-        return None;
-    }
-    let judge = Judge::new(cluster);
-    let eventual = wanted.iter().filter(|property| property.kind == Kind::Eventually);
-    let broken: Vec<_> = eventual
-        .filter_map(|property| {
-            let reason = judge.unsettled(cluster, property.id(), trace.last_state())?;
-            Some(Violation { property: property.name.to_owned(), reason })
-        })
-        .collect();
+    (trace.transitions.len() == saved.steps.len()).then_some(())?;
+    let broken = among(wanted, Judge::new(cluster).endless(cluster, &trace));
     (!broken.is_empty()).then_some((trace, broken))
 }

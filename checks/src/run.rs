@@ -118,6 +118,12 @@ impl Run {
         self.report.properties.len() < reckon_spec::properties().len()
     }
 
+    /// Whether the search has finished, but could not look for runs that never settle.
+    pub fn is_safety_only(&self) -> bool {
+        self.report.conclusion == Conclusion::Proved
+            && self.properties().any(|it| matches!(it.finding, Finding::Unknown))
+    }
+
     /// What became of the checked properties, witnesses aside.
     pub fn properties(&self) -> impl Iterator<Item = &PropertyReport<Cluster>> {
         self.report.properties.iter().filter(|it| it.property.kind != Kind::Sometimes)

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
-use reckon_search::{Conclusion, Finding, Progress, Walks};
+use reckon_search::{Conclusion, Finding, Liveness, Progress, Walks};
+use reckon_spec::{Kind, NO_FAILED_CHECK, Property};
 
 use crate::cli::{Engine, Options};
 use crate::console::ProgressLine;
@@ -56,7 +57,8 @@ impl Searcher {
                 Engine::Stateright => reckon_search::Engine::Stateright,
             },
             threads: options.threads.map_or(defaults.threads, usize::from),
-            reduce: !options.no_reduce,
+            reduce: options.reduces(),
+            seed: options.seed,
             max_states: options.max_states,
             max_depth: options.max_depth,
             max_memory: options.max_memory,
@@ -80,17 +82,38 @@ impl Searcher {
         self.line.wipe();
     }
 
+    /// Nothing is judged of an actor that has stopped. So if the subject's properties show no
+    /// violation but an actor can stop, that is the violation.
     pub fn search(&self, subject: &Subject, slot: &Slot) -> Run {
+        if subject.properties.is_empty() || subject.properties.contains(&NO_FAILED_CHECK) {
+            return self.run(subject, self.options(subject, slot), slot);
+        }
+        let mut wider = subject.clone();
+        wider.properties.push(NO_FAILED_CHECK);
+        let mut run = self.run(subject, self.options(&wider, slot), slot);
+        if run.report.violated() != [NO_FAILED_CHECK.name] {
+            run.report.properties.retain(|it| it.property.name != NO_FAILED_CHECK.name);
+            return run;
+        }
+        // A stopped actor never comes to rest, which would only say the same less plainly.
+        let options =
+            reckon_search::Options { liveness: Liveness::Skipped, ..self.options(subject, slot) };
+        let further = self.run(subject, options, slot);
+        if further.status() == Status::Failed { further } else { run }
+    }
+
+    fn run(&self, subject: &Subject, options: reckon_search::Options, slot: &Slot) -> Run {
         self.line.show(|| format!("{}{}", slot.prefix, subject.label()));
         let cluster = subject.cluster();
-        let report = reckon_cluster::search(cluster.clone(), &self.options(subject, slot));
+        let report = reckon_cluster::search(cluster.clone(), &options);
         Run { subject: subject.clone(), cluster, report, walks: None }
     }
 
     /// A search ends at the first violation. This one goes on, with the properties that are left,
     /// until each has its own verdict. The counts are those of the first search.
     pub fn search_each(&self, subject: &Subject, slot: &Slot) -> Run {
-        let mut run = self.search(subject, slot);
+        let search = |subject: &Subject| self.run(subject, self.options(subject, slot), slot);
+        let mut run = search(subject);
         let mut conclusion = run.report.conclusion.clone();
         while conclusion == Conclusion::Violated {
             let is_open = |name| matches!(run.report.finding(name), Some(Finding::Unknown));
@@ -99,7 +122,7 @@ impl Searcher {
             if rest.properties.is_empty() {
                 break;
             }
-            let further = self.search(&rest, slot).report;
+            let further = search(&rest).report;
             run.report.elapsed += further.elapsed;
             run.report.properties.retain(|old| further.finding(old.property.name).is_none());
             run.report.properties.extend(further.properties);
@@ -126,9 +149,13 @@ impl Searcher {
             line.show(|| format!("{label}: {}", how_far(&progress)));
         };
         let ids: Vec<_> = subject.properties.iter().map(|property| property.id()).collect();
+        let is_of_settling =
+            |it: &Property| matches!(it.kind, Kind::AtQuiescence | Kind::Eventually);
+        let is_asked =
+            subject.source.scenario.liveness || subject.properties.iter().any(is_of_settling);
         reckon_search::Options {
             threads: slot.threads.unwrap_or(self.limits.threads),
-            liveness: subject.source.scenario.liveness,
+            liveness: if is_asked { Liveness::Required } else { Liveness::Wanted },
             properties: (!ids.is_empty()).then_some(ids),
             timeout: self.limits.timeout.map(|all| all.saturating_sub(self.started.elapsed())),
             interrupt,

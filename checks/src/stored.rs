@@ -2,6 +2,7 @@
 
 mod format;
 mod proof;
+mod stamp;
 mod trace;
 
 use std::fs::{self, File};
@@ -12,6 +13,7 @@ use tempfile::NamedTempFile;
 
 pub use format::{MAX_BYTES, read_up_to};
 pub use proof::{Difference, Proof};
+pub use stamp::Stamp;
 pub use trace::{SavedStep, SavedTrace};
 
 use crate::status::{Error, Result};

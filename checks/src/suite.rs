@@ -17,7 +17,7 @@ use crate::render::{json, verdict};
 use crate::run::{Run, Subject};
 use crate::searcher::Searcher;
 use crate::status::{Result, Status};
-use crate::stored::Difference;
+use crate::stored::{Difference, Stamp};
 use crate::text::{counted, grouped, listed};
 
 /// Which searches to run.
@@ -37,8 +37,10 @@ pub struct Suite {
     pub finds: Vec<Run>,
     /// Present if the whole suite ran to its end.
     pub coverage: Option<Coverage>,
-    /// How many deep scenarios were left out.
-    pub left_out: usize,
+    /// The deep scenarios that were left out.
+    pub left_out: Vec<Arc<Source>>,
+    /// Those of them whose record may not hold for today's code.
+    pub stale: Vec<String>,
 }
 
 /// An attempt at a proof.
@@ -59,28 +61,32 @@ pub enum Comparison {
 impl Suite {
     pub fn run(
         scope: Scope,
-        mut sources: Vec<Arc<Source>>,
+        sources: Vec<Arc<Source>>,
         records: &Proofs,
         options: &Options,
     ) -> Result<Self> {
-        let all = sources.len();
-        sources.retain(|source| options.deep || !source.scenario.deep);
+        let (sources, left_out): (Vec<_>, _) =
+            sources.into_iter().partition(|source| options.deep || !source.scenario.deep);
         let jobs = options.shard_of(jobs(scope, &sources, records, options)?);
         let order =
             if scope == Scope::Safety { Order::SmallestUntilFailure } else { Order::LargestFirst };
-        let left_out = all - sources.len();
-        let mut suite = Self { proofs: Vec::new(), finds: Vec::new(), coverage: None, left_out };
-        for (job, run) in schedule::run(&Searcher::new(options), &jobs, order) {
+        let (proofs, finds, stale) = Default::default();
+        let mut suite = Self { proofs, finds, coverage: None, left_out, stale };
+        for (job, mut run) in schedule::run(&Searcher::new(options), &jobs, order) {
             if job.is_find {
                 suite.finds.push(run);
                 continue;
+            }
+            // A record must not depend on how much room this machine has.
+            if let Some(stop) = run.report.liveness_stop.clone() {
+                run.report.conclusion = Conclusion::Incomplete(stop);
             }
             let proof = run.proof().filter(|_| scope != Scope::Safety);
             let comparison = match (proof, records.get(run.subject.name())) {
                 (None, _) => Comparison::NotCompared,
                 (Some(_), None) => Comparison::Unrecorded,
                 (Some(proof), Some(record)) => proof
-                    .since(record, !options.no_reduce)
+                    .since(record, options.reduces())
                     .map_or(Comparison::Unchanged, Comparison::Changed),
             };
             suite.proofs.push(ProofRun { run, comparison });
@@ -98,6 +104,16 @@ impl Suite {
             suite.coverage = Some(Coverage::of(&proofs, finds));
         }
         Ok(suite)
+    }
+
+    /// A record that was not run stands only for the code of the stamp, and for its own scenario.
+    pub fn note_stale(&mut self, records: &Proofs, stamp: Option<Stamp>) {
+        let is_todays = !self.left_out.is_empty() && stamp == Some(Stamp::today());
+        let scenarios = self.left_out.iter().map(|source| &source.scenario);
+        let stale = scenarios.filter(|it| {
+            !is_todays || records.get(&it.name).is_none_or(|proof| proof.digest != it.digest())
+        });
+        self.stale = stale.map(|it| it.name.clone()).collect();
     }
 
     /// What is expected whatever the records say.

@@ -79,8 +79,9 @@ fn totals(suite: &Suite) -> Vec<String> {
             lines.push(format!("No scenario reaches: {}.", listed(&coverage.unreached)));
         }
     }
-    if suite.left_out > 0 {
-        lines.push(format!("Left out without --deep: {}.", counted(suite.left_out, "scenario")));
+    if !suite.left_out.is_empty() {
+        let left_out = counted(suite.left_out.len(), "scenario");
+        lines.push(format!("Left out without --deep: {left_out}."));
     }
     lines
 }
@@ -102,14 +103,14 @@ fn proofs(suite: &Suite) -> Vec<String> {
             "Only {names} checked: no violation in {scenarios}, over {states}.{empty}"
         )];
     }
-    let live = proved.iter().filter(|run| run.report.liveness).count();
-    vec![
-        format!("Proved {scenarios}, each within its bounds, over {states}; {odds}."),
-        format!(
-            "Settling was checked by the liveness pass in {live}, and at quiescence only in {}.",
-            proved.len() - live
-        ),
-    ]
+    let mut lines =
+        vec![format!("Proved {scenarios}, each within its bounds, over {states}; {odds}.")];
+    let unsettled = proved.iter().filter(|run| run.is_safety_only()).map(|run| run.subject.name());
+    lines.push(match listed(unsettled) {
+        names if names.is_empty() => "Each comes to rest in every fair run.".to_owned(),
+        names => format!("Only safety is proved of {names}: too large for the liveness pass."),
+    });
+    lines
 }
 
 fn problems(cases: &[Case], verbose: bool) -> Vec<String> {
@@ -179,6 +180,8 @@ pub fn answer(suite: &Suite, cases: &[Case]) -> String {
         format!("still safe, but unlike the record in {}", counted(changed, "scenario"))
     } else if !is_finished {
         "incomplete: not every search came to its end".to_owned()
+    } else if count("record", Status::AsExpected) > 0 && !suite.stale.is_empty() {
+        "unchanged: every proof that was run is as recorded".to_owned()
     } else if count("record", Status::AsExpected) > 0 {
         "unchanged: every proof is as recorded".to_owned()
     } else {
@@ -192,6 +195,12 @@ pub fn answer(suite: &Suite, cases: &[Case]) -> String {
         if is_safe && !lost_coverage {
             lines.push(format!("If that is what you meant, record it: {} bless", program()));
         }
+    }
+    if !suite.stale.is_empty() && suite.worst().is_none() {
+        let (stale, program) = (counted(suite.stale.len(), "deep record"), program());
+        lines.push(format!(
+            "stale: {stale}, not made with today's code; renew: {program} bless --deep"
+        ));
     }
     lines.join("\n")
 }

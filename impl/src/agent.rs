@@ -9,7 +9,6 @@ mod files;
 mod host;
 mod orphans;
 mod processes;
-mod retries;
 mod sandboxes;
 mod stored;
 pub mod supervisor;

@@ -14,6 +14,7 @@ mod routes;
 mod scheduler;
 mod steps;
 mod task_log;
+mod timeouts;
 mod usage;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
@@ -27,7 +28,7 @@ use reckon_journal::{MasterNode, Snapshot};
 use reckon_protocol::allocator::{self, Allocator, Filter};
 use reckon_protocol::flaws::Config;
 use reckon_protocol::ids::{AgentId, FrameworkId, Session};
-use reckon_protocol::master::{Input, Master, OperatorReply, RegistryWrite};
+use reckon_protocol::master::{self, Input, Master, OperatorReply, RegistryWrite};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::clock;
@@ -35,7 +36,7 @@ use crate::halt::Halt;
 use crate::http::stream::{EventStream, HEARTBEAT_INTERVAL};
 use crate::http::{self, Credentials, Refusal, Reply};
 use crate::storage::{self, Journal};
-use crate::timers::Timers;
+use crate::timers::{Deadlines, Timers};
 use cycles::Cycles;
 
 /// Jobs that share one cycle and one write of each subscriber's offers.
@@ -58,6 +59,7 @@ struct Host {
     node: MasterNode,
     journal: Journal,
     cycles: Cycles,
+    timeouts: Deadlines<master::Timer>,
     timers: Timers<Timer>,
     /// With more timers than this, those that no longer matter are dropped.
     most_timers: usize,
@@ -85,9 +87,6 @@ struct Host {
 
 enum Timer {
     Filter(Filter),
-    /// Each holds the peer's latest session, and is void once there is a later one.
-    AgentAway(AgentId, Session),
-    FrameworkAway(FrameworkId, Session),
     Heartbeat(Session),
     WatchersHeartbeat,
 }
@@ -164,6 +163,7 @@ impl Host {
             node,
             journal,
             cycles: Cycles::new(interval),
+            timeouts: Deadlines::new(timeouts::PACE),
             timers: Timers::new(),
             most_timers: 0,
             first_number: stored.first_number,
@@ -184,7 +184,6 @@ impl Host {
             handle,
         };
         host.step(Input::Started);
-        host.node.master.awaited.clone().iter().for_each(|&agent| host.await_agent(agent));
         host.timers.start(HEARTBEAT_INTERVAL, Timer::WatchersHeartbeat);
         Ok(host)
     }
@@ -193,13 +192,15 @@ impl Host {
         let mut batch = Vec::new();
         loop {
             self.fire_timers();
+            self.fire_timeouts();
             self.run_queues();
             self.finish_events();
             self.guarded(Self::rest_journal);
             if let Some(failure) = self.failure {
                 return failure;
             }
-            let times = [self.timers.next_time(), self.cycles.next_time()];
+            let times =
+                [self.timers.next_time(), self.timeouts.next_look(), self.cycles.next_time()];
             let next = times.into_iter().flatten().min().unwrap_or_else(Instant::now);
             let received = jobs.recv_many(&mut batch, MOST_JOBS_IN_A_TURN);
             tokio::time::timeout_at(next.into(), received).await.ok();
@@ -234,8 +235,6 @@ impl Host {
         while let Some(timer) = self.timers.take_due(now) {
             match timer {
                 Timer::Filter(filter) => self.expire(filter),
-                Timer::AgentAway(agent, session) => self.on_agent_away(agent, session),
-                Timer::FrameworkAway(id, session) => self.on_framework_away(id, session),
                 Timer::Heartbeat(session) => self.heartbeat(session),
                 Timer::WatchersHeartbeat => {
                     self.watchers.retain(EventStream::is_open);
@@ -251,16 +250,11 @@ impl Host {
 
     /// A filter may be for a year, and be cleared at once.
     fn drop_void_timers(&mut self) {
-        let MasterNode { master, allocator, .. } = &self.node;
-        let filters: BTreeSet<_> = allocator.filters().collect();
+        let filters: BTreeSet<_> = self.node.allocator.filters().collect();
         self.timers.retain(|timer| match timer {
             Timer::Filter(filter) => filters.contains(filter),
-            Timer::FrameworkAway(id, session) => {
-                self.frameworks.contains_key(id)
-                    && master.frameworks.get(id).is_none_or(|it| it.session == *session)
-            }
             Timer::Heartbeat(session) => self.subscribers.contains_key(session),
-            Timer::AgentAway(..) | Timer::WatchersHeartbeat => true,
+            Timer::WatchersHeartbeat => true,
         });
         self.most_timers = 2 * self.timers.len() + 1024;
     }

@@ -7,10 +7,11 @@ use reckon_protocol::allocator::{self, Allocator, Call};
 use reckon_protocol::check;
 use reckon_protocol::flaws::Config;
 use reckon_protocol::ids::{AgentId, FrameworkId};
-use reckon_protocol::master::{AgentRecord, Effect, Input, Registry};
+use reckon_protocol::master::{AgentRecord, Effect, Input, Registry, RegistryChange};
 use reckon_protocol::messages::FrameworkEvent;
 use reckon_protocol::outbox::Outbox;
-use reckon_spec::history::FrameworkHistory;
+use reckon_spec::events::Event as Seen;
+use reckon_spec::history::{FrameworkHistory, MasterHistory};
 use reckon_spec::projections::Claims;
 use reckon_spec::steps::{ActorStep, MasterStep};
 use reckon_spec::{Judged, Judgement};
@@ -28,6 +29,7 @@ pub struct MasterReplay {
     pub config: Config,
     /// As if no time passed between the master and a framework.
     pub frameworks: BTreeMap<FrameworkId, FrameworkHistory>,
+    pub history: MasterHistory,
     /// Whether the replay has parted ways with the journal since the last snapshot.
     pub is_astray: bool,
     /// Until its first step, a new master has told its allocator nothing.
@@ -39,6 +41,7 @@ pub struct MasterReplay {
 impl MasterReplay {
     pub fn new(journal: Journal, config: Config, node: MasterNode) -> Self {
         Self {
+            history: MasterHistory::implied_by(&node.master),
             journal,
             node,
             config,
@@ -61,12 +64,15 @@ impl MasterReplay {
         match join {
             Join::Continues => log.add(Assumption::StateFollowsInputs, self.has_led_to(&node)),
             Join::Restarts => {
-                self.frameworks.values_mut().for_each(FrameworkHistory::disconnected);
+                for history in self.frameworks.values_mut() {
+                    log.spec.framework_step(Seen::Disconnects, history);
+                }
                 let recovered = self.recover(&node.master.registry, log);
                 log.add(Assumption::StoredBeforeSent, recovered)
             }
             Join::AfterGap { .. } => {
                 links.resume_master(&header.links);
+                self.history = MasterHistory::implied_by(&node.master);
                 self.frameworks.clear();
             }
         }
@@ -169,13 +175,19 @@ impl MasterReplay {
             }
             Input::FromFramework { framework, session, call } => {
                 if master.framework_session(*framework) == Some(*session) {
-                    self.frameworks.entry(*framework).or_default().called(call);
+                    log.spec.framework_step(
+                        Seen::Calls(call),
+                        self.frameworks.entry(*framework).or_default(),
+                    );
                 }
                 return;
             }
             Input::FrameworkClosed { framework, session } => {
                 if master.framework_session(*framework) == Some(*session) {
-                    self.frameworks.entry(*framework).or_default().disconnected();
+                    log.spec.framework_step(
+                        Seen::Disconnects,
+                        self.frameworks.entry(*framework).or_default(),
+                    );
                 }
                 return;
             }
@@ -210,7 +222,10 @@ impl MasterReplay {
         };
         let touched = agents_of(&step);
         let mut changes = BTreeMap::from_iter(touched.iter().copied().map(changes_on));
-        log.add_findings(log.spec.master_step(&step, &touched), out.failure.is_some());
+        log.add_findings(
+            log.spec.master_step(&step, &touched, &mut self.history),
+            out.failure.is_some(),
+        );
         for effect in &out.effects {
             match effect {
                 Effect::ToAllocator(call) => self.node.calls.push_back(call.clone()),
@@ -223,7 +238,7 @@ impl MasterReplay {
                 }
                 Effect::ToFramework { framework, event, .. } => {
                     let history = self.frameworks.entry(*framework).or_default();
-                    log.add_findings(log.spec.framework_hears(event, history), false);
+                    log.add_findings(log.spec.framework_step(Seen::Hears(event), history), false);
                     if let Some(claims) = Claims::of_event(event) {
                         changes.entry(claims.agent).or_default().claims.push(claims);
                     }
@@ -280,12 +295,15 @@ fn agents_of(step: &MasterStep) -> Vec<AgentId> {
         | Input::AgentClosed { agent, .. }
         | Input::AgentTimedOut(agent) => Some(*agent),
         Input::Grant { grant, .. } => Some(grant.agent),
+        Input::RegistryWritten(write) => match write.change {
+            RegistryChange::Agent(agent, _) | RegistryChange::Deactivated(agent, _) => Some(agent),
+            RegistryChange::Quota(..) | RegistryChange::Weight(..) => None,
+        },
         Input::Started
         | Input::FromFramework { .. }
         | Input::FrameworkClosed { .. }
         | Input::RemoveFramework(_)
         | Input::FromOperator { .. }
-        | Input::RegistryWritten(_)
         | Input::Deferred(_) => None,
     };
     let mut agents = Vec::from_iter(step.out.effects.iter().filter_map(agent_of_effect));

@@ -8,8 +8,8 @@ use reckon_protocol::ids::AgentId;
 use reckon_protocol::master::Master;
 use reckon_protocol::resources::Pool;
 use reckon_spec::projections::{
-    Books, Claims, Cluster, Frameworks, Holdings, Hop, Machine, NextCycle, PoolCopy, PoolPath,
-    Total, Traffic,
+    Books, Claims, Cluster, Frameworks, Holdings, Hop, Limits, Machine, PoolCopy, PoolPath,
+    Running, Total, Traffic,
 };
 use reckon_spec::{Judged, Judgement, State, all};
 
@@ -80,11 +80,13 @@ impl Nodes<'_> {
                 let providers = Vec::from_iter(agent.providers.values().map(|it| &it.history));
                 all(changes.claims.iter().map(|it: &Claims| judge(it, &agent.history, &providers)))
             }
-            State::Machine(judge) => judge(&machine(master?, agent?)),
+            State::Machine(judge) => judge(&machine(joint?.0, agent?)),
             State::MachineAndFrameworks(judge) => {
-                judge(&machine(master?, agent?), &frameworks(self.master?))
+                judge(&machine(joint?.0, agent?), &frameworks(self.master?))
             }
-            State::Master(_) | State::Allocator(_) | State::Cluster(_) => return None,
+            State::Master(_) | State::Allocator(_) | State::Running(_) | State::Cluster(_) => {
+                return None;
+            }
         })
     }
 
@@ -130,22 +132,24 @@ impl Nodes<'_> {
         let Some(replay) = self.master else { return true };
         let MasterNode { master, allocator, .. } = &replay.node;
         let is_joint = |id| self.agents.get(id).is_some_and(|it| replay.is_joint_with(it));
+        let are_all_joint = || master.agents.keys().chain(self.agents.keys()).all(is_joint);
         log.judge_states(|state| match state {
             State::Master(judge) => judge(master),
             State::Allocator(judge) => judge(allocator),
             State::Books(judge) if replay.is_in_step() => {
                 judge(&Books::of_allocator(allocator)?, &Books::of_master(master)?)
             }
-            State::Cluster(judge)
-                if master.agents.keys().chain(self.agents.keys()).all(is_joint) =>
-            {
-                judge(&Cluster {
-                    master,
-                    machines: self.agents.values().map(|it| machine(master, it)).collect(),
-                    frameworks: frameworks(replay),
-                    next_cycle: &NextCycle::of(&replay.config, allocator),
-                    min_allocatable: &allocator.options().min_allocatable,
-                })
+            State::Running(judge) if are_all_joint() => {
+                let running =
+                    self.agents.values().map(|it| Running::of(&it.node.agent.stored, &it.history));
+                judge(
+                    &Limits::of(master, &replay.history),
+                    &Vec::from_iter(&Vec::from_iter(running)),
+                )
+            }
+            State::Cluster(judge) if are_all_joint() => {
+                let machines = self.agents.values().map(|it| machine(replay, it)).collect();
+                judge(&Cluster { allocator, machines, frameworks: frameworks(replay) })
             }
             State::MasterOnAgent(_)
             | State::AllocatorOnAgent(_)
@@ -154,6 +158,7 @@ impl Nodes<'_> {
             | State::Holdings(_)
             | State::Pool(_)
             | State::Claims(_)
+            | State::Running(_)
             | State::Machine(_)
             | State::MachineAndFrameworks(_)
             | State::Cluster(_) => Ok(Judged::Nothing),
@@ -161,11 +166,19 @@ impl Nodes<'_> {
     }
 }
 
-fn machine<'a>(master: &'a Master, replay: &'a AgentReplay) -> Machine<'a> {
+fn machine<'a>(master: &'a MasterReplay, replay: &'a AgentReplay) -> Machine<'a> {
     let providers =
         replay.node.providers.iter().map(|(id, it)| (it, &replay.providers[id].history));
     let (agent, providers) = (&replay.node.agent, providers.collect());
-    Machine { id: agent.stored.id, master, agent, history: &replay.history, providers }
+    let (master, master_history) = (&master.node.master, &master.history);
+    Machine {
+        id: agent.stored.id,
+        master,
+        master_history,
+        agent,
+        history: &replay.history,
+        providers,
+    }
 }
 
 fn frameworks(master: &MasterReplay) -> Frameworks<'_> {

@@ -5,12 +5,12 @@ use std::path::Path;
 
 use crate::bundle::Bundle;
 use crate::case;
-use crate::cli::Options;
+use crate::cli::{Engine, Options};
 use crate::console::GOOD;
 use crate::publish::Publisher;
 use crate::render::verdict;
 use crate::status::{Error, Result, Status};
-use crate::stored::Staged;
+use crate::stored::{Staged, Stamp};
 use crate::suite::{Comparison, Scope, Suite};
 use crate::summary;
 use crate::text::counted;
@@ -29,18 +29,29 @@ pub fn command(names: &[String], options: &Options) -> Result<Status> {
     }
     // A record that cannot be read may be a newer version's, which must not be overwritten.
     let records = bundle.proofs()?;
+    bundle.stamp()?;
     let exists = |name: &&String| sources.iter().any(|source| source.scenario.name == **name);
     let strays = records.keys().filter(|name| scope == Scope::Everything && !exists(name));
     let strays: Vec<_> = strays.cloned().collect();
     let publisher = Publisher::new(options)?;
     Staged::new(&folder.join("probe"), "")?;
 
-    let suite = Suite::run(scope, sources, &records, options)?;
+    // Records are counted under the reductions, which only the default engine has.
+    let suite = Suite::run(
+        scope,
+        sources,
+        &records,
+        &Options { engine: Engine::default(), ..options.clone() },
+    )?;
     let cases = suite.cases();
     super::suite::report(&suite, &cases, &publisher, options)?;
     match case::status(&cases) {
         Status::AsExpected => {
             let written = record(&suite, &strays, &folder)?;
+            let has_deep = suite.proofs.iter().any(|it| it.run.scenario().deep);
+            if scope == Scope::Everything && has_deep {
+                Staged::new(&folder.join(Stamp::FILE), &Stamp::today().text())?.commit()?;
+            }
             let (proofs, folder) = (counted(suite.proofs.len(), "proof"), folder.display());
             let words = format!("recorded {proofs} in {folder}, {written} of them anew");
             publisher.say_in(GOOD, &words);

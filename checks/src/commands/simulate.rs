@@ -16,7 +16,6 @@ const WITHOUT_A_LIMIT: Duration = Duration::from_secs(10);
 
 pub fn command(
     scenario: &str,
-    seed: u64,
     walks: Option<u64>,
     length: usize,
     options: &Options,
@@ -28,7 +27,8 @@ pub fn command(
         limits.timeout.get_or_insert(WITHOUT_A_LIMIT);
     }
     let shard = options.shard.map_or((0, 1), |shard| (shard.index as u64, shard.count as u64));
-    let run = Searcher::new(&limits).simulate(&subject, Walks { seed, walks, length, shard });
+    let run = Searcher::new(&limits)
+        .simulate(&subject, Walks { seed: options.seed, walks, length, shard });
     publisher.show(&run);
     run.counterexamples().iter().try_for_each(|it| publisher.save(it))?;
     publisher.finish(vec![json::Run::of(&run)], &[verdict::case("simulation", &run)])

@@ -13,11 +13,13 @@ pub fn everything(options: &Options) -> Result<Status> {
     let (sources, records) = (bundle.scenarios()?, bundle.proofs()?);
     let publisher = Publisher::new(options)?;
     let names: Vec<_> = sources.iter().map(|source| source.scenario.name.clone()).collect();
-    let suite = Suite::run(Scope::Everything, sources, &records, options)?;
+    let stamp = bundle.stamp()?;
+    let mut suite = Suite::run(Scope::Everything, sources, &records, options)?;
+    suite.note_stale(&records, stamp);
     let cases = [suite.cases(), suite.record_cases(), strays(&records, &names)].concat();
     report(&suite, &cases, &publisher, options)?;
     publisher.say_painted(&summary::answer(&suite, &cases));
-    publisher.finish(suite.json(), &cases)
+    publisher.finish_with(suite.json(), &cases, &suite.stale)
 }
 
 /// Neither counts nor finds matter here, so mutation testing credits the properties alone.

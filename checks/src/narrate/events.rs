@@ -97,7 +97,7 @@ fn label(input: &Message) -> Label {
         Message::Allocator(input) => of_allocator(input),
         Message::Agent(input) => of_agent(input),
         Message::Provider(input) => of_provider(input),
-        Message::Decide(call) | Message::Blunder(call) => decision(call),
+        Message::Decide(call) | Message::Venture(_, call) => decision(call),
         Message::FailOver => local("fails over to a new scheduler", "fails over"),
         Message::Fault(fault) => of_fault(*fault),
         Message::Cycle => local("runs a cycle", "cycle"),
@@ -219,6 +219,9 @@ fn of_fault(fault: Fault) -> Label {
         Fault::Disconnect { client, first } => {
             let peer = client.server().filter(|_| first == client).unwrap_or(client);
             local(format!("loses its connection with {peer}"), "connection breaks")
+        }
+        Fault::StrayTask(_) => {
+            local("loses its connection with master, and gets a task from elsewhere", "stray task")
         }
         Fault::Restart(Actor::Master) => local("fails over to a new master", "fails over"),
         Fault::Restart(_) => local("crashes, and restarts from what it stored", "restarts"),

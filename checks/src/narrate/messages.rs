@@ -123,7 +123,11 @@ pub fn framework_call(call: &FrameworkCall) -> Phrase {
     use FrameworkCall::*;
 
     Phrase(match call {
-        Subscribe { profile: it, .. } => format!("SUBSCRIBE({})", profile(it)),
+        Subscribe { profile: it, principal } => format!(
+            "SUBSCRIBE({}{})",
+            profile(it),
+            with(principal.iter().map(|it| format!("principal {it}")))
+        ),
         UpdateFramework(it) => format!("UPDATE_FRAMEWORK({})", profile(it)),
         Accept { offers, requests, filter } => {
             let requests = joined(requests.iter().map(request), ", then ");
@@ -170,6 +174,7 @@ pub fn operator_call(call: &OperatorCall) -> Phrase {
             let (name, text) = (operation.name(), operation.to_string());
             format!("{name}({agent}: {})", text.trim_start_matches(name).trim_start())
         }
+        OperatorCall::Teardown(framework) => format!("TEARDOWN({framework})"),
         OperatorCall::RemoveAgent(agent) => format!("MARK_AGENT_GONE({agent})"),
         OperatorCall::SetQuota { role, quota, .. } => format!("UPDATE_QUOTA({role}: {quota})"),
         OperatorCall::SetWeight(role, it) => format!("UPDATE_WEIGHTS({role}: {})", weight(*it)),

@@ -17,6 +17,8 @@ struct Report<'a> {
     runs: Vec<Run>,
     /// Every expectation that was not met.
     problems: Vec<Problem<'a>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    stale: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -35,14 +37,14 @@ pub struct Run {
     /// Why an incomplete run ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stopped: Option<String>,
-    /// False if only the listed properties were checked.
+    /// False if only the listed properties were checked, or only safety was proved.
     pub all_properties: bool,
     pub states: u64,
     pub transitions: u64,
     pub depth: usize,
     pub seconds: f64,
     pub bounds: Vec<String>,
-    /// Whether the liveness pass ran. If not, settling was judged at quiescence only.
+    /// Whether the liveness pass ran. If not, the properties of settling are not proved.
     pub liveness: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub collision_odds: Option<f64>,
@@ -87,7 +89,7 @@ struct Step {
     changes: Vec<String>,
 }
 
-pub fn report(runs: Vec<Run>, cases: &[Case]) -> String {
+pub fn report(runs: Vec<Run>, cases: &[Case], stale: &[String]) -> String {
     let problems =
         cases.iter().filter(|case| case.status != Status::AsExpected).map(|case| Problem {
             kind: case.group,
@@ -95,7 +97,7 @@ pub fn report(runs: Vec<Run>, cases: &[Case]) -> String {
             incomplete: case.status == Status::Incomplete,
             message: &case.message,
         });
-    let report = Report { version: 1, runs, problems: problems.collect() };
+    let report = Report { version: 1, runs, problems: problems.collect(), stale };
     serde_json::to_string_pretty(&report).expect("its keys are text")
 }
 
@@ -114,7 +116,7 @@ impl Run {
         Self {
             verdict,
             stopped,
-            all_properties: !run.is_partial(),
+            all_properties: !run.is_partial() && !run.is_safety_only(),
             states: report.states,
             transitions: report.transitions,
             depth: report.depth,

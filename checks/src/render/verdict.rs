@@ -42,7 +42,8 @@ pub fn headline(run: &Run) -> String {
             format!("only {names} checked: no violation in all {states}")
         }
         Conclusion::Proved => {
-            format!("proved over {states} and {}", counted(report.transitions, "transition"))
+            let proved = if run.is_safety_only() { "safety proved" } else { "proved" };
+            format!("{proved} over {states} and {}", counted(report.transitions, "transition"))
         }
         Conclusion::Violated => {
             format!("violated in {}: {}", counted(depth, "step"), listed(report.violated()))
@@ -66,7 +67,10 @@ pub fn why(stop: &Stop) -> String {
         Stop::Timeout => "out of time",
         Stop::Interrupted => "interrupted",
         Stop::WalksDone => "all walks taken",
-        Stop::Panicked(message) => return format!("the search panicked: {message}"),
+        Stop::Endless => "a run of ever new states leaves the search no end",
+        Stop::Panicked(message) => {
+            return format!("an internal error stopped the search: {message}");
+        }
     };
     words.to_owned()
 }
@@ -77,7 +81,7 @@ pub fn small_print(run: &Run) -> Vec<(&'static str, String)> {
     let mut lines: Vec<_> = run.scenario().summary().into_iter().map(|it| ("within", it)).collect();
     if report.conclusion == Conclusion::Proved {
         lines.extend(findings(run));
-        lines.extend(settling(run).map(|how| ("settling", how.to_owned())));
+        lines.extend(settling(run).map(|how| ("settling", how)));
         let symmetries = (report.symmetries > 1)
             .then(|| format!("; states are counted up to {} symmetries", report.symmetries));
         let (depth, odds) = (report.depth, odds(report.collision_odds()));
@@ -91,17 +95,22 @@ pub fn small_print(run: &Run) -> Vec<(&'static str, String)> {
 }
 
 fn findings(run: &Run) -> Vec<(&'static str, String)> {
-    let names = |is_witness: bool, holds: bool| {
+    let names = |is_witness: bool, is_wanted: fn(&Finding<_>) -> bool| {
         let results = run.report.properties.iter();
         let chosen = results.filter(|it| (it.property.kind == Kind::Sometimes) == is_witness);
-        let chosen = chosen.filter(|it| matches!(it.finding, Finding::Holds) == holds);
-        listed(chosen.map(|it| it.property.name))
+        listed(chosen.filter(|it| is_wanted(&it.finding)).map(|it| it.property.name))
     };
-    let missed = if run.is_partial() { names(true, false) } else { listed(run.missed_witnesses()) };
+    let (holds, is_vacuous) = (
+        |it: &Finding<_>| matches!(it, Finding::Holds),
+        |it: &Finding<_>| matches!(it, Finding::Vacuous),
+    );
+    let missed =
+        if run.is_partial() { names(true, is_vacuous) } else { listed(run.missed_witnesses()) };
     let lines = [
-        ("holds", names(false, true)),
-        ("vacuous", names(false, false)),
-        ("reached", names(true, true)),
+        ("holds", names(false, holds)),
+        ("vacuous", names(false, is_vacuous)),
+        ("unknown", names(false, |it| matches!(it, Finding::Unknown))),
+        ("reached", names(true, holds)),
         ("not reached", missed),
     ];
     let mut lines: Vec<_> = lines.into_iter().filter(|(_, names)| !names.is_empty()).collect();
@@ -112,14 +121,14 @@ fn findings(run: &Run) -> Vec<(&'static str, String)> {
 }
 
 /// How the properties of settling were judged, if any was.
-fn settling(run: &Run) -> Option<&'static str> {
-    run.properties().any(|it| it.property.kind == Kind::Eventually).then_some(
-        if run.report.liveness {
-            "by the liveness pass: every fair run settles"
-        } else {
-            "at quiescence only; `liveness = true` also looks for runs that never come to rest"
-        },
-    )
+fn settling(run: &Run) -> Option<String> {
+    if run.report.liveness {
+        return Some("by the liveness pass: every fair run settles".to_owned());
+    }
+    let too_large = "the graph is too large; `liveness = true` insists".to_owned();
+    let why = run.report.liveness_stop.as_ref().map_or(too_large, why);
+    run.is_safety_only()
+        .then(|| format!("judged in quiescent states, with no search for loops: {why}"))
 }
 
 pub fn odds(of_a_collision: f64) -> String {

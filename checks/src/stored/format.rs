@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use crate::status::{Error, Result};
 
 pub const MAX_BYTES: usize = 16 << 20;
-const VERSION: u64 = 1;
 
 #[derive(Serialize)]
 struct Labelled<'a, T> {
@@ -26,12 +25,18 @@ struct Label {
     version: Option<serde_json::Value>,
 }
 
-pub fn encode(kind: &str, content: &impl Serialize) -> String {
-    let labelled = Labelled { format: format!("reckon-{kind}"), version: VERSION, content };
+pub fn encode(kind: &str, version: u64, content: &impl Serialize) -> String {
+    let labelled = Labelled { format: format!("reckon-{kind}"), version, content };
     serde_json::to_string_pretty(&labelled).expect("its keys are text") + "\n"
 }
 
-pub fn decode<T: DeserializeOwned>(kind: &str, bytes: &[u8], path: &Path) -> Result<T> {
+/// Reads any version up to `newest`.
+pub fn decode<T: DeserializeOwned>(
+    kind: &str,
+    newest: u64,
+    bytes: &[u8],
+    path: &Path,
+) -> Result<T> {
     let refuse = |cause: String| Error::in_file(path, cause);
     if bytes.len() > MAX_BYTES {
         return Err(refuse(format!("a {kind} has at most {} MiB", MAX_BYTES >> 20)));
@@ -44,11 +49,11 @@ pub fn decode<T: DeserializeOwned>(kind: &str, bytes: &[u8], path: &Path) -> Res
         return Err(refuse(cause));
     }
     match label.version.and_then(|version| version.as_u64()) {
-        Some(VERSION) => serde_json::from_slice(bytes)
-            .map_err(|error| refuse(format!("this {kind} is damaged: {error}"))),
-        Some(newer) if newer > VERSION => Err(refuse(format!(
-            "this {kind} has version {newer}, and needs a newer `check`: this one reads {VERSION}"
+        Some(newer) if newer > newest => Err(refuse(format!(
+            "this {kind} has version {newer}, and needs a newer `check`: this one reads {newest}"
         ))),
+        Some(1..) => serde_json::from_slice(bytes)
+            .map_err(|error| refuse(format!("this {kind} is damaged: {error}"))),
         _ => Err(refuse(format!("this {kind} is damaged: it has no valid `version`"))),
     }
 }

@@ -38,7 +38,7 @@ pub struct Difference {
 
 impl Proof {
     pub fn parse(name: &str, bytes: &[u8], path: &Path) -> Result<Self> {
-        let proof: Self = decode("proof", bytes, path)?;
+        let proof: Self = decode("proof", 1, bytes, path)?;
         if proof.scenario != name {
             let cause = format!("this is the proof of another scenario, `{}`", proof.scenario);
             return Err(Error::in_file(path, cause));
@@ -47,7 +47,7 @@ impl Proof {
     }
 
     pub fn text(&self) -> String {
-        encode("proof", self)
+        encode("proof", 1, self)
     }
 
     /// `None` if nothing differs. An unreduced search cannot repeat a reduced one's counts.

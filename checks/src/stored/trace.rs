@@ -1,12 +1,17 @@
-//! A counterexample on disk. It names its steps in words, so it outlives unrelated changes.
+//! A counterexample on disk. It names each step in words and as data, so it outlives unrelated
+//! changes, and a change of either.
 
 use std::path::Path;
 
+use reckon_cluster::Cluster;
+use reckon_search::Trace;
 use serde::{Deserialize, Serialize};
 
 use super::format::{MAX_BYTES, decode, encode, read_up_to};
 use crate::status::{Error, Result};
 use crate::transcript::{Transcript, Violation};
+
+const VERSION: u64 = 2;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SavedTrace {
@@ -25,25 +30,35 @@ pub struct SavedTrace {
 pub struct SavedStep {
     pub actor: String,
     pub event: String,
+    /// What the actor took. Version 1 has neither this nor the variants.
+    #[serde(default)]
+    pub input: serde_json::Value,
+    /// For each actor that took part, which of the possible results it was.
+    #[serde(default)]
+    pub variants: Vec<usize>,
 }
 
 impl SavedTrace {
-    pub fn of(transcript: &Transcript, source: &str) -> Self {
-        let steps = transcript.steps.iter();
+    pub fn of(trace: &Trace<Cluster>, transcript: &Transcript, source: &str) -> Self {
+        let steps =
+            transcript.steps.iter().zip(&trace.transitions).map(|(told, taken)| SavedStep {
+                actor: told.actor.clone(),
+                event: told.event.clone(),
+                input: serde_json::to_value(&taken.step.parts[0].input).expect("its keys are text"),
+                variants: taken.step.parts.iter().map(|part| part.variant).collect(),
+            });
         Self {
             scenario: transcript.setting.scenario.clone(),
             source: source.to_owned(),
             flaws: transcript.setting.flaws.clone(),
             violated: transcript.broken.clone(),
-            steps: steps
-                .map(|step| SavedStep { actor: step.actor.clone(), event: step.event.clone() })
-                .collect(),
+            steps: steps.collect(),
             loop_start: transcript.loop_start,
         }
     }
 
     pub fn read(path: &Path) -> Result<Self> {
-        let trace: Self = decode("trace", &read_up_to(path, MAX_BYTES)?, path)?;
+        let trace: Self = decode("trace", VERSION, &read_up_to(path, MAX_BYTES)?, path)?;
         if trace.loop_start.is_some_and(|start| start > trace.steps.len()) {
             return Err(Error::in_file(
                 path,
@@ -57,6 +72,6 @@ impl SavedTrace {
     }
 
     pub fn text(&self) -> String {
-        encode("trace", self)
+        encode("trace", VERSION, self)
     }
 }

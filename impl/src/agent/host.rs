@@ -26,7 +26,6 @@ use tokio::sync::watch;
 
 use super::files::{entries, fingerprint};
 use super::processes::{self, Processes};
-use super::retries::Retries;
 use super::sandboxes::{self, Sandboxes};
 use super::stored::{self, Stored};
 use super::volumes::Volumes;
@@ -34,11 +33,18 @@ use super::{Event, Events, Settings, Step, supervisor, users};
 use crate::halt::effects_of;
 use crate::link::Hello;
 use crate::storage::{Journal, Store};
+use crate::timers::Deadlines;
 
 const MOST_EVENTS_IN_A_TURN: usize = 256;
 /// How long a store that nothing waits for may wait for one that something does.
 const LONGEST_DELAY: Duration = Duration::from_millis(50);
 const CANNOT_START: Exit = Exit::Code(supervisor::CANNOT_START as i32);
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Retry {
+    Agent(agent::Timer),
+    Provider(ProviderId, provider::Input),
+}
 
 pub struct Host {
     config: Config,
@@ -60,7 +66,8 @@ pub struct Host {
     unstarted_providers: BTreeMap<ProviderId, bool>,
     next_survey: Instant,
     hello: watch::Sender<Hello>,
-    retries: Retries,
+    retries: Deadlines<Retry>,
+    retry_interval: Duration,
     has_ended: bool,
 }
 
@@ -111,7 +118,8 @@ impl Host {
             unstarted_providers: node.providers.keys().map(|id| (id.clone(), false)).collect(),
             next_survey: Instant::now(),
             hello: watch::Sender::new(hello),
-            retries: Retries::new(settings.retry_interval),
+            retries: Deadlines::new(settings.retry_interval / 10),
+            retry_interval: settings.retry_interval,
             has_ended: false,
             node,
             stored,
@@ -130,8 +138,7 @@ impl Host {
             if self.next_survey <= Instant::now() {
                 self.survey();
             }
-            let due = self.retries.take_due(&self.node);
-            self.queue.extend(due);
+            self.queue_retries();
             self.take_queued_steps()?;
             self.rest()?;
             if self.has_ended {
@@ -145,6 +152,21 @@ impl Host {
             for event in first.into_iter().chain(inbox.try_iter()).take(MOST_EVENTS_IN_A_TURN) {
                 self.handle(event)?;
             }
+        }
+    }
+
+    fn queue_retries(&mut self) {
+        let AgentNode { agent, providers } = &self.node;
+        let started =
+            providers.iter().filter(|(id, _)| !self.unstarted_providers.contains_key(*id));
+        let provided = started
+            .flat_map(|(id, it)| it.timers().map(|input| Retry::Provider(id.clone(), input)));
+        let set = agent.timers().map(Retry::Agent).chain(provided);
+        for retry in self.retries.take_due(set.map(|retry| (retry, self.retry_interval))) {
+            self.queue.push_back(match retry {
+                Retry::Agent(timer) => Step::Agent(timer.input()),
+                Retry::Provider(id, input) => Step::Provider(id, input),
+            });
         }
     }
 
@@ -177,7 +199,7 @@ impl Host {
             self.store.write(&self.stored)?;
         }
         for message in self.unsent.drain(..) {
-            self.link.as_ref().map(|(_, sender)| sender.send(message));
+            self.link.as_ref().map(|(_, sender)| sender.send(message).ok());
         }
         self.exited.drain(..).for_each(|task| self.processes.forget(&task));
         Ok(())

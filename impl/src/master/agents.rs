@@ -1,4 +1,4 @@
-//! The master's end of the agents' links, and the timer that gives an absent agent up.
+//! The master's end of the agents' links.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -15,14 +15,12 @@ use reckon_protocol::messages::{FromAgent, Reason, TaskState, ToAgent};
 use serde_json::json;
 use tokio::sync::mpsc::{self, UnboundedSender};
 
-use super::{Handle, Host, Timer};
+use super::{Handle, Host};
 use crate::clock;
 use crate::http::{Refusal, Reply, decode, header_text, read_json};
 use crate::link::{self, Hello};
 use crate::wire::ids::id;
 
-/// The master ignores a timeout during a registry write about the agent.
-const TIMEOUT_REPEAT: Duration = Duration::from_millis(200);
 /// What a link brings in this time may have been sent before its agent ended.
 const LATE_ARRIVALS: Duration = Duration::from_secs(1);
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
@@ -184,24 +182,6 @@ impl Host {
         self.links.remove(&session);
         self.linked_agents.remove(&(agent, session));
         self.journal.links.remove(&session);
-        if self.latest_session(agent) == session {
-            self.await_agent(agent);
-        }
-    }
-
-    pub(super) fn await_agent(&mut self, agent: AgentId) {
-        let timer = Timer::AgentAway(agent, self.latest_session(agent));
-        self.timers.start(self.settings.agent_timeout, timer);
-    }
-
-    pub(super) fn on_agent_away(&mut self, agent: AgentId, session: Session) {
-        let master = &self.node.master;
-        let is_writing = master.known_agents.get(&agent).is_some_and(|known| known.writes > 0);
-        let is_admitted = master.registry.status(agent) == Some(RegistryStatus::Admitted);
-        if self.latest_session(agent) == session && (is_admitted || is_writing) {
-            self.step(Input::AgentTimedOut(agent));
-            self.timers.start(TIMEOUT_REPEAT, Timer::AgentAway(agent, session));
-        }
     }
 
     pub(super) fn send_to_agent(&mut self, agent: AgentId, session: Session, message: ToAgent) {

@@ -1,4 +1,4 @@
-//! Frameworks' event streams, and the timer that removes an absent framework.
+//! Frameworks' event streams, and what is listed of them.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,8 +19,6 @@ use crate::wire::tagged;
 use crate::wire::task::Payload;
 
 const MOST_PAST_FRAMEWORKS: usize = 50;
-/// Whatever its failover timeout, a framework has this long to find a new master.
-const LEAST_WAIT_AFTER_FAILOVER: Duration = Duration::from_secs(600);
 
 pub struct Subscriber {
     pub info: Arc<FrameworkInfo>,
@@ -155,10 +153,11 @@ impl Host {
     }
 
     pub(super) fn on_stream_closed(&mut self, framework: FrameworkId, session: Session) {
-        let Some(subscriber) = self.subscribers.remove(&session) else { return };
+        if self.subscribers.remove(&session).is_none() {
+            return;
+        }
         self.step(Input::FrameworkClosed { framework, session });
         self.announce_framework("FRAMEWORK_UPDATED", framework);
-        self.timers.start(subscriber.info.failover(), Timer::FrameworkAway(framework, session));
     }
 
     /// An agent has reported this task, whose framework may not have subscribed to this master.
@@ -170,22 +169,11 @@ impl Host {
             return;
         }
         let info = Arc::new(FrameworkInfo::recovered(&Payload::of(task).framework));
-        let wait = info.failover().max(LEAST_WAIT_AFTER_FAILOVER);
-        self.timers.start(wait, Timer::FrameworkAway(framework, Session::default()));
         let [registered, reregistered] = [Duration::ZERO; 2];
         let known =
             KnownFramework { id: framework, info, registered, reregistered, unregistered: None };
         self.frameworks.insert(framework, known);
         self.announce_framework("FRAMEWORK_ADDED", framework);
-    }
-
-    pub(super) fn on_framework_away(&mut self, framework: FrameworkId, session: Session) {
-        let record = self.node.master.frameworks.get(&framework);
-        if self.frameworks.contains_key(&framework) && record.is_none_or(|it| it.session == session)
-        {
-            self.step(Input::RemoveFramework(framework));
-            self.on_torn_down(framework);
-        }
     }
 
     pub(super) fn on_torn_down(&mut self, framework: FrameworkId) {

@@ -105,10 +105,7 @@ pub async fn post(
     }
     let calls = match &*kind {
         "SUBSCRIBE" => return master.ask(Host::watch).await,
-        "TEARDOWN" => {
-            let framework = id("framework_id")?;
-            return master.ask(move |host| host.tear_down(&framework)).await;
-        }
+        "TEARDOWN" => vec![OperatorCall::Teardown(id("framework_id")?.framework())],
         "MARK_AGENT_GONE" => {
             submit(&master, OperatorCall::RemoveAgent(id("agent_id")?.agent())).await?;
             return Ok(StatusCode::OK.into_response());
@@ -183,6 +180,7 @@ async fn submit(master: &Handle, call: OperatorCall) -> Reply<()> {
         OperatorCall::Apply { .. }
         | OperatorCall::SetQuota { .. }
         | OperatorCall::SetWeight(..)
+        | OperatorCall::Teardown(_)
         | OperatorCall::DeactivateAgent(_)
         | OperatorCall::ReactivateAgent(_) => StatusCode::BAD_REQUEST,
     };
@@ -227,16 +225,5 @@ impl Host {
         stream.heartbeat();
         self.watchers.push(stream);
         Ok(response)
-    }
-
-    fn tear_down(&mut self, id: &Id) -> Reply {
-        let framework = id.framework();
-        let master = &self.node.master;
-        if !master.frameworks.contains_key(&framework) || master.completed.contains(&framework) {
-            return Err(bad_request("no framework has this `framework_id`"));
-        }
-        self.step(Input::RemoveFramework(framework));
-        self.on_torn_down(framework);
-        Ok(StatusCode::OK.into_response())
     }
 }

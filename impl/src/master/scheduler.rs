@@ -192,10 +192,8 @@ impl Host {
             },
         };
         self.step(Input::FromFramework { framework, session, call });
-        match kind {
-            "TEARDOWN" => self.on_torn_down(framework),
-            "UPDATE_FRAMEWORK" => self.announce_framework("FRAMEWORK_UPDATED", framework),
-            _ => {}
+        if kind == "UPDATE_FRAMEWORK" {
+            self.announce_framework("FRAMEWORK_UPDATED", framework);
         }
         Ok(status)
     }

@@ -39,8 +39,9 @@ impl Host {
     fn step_master(&mut self, input: Input) -> Result<()> {
         let may_wait = may_wait_for_a_cycle(&input);
         self.journal.record(Event::Master(input.clone()))?;
-        let mut out = Outbox::default();
+        let (mut out, completed) = (Outbox::default(), self.node.master.completed.len());
         self.settings.config.step(&mut self.node.master, input, &mut out);
+        self.timeouts.note_step();
         let stays_here = |effect: &Effect| matches!(effect, Effect::ToAllocator(_));
         if out.failure.is_some() || !out.effects.iter().all(stays_here) {
             self.journal.flush()?;
@@ -56,6 +57,12 @@ impl Host {
                 self.cycles.prompt_after(call);
             }
             self.perform(effect);
+        }
+        if self.node.master.completed.len() > completed {
+            let present = self.frameworks.keys().copied();
+            let ended =
+                Vec::from_iter(present.filter(|id| self.node.master.completed.contains(id)));
+            ended.into_iter().for_each(|framework| self.on_torn_down(framework));
         }
         Ok(())
     }

@@ -93,7 +93,7 @@ pub(crate) fn step(cluster: &Cluster, me: Actor, node: &Node, input: &Message) -
         Message::Halt => provider().halt(),
         Message::ToFramework { event, .. } => framework(&|it| it.hear(event.clone())),
         Message::Decide(call) => framework(&|it| it.decide(call.clone())),
-        Message::Blunder(call) => framework(&|it| it.blunder(call.clone())),
+        Message::Venture(budget, call) => framework(&|it| it.venture(budget, call.clone())),
         Message::FailOver => framework(&|it| it.fail_over()),
         Message::Reply { .. } => vec![Variant::new(node.clone())],
         Message::Closed { peer, session } => closed(peer, session),
@@ -101,10 +101,12 @@ pub(crate) fn step(cluster: &Cluster, me: Actor, node: &Node, input: &Message) -
         Message::Fault(fault) if me == Actor::Faults => {
             faults::step(builder(), node.faults(), fault)
         }
-        Message::Fault(Fault::Unreachable(agent)) if !master::admits(node.master(), agent) => {
+        // It may still be connected: a link that falls silent breaks, and that sets the timer.
+        Message::Fault(Fault::Unreachable(agent)) if !node.master().master.may_time_out(agent) => {
             Vec::new()
         }
         Message::Fault(Fault::Unreachable(agent)) => master(MasterInput::AgentTimedOut(agent)),
+        Message::Fault(Fault::StrayTask(_)) => agent().get_stray_task(),
         Message::Fault(Fault::Disconnect { first, .. }) => {
             let (server, session) = (me.server().expect("it is a client"), node.session());
             match first == me {

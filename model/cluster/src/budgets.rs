@@ -34,6 +34,14 @@ budgets! {
         Teardown,
         Reconcile,
         Blunder,
+        Relaunch,
+        AnyAnswer,
+        AnyOperation,
+        AnyKill,
+        AnyQuestion,
+        AnyAcknowledgement,
+        AnyRoles,
+        AnySubscription,
         #[strum(transparent)]
         Operator(OperatorBudget),
         #[strum(transparent)]
@@ -61,6 +69,8 @@ budgets! {
         RemoveAgent,
         DeactivateAgent,
         ReactivateAgent,
+        Teardown,
+        AnyCall,
     }
 
     pub enum FaultBudget {
@@ -71,6 +81,7 @@ budgets! {
         ProviderRestart,
         Unreachable,
         MasterFailover,
+        StrayTask,
     }
 }
 
@@ -88,9 +99,9 @@ impl Budget {
     }
 
     pub fn of_operator() -> Vec<Self> {
-        use OperationBudget::{Create, Destroy, Reserve, Unreserve};
+        use OperationBudget::{Create, Destroy, Grow, Reserve, Shrink, Unreserve};
 
-        let operations = [Reserve, Unreserve, Create, Destroy].map(Self::Operation);
+        let operations = [Reserve, Unreserve, Create, Destroy, Grow, Shrink].map(Self::Operation);
         operations.into_iter().chain(OperatorBudget::iter().map(Self::Operator)).collect()
     }
 

@@ -8,7 +8,7 @@ use reckon_protocol::messages::{
 use reckon_protocol::{agent, provider};
 
 use crate::message::never_queued;
-use crate::{Actor, Body, Channel, CountedCall, Message, Node, Presence, Route};
+use crate::{Actor, Body, Channel, CountedCall, Message, Node, Route};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Fact {
@@ -26,10 +26,6 @@ pub enum Fact {
     Down(Actor),
     /// The client's server has not yet seen an old connection end.
     Leftover(Actor),
-    /// The master waits for this framework to subscribe.
-    Awaited(FrameworkId),
-    /// The framework has left for good.
-    Left(FrameworkId),
     /// A call, a grant or a deferred call is queued between master and allocator.
     AllocatorBehind,
 }
@@ -42,18 +38,17 @@ pub enum Status {
     Operation(OperationId),
 }
 
-pub(crate) fn of_node(actor: Actor, node: &Node, facts: &mut Vec<Fact>) {
+pub(crate) fn of_node(node: &Node, facts: &mut Vec<Fact>) {
     let is_busy = match &node.body {
         Body::Master(host) => {
             let offers = host.master.agents.values().flat_map(|agent| agent.offers.keys());
             facts.extend(offers.copied().map(Fact::Offer));
-            facts.extend(host.awaited_frameworks().map(Fact::Awaited));
             host.deferred.iter().for_each(|call| of_call(call, facts));
             facts.extend((!host.deferred.is_empty()).then_some(Fact::AllocatorBehind));
             !host.writes.is_empty() || !host.deferred.is_empty()
         }
         Body::Agent(host) => {
-            let retries = host.retries().into_iter().map(Message::Agent);
+            let retries = host.retries().map(Message::Agent);
             facts.extend(retries.filter_map(|it| retried(&it)).map(Fact::Unacknowledged));
             host.has_work()
         }
@@ -64,9 +59,6 @@ pub(crate) fn of_node(actor: Actor, node: &Node, facts: &mut Vec<Fact>) {
         }
         Body::Framework(state) => {
             facts.extend(state.offers.keys().copied().map(Fact::Offer));
-            if let (Actor::Framework(id), Presence::Left) = (actor, state.presence) {
-                facts.push(Fact::Left(id));
-            }
             false
         }
         Body::Allocator(_) | Body::Operator | Body::Faults(_) => false,

@@ -1,7 +1,6 @@
 //! The rules that read more than one cell. None depends on the order of the facts.
 
 use reckon_protocol::ids::{AgentId, FrameworkId, OfferId};
-use reckon_protocol::master;
 
 use crate::facts::retried;
 use crate::{Actor, Fact, Fault, Message, Scenario};
@@ -15,9 +14,7 @@ pub(crate) fn needs_facts(input: &Message) -> bool {
     retried(input).is_some()
         || matches!(
             input,
-            Message::Grant { .. }
-                | Message::Fault(Fault::Disconnect { .. })
-                | Message::Master(master::Input::RemoveFramework(_))
+            Message::Grant { .. } | Message::Fault(Fault::Disconnect { .. } | Fault::StrayTask(_))
         )
 }
 
@@ -32,9 +29,8 @@ pub(crate) fn admit(input: &Message, facts: &[Fact]) -> Option<u64> {
         // Only a connection that is up can break. An agent sees its providers' ends in order.
         let is_behind = matches!(first, Actor::Agent(_)) && facts.contains(&Fact::Leftover(client));
         !facts.contains(&Fact::Down(client)) && !is_behind
-    } else if let Message::Master(master::Input::RemoveFramework(id)) = *input {
-        // A framework that means to return does so within its failover timeout.
-        facts.contains(&Fact::Left(id))
+    } else if let Message::Fault(Fault::StrayTask(agent)) = *input {
+        !facts.contains(&Fact::Down(Actor::Agent(agent)))
     } else {
         retried(input).is_none_or(|status| !facts.contains(&Fact::InFlight(status)))
     };
@@ -68,9 +64,7 @@ fn grants_out(pair: (AgentId, FrameworkId), facts: &[Fact]) -> usize {
 
 /// Whether nothing is left to do but, perhaps, retries.
 pub(crate) fn is_idle(facts: &[Fact]) -> bool {
-    let is_timed_out =
-        |it: &Fact| matches!(*it, Fact::Awaited(id) if facts.contains(&Fact::Left(id)));
-    !facts.contains(&Fact::Busy) && !facts.iter().any(is_timed_out)
+    !facts.contains(&Fact::Busy)
 }
 
 pub(crate) fn is_retry_due(facts: &[Fact]) -> bool {

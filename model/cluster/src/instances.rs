@@ -101,19 +101,36 @@ pub(crate) fn of(state: State, scenario: &Scenario, layout: &Layout) -> Vec<Inst
         State::Claims(judge) => each_agent(&|id| {
             let instance = Instance::new(&[], move |it| {
                 let (mut agent, mut providers, mut claims) = (None, Vec::new(), Vec::new());
-                for part in &it.parts {
+                let [Some(Projection::Removed(removed)), parts @ ..] = &it.parts[..] else {
+                    return Ok(Judged::Nothing);
+                };
+                for part in parts {
                     match part {
                         Some(Projection::AgentPast(past)) => agent = Some(past),
                         Some(Projection::ProviderPast(past)) => providers.push(past),
-                        Some(Projection::Claims(told)) => claims.push(told),
+                        Some(Projection::Claims(told)) => claims.push(told.unless_removed(removed)),
                         _ => return Ok(Judged::Nothing),
                     }
                 }
                 let agent = agent.expect("the agent is among the parts");
-                all(claims.into_iter().map(|told| judge(told, agent, &providers)))
+                all(claims.iter().map(|told| judge(told, agent, &providers)))
             });
-            instance.with(Subject::Claims(id), nodes(&[&owners(id)[..], &frameworks].concat()))
+            instance.with(Subject::Claims(id), nodes(&[&machine(id)[..], &frameworks].concat()))
         }),
+        State::Running(judge) => {
+            let instance = Instance::new(&[], move |it| {
+                let [Some(Projection::Limits(limits)), parts @ ..] = &it.parts[..] else {
+                    return Ok(Judged::Nothing);
+                };
+                let running = parts.iter().filter_map(|part| {
+                    if let Some(Projection::Running(it)) = part { Some(it) } else { None }
+                });
+                judge(limits, &Vec::from_iter(running))
+            });
+            let actors =
+                Vec::from_iter([master].into_iter().chain(layout.agents().map(Actor::Agent)));
+            vec![instance.with(Subject::Running, nodes(&actors))]
+        }
         State::Machine(judge) => {
             each_agent(&|id| Instance::new(&machine(id), move |it| judge(&it.machine(id))))
         }
@@ -123,20 +140,14 @@ pub(crate) fn of(state: State, scenario: &Scenario, layout: &Layout) -> Vec<Inst
         }),
         State::Cluster(judge) => {
             let agents = Vec::from_iter(layout.agents());
-            let actors = [&[master][..], &frameworks, &all_owners].concat();
-            let instance = Instance::new(&actors, move |it| {
-                let [Some(Projection::NextCycle(next_cycle))] = it.parts[..] else {
-                    return Ok(Judged::Nothing);
-                };
+            let actors = [&[master, allocator][..], &frameworks, &all_owners].concat();
+            vec![Instance::new(&actors, move |it| {
                 judge(&projections::Cluster {
-                    master: it.master(),
+                    allocator: it.node(allocator).allocator(),
                     machines: agents.iter().map(|&id| it.machine(id)).collect(),
                     frameworks: it.frameworks(),
-                    next_cycle,
-                    min_allocatable: &it.scenario.min_allocatable,
                 })
-            });
-            vec![instance.with(Subject::NextCycle, nodes(&[allocator]))]
+            })]
         }
     }
 }
@@ -177,7 +188,15 @@ impl<'a> Reading<'a> {
         let providers = self.whole.iter().filter(|it| it.0.server() == Some(Actor::Agent(id)));
         let providers = providers.map(|it| it.1.provider()).map(|it| (&it.provider, &it.history));
         let (master, providers) = (self.master(), providers.collect());
-        Machine { id, master, agent: &host.agent, history: &host.history, providers }
+        let master_history = &self.node(Actor::Master).master().history;
+        Machine {
+            id,
+            master,
+            master_history,
+            agent: &host.agent,
+            history: &host.history,
+            providers,
+        }
     }
 
     fn frameworks(&self) -> Frameworks<'a> {

@@ -14,9 +14,9 @@ use crate::start::start;
 use crate::straight_run::StraightRun;
 use crate::{Cluster, Fact, guards};
 
-/// Far more deliveries than a status and its acknowledgement need. What takes longer is left to the
-/// liveness pass.
-const LONGEST_RETRY: usize = 32;
+/// Far more deliveries than a status and its acknowledgement need. A state whose retry takes
+/// longer is judged as it is.
+const LONGEST_RETRY: usize = 256;
 
 /// An instance of a property, with the states in which it is asked.
 pub struct Query(Instance, Timing);
@@ -98,9 +98,7 @@ pub(crate) fn project(
 ) -> Option<Projection> {
     let subject = instance.subject.as_ref()?;
     match (at, content) {
-        (Cell::Node(at), Content::Node(node)) => {
-            subject.of_node(&cluster.config, cluster.layout.actor(at), node)
-        }
+        (Cell::Node(at), Content::Node(node)) => subject.of_node(cluster.layout.actor(at), node),
         (Cell::Channel(_), Content::Channel(channel)) => subject.of_channel(channel),
         _ => unreachable!("a cell holds content of its own kind"),
     }
@@ -139,7 +137,7 @@ fn retries_change_nothing(cluster: &Cluster, state: &StraightRun) -> bool {
         choices.filter(|choice| retried(&choice.input).is_some()).all(|retry| {
             let mut run = state.clone();
             run.give(cluster, NodeId(at), retry.input);
-            (0..LONGEST_RETRY).any(|_| !run.deliver_one(cluster)) && run == *state
+            (0..LONGEST_RETRY).all(|_| run.deliver_one(cluster)) || run == *state
         })
     })
 }

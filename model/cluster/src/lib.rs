@@ -59,3 +59,6 @@ pub fn search(cluster: Arc<Cluster>, options: &Options) -> Report<Cluster> {
 pub fn simulate(cluster: Arc<Cluster>, options: &Options, walks: &Walks) -> Report<Cluster> {
     reckon_search::simulate(cluster, options, walks)
 }
+
+/// For the stamp that says which code the deep proofs were recorded with.
+pub static SOURCE: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");

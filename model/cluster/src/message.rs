@@ -77,8 +77,8 @@ pub enum Message {
     Provider(provider::Input),
     /// The framework decides to make this call.
     Decide(FrameworkCall),
-    /// The same, for a call that it should know to be invalid.
-    Blunder(FrameworkCall),
+    /// The same, for a call outside its ordinary menu. It costs one of this budget and no other.
+    Venture(Budget, FrameworkCall),
     /// The framework's scheduler is replaced by one that connects anew.
     FailOver,
 
@@ -98,7 +98,7 @@ macro_rules! never_queued {
     () => {
         Message::Reply { .. } | Message::Link(_) | Message::Dropped(..) | Message::Closed { .. }
             | Message::Master(_) | Message::Cycle | Message::Allocator(_) | Message::Agent(_)
-            | Message::Provider(_) | Message::Decide(_) | Message::Blunder(_) | Message::FailOver
+            | Message::Provider(_) | Message::Decide(_) | Message::Venture(..) | Message::FailOver
             | Message::Fault(_) | Message::Restart | Message::Halt
     };
 }
@@ -147,6 +147,8 @@ pub enum Fault {
     Restart(Actor),
     /// The master's patience with the agent ends.
     Unreachable(AgentId),
+    /// The agent's connection breaks, and it gets a task from elsewhere, as from another master.
+    StrayTask(AgentId),
 }
 
 impl Fault {
@@ -160,6 +162,7 @@ impl Fault {
             Fault::Restart(Actor::Provider(..)) => FaultBudget::ProviderRestart,
             Fault::Restart(_) => FaultBudget::AgentRestart,
             Fault::Unreachable(_) => FaultBudget::Unreachable,
+            Fault::StrayTask(_) => FaultBudget::StrayTask,
         })
     }
 
@@ -168,6 +171,7 @@ impl Fault {
         match self {
             Fault::Disconnect { client: victim, .. } | Fault::Restart(victim) => victim,
             Fault::Unreachable(_) => Actor::Master,
+            Fault::StrayTask(agent) => Actor::Agent(agent),
         }
     }
 }

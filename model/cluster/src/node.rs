@@ -1,14 +1,16 @@
 //! What each node holds: an actor of the protocol with its host, or a client.
 
+use std::sync::Arc;
+
 use reckon_protocol::agent::{Agent, Checkpoint};
-use reckon_protocol::allocator::{Allocation, Allocator, Profile};
+use reckon_protocol::allocator::{Allocation, Allocator};
 use reckon_protocol::collections::{Map, Set};
 use reckon_protocol::ids::{AgentId, Name, OfferId, OperationId, ProviderId, Session, TaskId};
 use reckon_protocol::master::{Master, RegistryWrite};
 use reckon_protocol::messages::TaskState;
 use reckon_protocol::provider::Provider;
 use reckon_protocol::resources::Resources;
-use reckon_spec::history::{AgentHistory, FrameworkHistory, OwnerHistory};
+use reckon_spec::history::{AgentHistory, FrameworkHistory, MasterHistory, OwnerHistory};
 use serde::{Deserialize, Serialize};
 
 use crate::{Budgets, CountedCall};
@@ -41,6 +43,8 @@ pub struct MasterHost {
     pub operator: Budgets,
     /// How many of the operator's calls were taken on.
     pub tickets: u64,
+    /// Only properties read it. It outlives a failover.
+    pub history: MasterHistory,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -95,17 +99,15 @@ pub struct Framework {
     pub presence: Presence,
     /// Its latest connection to the master.
     pub session: Session,
-    /// As it last asked for it.
-    pub profile: Profile,
+    /// The one that it last subscribed under.
+    pub principal: Option<Arc<str>>,
     pub may: Budgets,
     pub offers: Map<OfferId, Allocation>,
     /// The launches whose end it has not heard of. The answer `Unknown` counts as an end.
     pub tasks: Map<Name, Launched>,
     /// The operations with feedback whose end it has not heard of. `Unknown` counts here too.
     pub operations: Map<Name, AgentId>,
-    /// Whether it has set a filter since it last revived.
-    pub has_filtered: bool,
-    /// Only properties read it.
+    /// All that it has asked for and heard. Its profile and its filters are here too.
     pub history: FrameworkHistory,
 }
 
@@ -115,13 +117,14 @@ pub enum Presence {
     #[default]
     Subscribing,
     Subscribed,
-    /// It has sent TEARDOWN or been told of an error. It has forgotten all and never returns.
+    /// It has sent TEARDOWN or been told of an error. Only `any-subscription` brings it back.
     Left,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Launched {
     pub agent: AgentId,
+    pub launch: u64,
     /// `Staging` until it hears otherwise.
     pub heard: TaskState,
 }

@@ -1,11 +1,11 @@
 //! The part of a node or a channel that a property reads.
 
-use reckon_protocol::flaws::Config;
-use reckon_protocol::ids::{AgentId, Session};
+use reckon_protocol::collections::Set;
+use reckon_protocol::ids::{AgentId, FrameworkId, Session};
 use reckon_protocol::outbox::Result;
 use reckon_protocol::resources::Pool;
 use reckon_spec::history::{AgentHistory, OwnerHistory};
-use reckon_spec::projections::{Books, Claims, Holdings, NextCycle, PoolCopy, Traffic};
+use reckon_spec::projections::{Books, Claims, Holdings, Limits, PoolCopy, Running, Traffic};
 
 use crate::message::never_queued;
 use crate::{Actor, Body, Channel, Message, Node};
@@ -17,7 +17,7 @@ pub(crate) enum Subject {
     Holdings(AgentId),
     Pool(AgentId, Pool),
     Claims(AgentId),
-    NextCycle,
+    Running,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -31,12 +31,15 @@ pub enum Projection {
     Claims(Claims),
     AgentPast(AgentHistory),
     ProviderPast(OwnerHistory),
-    NextCycle(NextCycle),
+    /// The frameworks that a master has removed.
+    Removed(Set<FrameworkId>),
+    Limits(Limits),
+    Running(Running),
 }
 
 impl Subject {
     /// A node whose check has failed is left halfway through a step, so nothing is judged of it.
-    pub fn of_node(&self, config: &Config, actor: Actor, node: &Node) -> Option<Projection> {
+    pub fn of_node(&self, actor: Actor, node: &Node) -> Option<Projection> {
         use Projection as Is;
 
         Some(match (self, &node.body, actor) {
@@ -70,7 +73,13 @@ impl Subject {
             }
             (Self::Claims(_), Body::Agent(host), _) => Is::AgentPast(host.history.clone()),
             (Self::Claims(_), Body::Provider(host), _) => Is::ProviderPast(host.history.clone()),
-            (Self::NextCycle, Body::Allocator(it), _) => Is::NextCycle(NextCycle::of(config, it)),
+            (Self::Claims(_), Body::Master(host), _) => {
+                Is::Removed(host.history.ever_removed.clone())
+            }
+            (Self::Running, Body::Master(host), _) => {
+                Is::Limits(Limits::of(&host.master, &host.history))
+            }
+            (Self::Running, Body::Agent(it), _) => Is::Running(Running::of(&it.disk, &it.history)),
             _ => unreachable!("{actor} has no part in {self:?}"),
         })
     }

@@ -5,6 +5,7 @@ mod document;
 mod read;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use reckon_protocol::allocator::{Capabilities, Weight};
 use reckon_protocol::flaws::Config;
@@ -40,7 +41,7 @@ pub struct Scenario {
     pub finds: Vec<Finds>,
     /// Whether it is left out without `--deep`.
     pub deep: bool,
-    /// Whether it asks for the liveness pass.
+    /// Whether it is incomplete without the liveness pass.
     pub liveness: bool,
     /// The witnesses and handler outcomes that it must reach, if it is bundled.
     pub witnesses: Vec<String>,
@@ -59,6 +60,7 @@ pub struct AgentSpec {
 pub struct FrameworkSpec {
     pub roles: BTreeSet<Role>,
     pub capabilities: Capabilities,
+    pub principal: Option<Arc<str>>,
     pub may: Budgets,
 }
 
@@ -174,6 +176,8 @@ impl FrameworkSpec {
         let roles: Vec<_> = self.roles.iter().map(Role::as_str).collect();
         let shared = if self.capabilities.shared { ", shared" } else { "" };
         let revocable = if self.capabilities.revocable { ", revocable" } else { "" };
-        format!("roles {}{shared}{revocable}, may {}", roles.join(" "), self.may)
+        let principal =
+            self.principal.as_ref().map(|it| format!(", principal {it}")).unwrap_or_default();
+        format!("roles {}{shared}{revocable}{principal}, may {}", roles.join(" "), self.may)
     }
 }

@@ -56,9 +56,7 @@ impl System for Cluster {
 
     fn facts(&self, at: Cell, content: Content<'_, Self>, facts: &mut Vec<Fact>) {
         match (at, content) {
-            (Cell::Node(at), Content::Node(node)) => {
-                facts::of_node(self.layout.actor(at), node, facts);
-            }
+            (Cell::Node(_), Content::Node(node)) => facts::of_node(node, facts),
             (Cell::Channel(at), Content::Channel(channel)) => {
                 facts::of_channel(self.layout.route(at), channel, facts);
             }

@@ -10,7 +10,7 @@ mod state;
 mod tasks;
 mod totals;
 
-pub use io::{Effect, Exit, Input};
+pub use io::{Effect, Exit, Input, Timer};
 pub use state::{Agent, Checkpoint, Task};
 
 use crate::collections::Map;
@@ -77,6 +77,15 @@ impl Agent {
         Ok(())
     }
 
+    /// The retries that are set. Without a master they would send nothing.
+    pub fn timers(&self) -> impl Iterator<Item = Timer> {
+        let tasks = self.stored.tasks.iter().filter_map(|(id, task)| {
+            Some(Timer::Task(id.clone(), task.unacknowledged.first()?.state))
+        });
+        let operations = self.stored.ledger.unacknowledged().map(|it| Timer::Operation(it.tag.id));
+        tasks.chain(operations).filter(|_| self.registered)
+    }
+
     fn on_master_message(&mut self, message: ToAgent, out: &mut Out) -> Result {
         match message {
             ToAgent::Registered { missing } => self.on_registered(missing, out),
@@ -118,13 +127,14 @@ impl Agent {
         self.store(out);
 
         let stored = &self.stored;
-
+        let behind = stored.tasks.iter().filter(|(_, task)| task.unacknowledged.len() > 1);
         let versions = self.own_snapshots().into_iter().map(|it| (it.pool, it.version)).collect();
         out.push(Effect::ToMaster(FromAgent::Register(Registration {
             total: stored.total.clone(),
             target: stored.target.clone(),
             versions,
             tasks: stored.tasks.values().map(|it| (it.spec.clone(), it.status.clone())).collect(),
+            behind: behind.map(|(id, _)| id.clone()).collect(),
             operations: stored.forwarded.values().cloned().collect(),
         })));
         Ok(())

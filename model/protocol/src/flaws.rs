@@ -3,6 +3,7 @@
 //! A flaw is a layer around an actor's `step`, or acts at one of the few seams that the master and
 //! the allocator name. It knows nothing of scenarios or properties.
 
+mod clients;
 mod layer;
 mod mesos_10023;
 mod mesos_10209;
@@ -10,10 +11,13 @@ mod mesos_1389;
 mod mesos_1696;
 mod mesos_1715;
 mod mesos_2373;
+mod mesos_2842;
 mod mesos_2919;
+mod mesos_4102;
 mod mesos_4442;
 mod mesos_4527;
 mod mesos_5698;
+mod mesos_5930;
 mod mesos_621;
 mod mesos_6257;
 mod mesos_6317;
@@ -63,7 +67,7 @@ const FILES: &[&[About]] = &[
     mesos_1389::FLAWS, mesos_8350::FLAWS, mesos_8422::FLAWS, mesos_8870::FLAWS, mesos_9542::FLAWS,
     mesos_9434::FLAWS, mesos_10209::FLAWS, mesos_7187::FLAWS, mesos_9010::FLAWS, mesos_947::FLAWS,
     mesos_7863::FLAWS, mesos_1715::FLAWS, mesos_9875::FLAWS, mesos_9537::FLAWS, mesos_9661::FLAWS,
-    rules::FLAWS,
+    mesos_4102::FLAWS, mesos_2842::FLAWS, mesos_5930::FLAWS, rules::FLAWS, clients::FLAWS,
 ];
 
 const FLAWS: usize = {

@@ -34,3 +34,6 @@ pub fn all_outcomes() -> Vec<outbox::Outcome> {
     [master::Outcome::ALL, allocator::Outcome::ALL, agent::Outcome::ALL, provider::Outcome::ALL]
         .concat()
 }
+
+/// For the stamp that says which code the deep proofs were recorded with.
+pub static SOURCE: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");

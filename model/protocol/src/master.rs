@@ -13,12 +13,14 @@ mod registry;
 mod removal;
 mod state;
 mod tasks;
+mod timers;
 mod view;
 
 pub use accept::{Seam, Seams};
 pub use io::{Effect, Input, OperatorCall, OperatorReply, RegistryWrite};
 pub use registry::{Registry, RegistryChange, RegistryStatus};
 pub use state::{AgentRecord, FrameworkRecord, KnownAgent, Master, OperationRecord, TaskRecord};
+pub use timers::Timer;
 
 use crate::allocator::{Allocation, Call};
 use crate::ids::{AgentId, FrameworkId, Session};
@@ -41,7 +43,7 @@ outcomes!("master":
     FrameworkUpdated, Suppressed, Revived, FrameworkTornDown, FrameworkRemoved,
     QuestionAnswered, QuestionWaits,
     OperatorOperationSent, OperatorRefused, QuotaSet, WeightSet,
-    AgentDeactivated, AgentReactivated,
+    AgentDeactivated, AgentReactivated, AgentHasUnknownTask,
 );
 
 type Out = Outbox<Effect>;

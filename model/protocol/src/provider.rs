@@ -106,6 +106,11 @@ impl Provider {
         Ok(())
     }
 
+    /// The retries that are set, each as the input that it gives again and again.
+    pub fn timers(&self) -> impl Iterator<Item = Input> {
+        self.ledger.unacknowledged().map(|update| Input::RetryOperation(update.tag.id))
+    }
+
     /// A crash may have come after a disk's operation was stored and before it ended. The host may
     /// or may not have done the work, so it is asked again.
     fn recover(&self, out: &mut Out) -> Result {

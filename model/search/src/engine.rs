@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 pub use checker::LevelOrder;
 pub use interned::Interned;
-pub(crate) use stock::{interned_pass, plain_pass};
+pub(crate) use stock::plain_pass;
 
 use crate::graph::{Graph, Tally};
 use crate::property::PropertyId;
@@ -36,6 +36,8 @@ pub(crate) enum Ending {
     Suspect(usize),
     /// For each property, the indices of the successors that lead to its violation.
     Violated(Vec<(PropertyId, Vec<usize>)>),
+    /// The indices of a run to a state from which fair moves lead to ever new states.
+    Runaway(Vec<usize>),
     /// `seen` is a depth by which something seems to be violated.
     Cut {
         stop: Stop,
@@ -53,7 +55,8 @@ impl Pass {
     }
 }
 
-/// Turns a suspicion into traces, or refutes it. Also says whether the first pass stands.
+/// Turns a suspicion into traces. Only one that a symmetry has raised may be refuted. Also says
+/// whether the first pass stands.
 pub(crate) fn confirm(first: Pass, graph: &Arc<Graph>, watch: &Watch) -> (Pass, bool) {
     let depth = match first.ending {
         Ending::Suspect(depth) | Ending::Cut { seen: Some(depth), .. } => depth,
@@ -61,7 +64,10 @@ pub(crate) fn confirm(first: Pass, graph: &Arc<Graph>, watch: &Watch) -> (Pass, 
     };
     watch.restart_for_trace(depth);
     let mut second = levels::trace(graph, watch);
-    if let (Ending::Cut { clean, .. }, Ending::Cut { clean: known, .. }) =
+    if matches!(second.ending, Ending::Exhausted) && graph.symmetries() == 1 {
+        let why = format!("a violation at depth {depth} was not found again");
+        second.ending = Ending::Cut { stop: Stop::Panicked(why), clean: 0, seen: None };
+    } else if let (Ending::Cut { clean, .. }, Ending::Cut { clean: known, .. }) =
         (&mut second.ending, first.ending)
     {
         *clean = known.max(*clean);

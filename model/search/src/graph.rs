@@ -25,6 +25,8 @@ use self::interner::{Interner, to_id};
 use self::memo::{Memo, pair};
 use self::source::{Source, Typed};
 use self::symmetry::Group;
+use crate::mix::mix;
+use crate::options::Options;
 use crate::property::{Property, PropertyId, PropertySet, binding, sort_verdicts};
 use crate::system::{Outcome, System};
 
@@ -62,7 +64,10 @@ pub(crate) struct Graph {
     pub properties: Vec<Property>,
     /// The selected properties that can be violated.
     binding: PropertySet,
-    nodes: usize,
+    /// How many of the first slots hold nodes.
+    pub nodes: usize,
+    /// Chooses the fingerprints.
+    salt: u64,
     checks: Checks,
     group: Group,
     /// As the system gives them, and closed under its symmetries.
@@ -159,9 +164,10 @@ impl Tally {
 }
 
 impl Graph {
-    pub fn new<S: System>(system: Arc<S>, selected: &PropertySet, symmetry: bool) -> Arc<Graph> {
+    pub fn new<S: System>(system: Arc<S>, options: &Options) -> Arc<Graph> {
         let properties = system.properties();
-        let (source, initial) = Typed::new(system, symmetry);
+        let selected = &options.selected(&properties);
+        let (source, initial) = Typed::new(system, options.reduce);
         let plans = source.plans(&properties).into_iter();
         let checks =
             Checks::new(plans.filter(|check| selected.contains(&check.property)), initial.len());
@@ -170,6 +176,7 @@ impl Graph {
         Arc::new(Graph {
             values: source.values.clone(),
             nodes: source.node_count,
+            salt: mix(options.seed),
             group: Group::new(source.permutations(), initial.len()),
             source: Box::new(Arc::new(source)),
             initial,

@@ -1,8 +1,10 @@
 //! Judging plain states, with reasons.
 
 use crate::property::{Kind, Property, PropertyId, Verdict};
+use crate::rounds::Runaway;
 use crate::state::{State, Step};
 use crate::system::{Check, Seen, System};
+use crate::trace::Trace;
 
 /// A system's properties and checks, listed once.
 pub struct Judge<S: System> {
@@ -38,6 +40,38 @@ impl<S: System> Judge<S> {
             _ => None,
         });
         violated.collect()
+    }
+
+    /// The properties that the run violates by going on for ever as its loop does, with the reasons.
+    pub fn endless(&self, system: &S, trace: &Trace<S>) -> Vec<(PropertyId, String)> {
+        let (last, steps) = (trace.last_state(), trace.transitions.len());
+        let (end, unrest) = if trace.is_fair_loop(system) {
+            let why = match trace.loop_start == Some(steps) {
+                true => "work is left that nobody can do, so it never comes to rest",
+                false => "these steps repeat for ever, so it never comes to rest",
+            };
+            (last.clone(), trace.is_restless(system).then(|| why.to_owned()))
+        } else if let Some(Runaway { rounds, end }) =
+            trace.loop_start.and_then(|_| Runaway::from(system, last.clone(), steps))
+        {
+            let steps = rounds.concat().len();
+            (
+                end,
+                Some(format!(
+                    "these steps repeat with ever new values: {steps} more bring no rest"
+                )),
+            )
+        } else {
+            return Vec::new();
+        };
+        let reason = |id: PropertyId| match self.properties[id].kind {
+            Kind::AtQuiescence => unrest.clone(),
+            Kind::Eventually => {
+                self.unsettled(system, id, &end).and(self.unsettled(system, id, last))
+            }
+            Kind::Always | Kind::Sometimes => None,
+        };
+        (0..self.properties.len()).filter_map(|id| Some((id, reason(id)?))).collect()
     }
 
     /// Why an `Eventually` property is not settled in this state, be it quiescent or not.

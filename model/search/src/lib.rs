@@ -13,6 +13,7 @@ mod options;
 mod plain;
 mod property;
 mod report;
+mod rounds;
 mod search;
 mod simulation;
 mod state;
@@ -22,7 +23,7 @@ mod watch;
 
 pub use engine::{Interned, LevelOrder};
 pub use judge::Judge;
-pub use options::{Engine, Options, Progress, ProgressCallback, Walks};
+pub use options::{Engine, Liveness, Options, Progress, ProgressCallback, Walks};
 pub use plain::{Judged, Plain, Visit, stateright_properties};
 pub use property::{Kind, Property, PropertyId, Verdict};
 pub use report::{Conclusion, Finding, PropertyReport, Report, Stop};
@@ -34,3 +35,6 @@ pub use system::{
     Variant,
 };
 pub use trace::Trace;
+
+/// For the stamp that says which code the deep proofs were recorded with.
+pub static SOURCE: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");

@@ -4,88 +4,110 @@
 //! and its input. A run is fair if each duty that is possible again and again is done again and
 //! again (strong fairness). A run may also rest for ever in a state that has no duty.
 //!
-//! A fair run ends up in a strongly connected set of states within which each duty of any of them
-//! is done. So we look for such a set with an unsettled state. There is no reduction here.
+//! A fair run ends up in a *fair set*: a strongly connected set of states within which each duty of
+//! any of them is done. No fair set may have an unsettled state. One that takes duties alone must
+//! also be at rest: it has a quiescent state, and changes no node. There is no reduction here.
 
 mod components;
 mod net;
+pub(crate) mod runaway;
 
-use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use self::components::Components;
 use self::net::{Link, Net};
-use crate::graph::{EMPTY, Graph};
-use crate::property::{PropertyId, PropertySet};
-use crate::report::Stop;
+use crate::graph::{Expander, Graph, Origin};
+use crate::property::{Kind, PropertyId, PropertySet};
 use crate::watch::Watch;
 
-/// A prefix and a loop, as indices of successors. The loop starts in an unsettled state.
+/// A prefix and a loop, as indices of successors.
 pub(crate) struct Lasso {
     pub property: PropertyId,
     pub indices: Vec<usize>,
     pub loop_start: usize,
 }
 
+/// Which links a run takes.
+type Follows = fn(&Link) -> bool;
+
+/// The number of states, and the nearest lasso of each property that has one. `None` if a limit
+/// stops it.
 pub(crate) fn analyse(
     graph: &Arc<Graph>,
     properties: &PropertySet,
     watch: &Watch,
-) -> Result<Vec<Lasso>, Stop> {
-    let cut = || watch.reason().unwrap_or(Stop::Interrupted);
-    let net = Net::build(graph, properties, watch).ok_or_else(cut)?;
-    // For each property, its nearest unsettled state in a fair set, with that set.
-    let mut nearest: HashMap<PropertyId, (u32, Vec<u32>)> = HashMap::new();
-    let keep = |set: &[u32]| {
+) -> Option<(u64, Vec<Lasso>)> {
+    let net = Net::build(graph, watch, |_, _| true)?;
+    watch.may_take(net.len() * 16).then_some(())?;
+    let (mut components, mut expander) = (Components::new(&net), Expander::new(graph, false));
+    let (eventual, at_rest): (PropertySet, PropertySet) =
+        properties.iter().partition(|&&id| graph.properties[id].kind == Kind::Eventually);
+    let mut nearest: BTreeMap<PropertyId, (u32, Vec<u32>, Follows)> = BTreeMap::new();
+    let mut blame = |properties: &PropertySet, start, set: &[u32], follows| {
         for &property in properties {
-            let unsettled =
-                set.iter().filter(|&&state| graph.set(net.unsettled(state)).contains(&property));
-            let Some(&first) = unsettled.min() else { continue };
-            if nearest.get(&property).is_none_or(|known| first < known.0) {
-                nearest.insert(property, (first, set.to_vec()));
+            if nearest.get(&property).is_none_or(|known| start < known.0) {
+                nearest.insert(property, (start, set.to_vec(), follows));
             }
         }
     };
-    fair_sets(&net, watch, keep).ok_or_else(cut)?;
-    let lasso = |property| {
-        let (start, set) = nearest.get(&property)?;
-        let mut indices = net.path_to(*start);
+    let (any, duty): (Follows, Follows) = (|_| true, |link| link.duty().is_some());
+    let all = (0..net.len() as u32).collect();
+    for set in fair_sets(&net, &mut components, all, any) {
+        watch.poll(net.len() as u64, 0).then_some(())?;
+        for &state in &set {
+            let unsettled = expander.at(net.row(state), Origin::UNKNOWN).unsettled(&eventual);
+            blame(graph.set(unsettled), state, &set, any);
+        }
+        for set in fair_sets(&net, &mut components, set, duty) {
+            let nodes = |&state: &u32| &net.row(state)[..graph.nodes];
+            let is_at_rest = set.iter().all(|state| nodes(state) == nodes(&set[0]))
+                && set.iter().any(|&it| expander.at(net.row(it), Origin::UNKNOWN).is_quiescent());
+            if !is_at_rest {
+                blame(&at_rest, set.iter().copied().fold(u32::MAX, u32::min), &set, duty);
+            }
+        }
+    }
+    let lasso = |(property, (start, set, follows)): (_, (_, Vec<u32>, Follows))| {
+        let mut indices = net.path_to(start);
         let loop_start = indices.len();
-        indices.extend(fair_loop(&net, *start, &set.iter().copied().collect()));
-        Some(Lasso { property, indices, loop_start })
+        let set = HashSet::<u32>::from_iter(set);
+        indices.extend(fair_loop(&net, start, &|link| follows(link) && set.contains(&link.to)));
+        Lasso { property, indices, loop_start }
     };
-    Ok(properties.iter().copied().filter_map(lasso).collect())
+    Some((net.len() as u64, nearest.into_iter().map(lasso).collect()))
 }
 
-/// Yields each greatest set that a fair run can stay in and that has an unsettled state.
-fn fair_sets(net: &Net, watch: &Watch, mut found: impl FnMut(&[u32])) -> Option<()> {
-    watch.may_take(net.len() * 32).then_some(())?;
-    let mut components = Components::new(net);
-    let mut regions = vec![(0..net.len() as u32).collect::<Vec<_>>()];
+/// The greatest fair sets within the region.
+fn fair_sets(
+    net: &Net,
+    components: &mut Components,
+    region: Vec<u32>,
+    follows: Follows,
+) -> Vec<Vec<u32>> {
+    let (mut regions, mut found, mut done) = (vec![region], Vec::new(), Vec::new());
     while let Some(region) = regions.pop() {
-        watch.poll(net.len() as u64, 0).then_some(())?;
-        components.split(&region, |set, is_inside| {
-            if set.iter().all(|&state| net.unsettled(state) == EMPTY) {
-                return;
-            }
-            let inside =
-                set.iter().flat_map(|&state| net.links(state)).filter(|link| is_inside(link.to));
-            let done: HashSet<u32> = inside.filter_map(Link::duty).collect();
+        components.split(&region, follows, |set, is_inside| {
+            let links = set.iter().flat_map(|&state| net.links(state));
+            done.clear();
+            done.extend(links.filter_map(|link| link.duty().filter(|_| is_inside(link.to))));
+            done.sort_unstable();
             // A fair run that stays here must in the end avoid the states with any other duty.
-            let is_served = |&state: &u32| net.duties(state).all(|duty| done.contains(&duty));
+            let is_served =
+                |&state: &u32| net.duties(state).all(|it| done.binary_search(&it).is_ok());
             let served: Vec<u32> = set.iter().copied().filter(is_served).collect();
             if served.len() == set.len() {
-                found(set);
+                found.push(served);
             } else if !served.is_empty() {
                 regions.push(served);
             }
         });
     }
-    Some(())
+    found
 }
 
 /// A loop from `start` within a fair set that does every duty of each state it passes.
-fn fair_loop(net: &Net, start: u32, set: &HashSet<u32>) -> Vec<usize> {
+fn fair_loop(net: &Net, start: u32, stays: &dyn Fn(&Link) -> bool) -> Vec<usize> {
     let mut owed: BTreeSet<u32> = net.duties(start).collect();
     let mut done = BTreeSet::new();
     let (mut at, mut indices) = (start, Vec::new());
@@ -94,7 +116,7 @@ fn fair_loop(net: &Net, start: u32, set: &HashSet<u32>) -> Vec<usize> {
             true => link.to == start,
             false => link.duty().is_some_and(|duty| owed.contains(&duty)),
         };
-        for index in nearest_link(net, at, set, is_goal) {
+        for index in nearest_link(net, at, stays, is_goal) {
             let link = net.links(at)[index];
             done.extend(link.duty());
             at = link.to;
@@ -110,14 +132,14 @@ fn fair_loop(net: &Net, start: u32, set: &HashSet<u32>) -> Vec<usize> {
 fn nearest_link(
     net: &Net,
     from: u32,
-    set: &HashSet<u32>,
+    stays: &dyn Fn(&Link) -> bool,
     is_goal: impl Fn(&Link) -> bool,
 ) -> Vec<usize> {
     let mut came_from = HashMap::from([(from, None)]);
     let mut queue = VecDeque::from([from]);
     while let Some(state) = queue.pop_front() {
         for (index, link) in net.links(state).iter().enumerate() {
-            if !set.contains(&link.to) {
+            if !stays(link) {
                 continue;
             }
             if is_goal(link) {

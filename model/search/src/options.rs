@@ -11,10 +11,19 @@ pub enum Engine {
     /// Our level-order search over interned states.
     #[default]
     LevelOrder,
-    /// Stateright's `spawn_bfs` over the same interned states.
+    /// Stateright's `spawn_bfs` over plain values, with no memo and no reduction.
     Stateright,
-    /// Stateright's `spawn_bfs` with no interning, memo or reduction: the yardstick.
-    Plain,
+}
+
+/// Whether a safe search goes on to look for fair runs that never settle.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Liveness {
+    Skipped,
+    /// If the graph is small enough, and the limits on memory and states leave room.
+    #[default]
+    Wanted,
+    /// The search is incomplete without it.
+    Required,
 }
 
 /// How far a search has come.
@@ -35,8 +44,9 @@ pub struct Options {
     pub threads: usize,
     /// Symmetry and partial-order reduction.
     pub reduce: bool,
-    /// After a safe search, also look for fair runs that never settle.
-    pub liveness: bool,
+    pub liveness: Liveness,
+    /// Chooses the fingerprints.
+    pub seed: u64,
     /// The properties to judge. With `None`, all.
     pub properties: Option<Vec<PropertyId>>,
     pub max_states: Option<u64>,
@@ -57,7 +67,8 @@ impl Default for Options {
             engine: Engine::default(),
             threads: std::thread::available_parallelism().map_or(1, usize::from),
             reduce: true,
-            liveness: false,
+            liveness: Liveness::default(),
+            seed: 0,
             properties: None,
             max_states: None,
             max_depth: None,

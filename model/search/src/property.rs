@@ -9,7 +9,7 @@ pub type PropertyId = usize;
 pub enum Kind {
     /// No state and no step violates it.
     Always,
-    /// No quiescent state violates it.
+    /// No quiescent state violates it, and every run of fair moves alone comes to rest.
     AtQuiescence,
     /// `Violated` means "not settled yet". Every search judges it at quiescence. The liveness pass
     /// also shows that each fair run is settled from some point on.

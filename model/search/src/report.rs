@@ -17,6 +17,8 @@ pub enum Stop {
     Interrupted,
     /// A simulation took all its walks.
     WalksDone,
+    /// A fair run never comes to rest, which breaks none of the selected properties.
+    Endless,
     /// The system or the search panicked, with this message.
     Panicked(String),
 }
@@ -35,7 +37,7 @@ pub enum Finding<S: System> {
     Holds,
     /// No state or step gave it anything to judge. For a witness: it cannot be reached.
     Vacuous,
-    /// The search stopped first.
+    /// The search stopped first, or this needs the liveness pass and had none.
     Unknown,
     Violated {
         reason: String,
@@ -70,8 +72,10 @@ pub struct Report<S: System> {
     pub cells: Vec<(String, u64)>,
     /// The size of the symmetry group used; 1 for none.
     pub symmetries: usize,
-    /// Whether the liveness pass finished. If not, `Eventually` was judged at quiescence only.
+    /// Whether the liveness pass finished. If not, only safety is proved.
     pub liveness: bool,
+    /// The limit that left no room for a liveness pass that was only wanted.
+    pub liveness_stop: Option<Stop>,
     /// The walks that a simulation finished.
     pub walks: u64,
 }

@@ -6,55 +6,93 @@ use crate::engine::{self, Ending, Interned, LevelOrder, Pass};
 use crate::graph::Graph;
 use crate::judge::Judge;
 use crate::liveness::{self, Lasso};
-use crate::options::{Engine, Options};
+use crate::options::{Engine, Liveness, Options};
 use crate::property::{Kind, PropertyId, PropertySet};
-use crate::report::{Conclusion, Finding, PropertyReport, Report};
+use crate::report::{Conclusion, Finding, PropertyReport, Report, Stop};
+use crate::rounds::Runaway;
 use crate::state::State;
 use crate::system::System;
 use crate::trace::Trace;
 use crate::watch::Watch;
 
-/// Judges every reachable state and step, up to the least depth that has a violation.
+/// The liveness pass holds the whole graph, at some 150 bytes a state.
+const MOST_STATES_FOR_LIVENESS: u64 = 40_000_000;
+
+/// Judges every reachable state and step, up to the least depth that has a violation. If there is
+/// none, it looks for fair runs that never settle.
 pub fn search<S: System>(system: Arc<S>, options: &Options) -> Report<S> {
-    let watch = Arc::new(Watch::new(options));
+    let reduce = options.reduce && options.engine == Engine::LevelOrder;
+    let watch = Arc::new(Watch::new(&Options { reduce, ..options.clone() }));
     let report = watch.guard(|| run(&system, &watch));
     report.unwrap_or_else(|| summarise(&*system, &watch, Pass::failed(&watch), Vec::new()))
 }
 
 fn run<S: System>(system: &Arc<S>, watch: &Arc<Watch>) -> Report<S> {
     let options = &watch.options;
-    let properties = system.properties();
-    let selected = options.selected(&properties);
-    let symmetry = options.reduce && options.engine != Engine::Plain;
-    let graph = Graph::new(system.clone(), &selected, symmetry);
+    let graph = Graph::new(system.clone(), options);
     let (mut pass, reduced) = match options.engine {
         Engine::LevelOrder => {
-            LevelOrder::watched(Interned::of(graph.clone(), false), watch.clone()).wait()
+            LevelOrder::watched(Interned::of(graph.clone()), watch.clone()).wait()
         }
-        Engine::Stateright => engine::confirm(engine::interned_pass(&graph, watch), &graph, watch),
-        Engine::Plain => engine::confirm(engine::plain_pass(system, watch), &graph, watch),
+        Engine::Stateright => {
+            engine::confirm(engine::plain_pass(system, &graph, watch), &graph, watch)
+        }
     };
-    let judge = Judge::new(&**system);
-    let mut violations = Vec::new();
-    if let Ending::Violated(runs) = &pass.ending {
-        violations.extend(runs.iter().map(|(id, run)| unsafe_run(&**system, &judge, *id, run)));
-    }
-    let mut eventual = selected;
-    eventual.retain(|&id| properties[id].kind == Kind::Eventually);
-    let mut liveness = false;
-    if options.liveness && !eventual.is_empty() && matches!(pass.ending, Ending::Exhausted) {
-        match liveness::analyse(&graph, &eventual, watch) {
-            Ok(lassos) => {
-                violations.extend(lassos.iter().map(|run| restless_run(&**system, &judge, run)));
+    let (system, symmetries) = (&**system, if reduced { graph.symmetries() } else { 1 });
+    let judge = Judge::new(system);
+    let mut settling = options.selected(&judge.properties);
+    settling.retain(|&id| judge.properties[id].kind.waits_for_quiescence());
+    let is_due = match options.liveness {
+        Liveness::Skipped => false,
+        Liveness::Wanted => pass.states * symmetries as u64 <= MOST_STATES_FOR_LIVENESS,
+        Liveness::Required => true,
+    };
+    let (mut violations, mut liveness) = (Vec::new(), false);
+    let (mut stop, mut liveness_stop) = (None, None);
+    match &pass.ending {
+        Ending::Violated(runs) => {
+            violations.extend(runs.iter().map(|(id, run)| unsafe_run(system, &judge, *id, run)));
+        }
+        Ending::Runaway(prefix) => {
+            let trace = runaway_run(system, prefix);
+            let broken = judge.endless(system, &trace).into_iter();
+            let broken = broken.filter(|(id, _)| settling.contains(id));
+            violations.extend(broken.map(|(id, reason)| (id, reason, trace.clone())));
+            stop = Some(Stop::Endless);
+        }
+        Ending::Exhausted if is_due && !settling.is_empty() => {
+            if let Some((states, lassos)) = liveness::analyse(&graph, &settling, watch) {
+                assert!(symmetries > 1 || states == pass.states, "two passes count other states");
+                violations.extend(lassos.iter().map(|run| restless_run(system, &judge, run)));
                 liveness = true;
+            } else {
+                let reason = watch.reason().unwrap_or(Stop::Interrupted);
+                let is_room = matches!(reason, Stop::MaxMemory | Stop::MaxStates);
+                let may_lack = is_room && options.liveness == Liveness::Wanted;
+                *(if may_lack { &mut liveness_stop } else { &mut stop }) = Some(reason);
             }
-            Err(stop) => pass.ending = Ending::Cut { stop, clean: pass.depth, seen: None },
+        }
+        Ending::Exhausted | Ending::Suspect(_) | Ending::Cut { .. } => {}
+    }
+    if let Some(stop) = stop {
+        pass.ending = Ending::Cut { stop, clean: pass.depth.saturating_sub(1), seen: None };
+    }
+    let is_interned = options.engine == Engine::LevelOrder;
+    let cells = if is_interned { variety(system, &graph) } else { Vec::new() };
+    let mut report = Report {
+        cells,
+        symmetries,
+        liveness,
+        liveness_stop,
+        ..summarise(system, watch, pass, violations)
+    };
+    for unjudged in report.properties.iter_mut().filter(|it| !liveness && settling.contains(&it.id))
+    {
+        if matches!(unjudged.finding, Finding::Holds | Finding::Vacuous) {
+            unjudged.finding = Finding::Unknown;
         }
     }
-    let cells =
-        if options.engine == Engine::Plain { Vec::new() } else { variety(&**system, &graph) };
-    let symmetries = if reduced { graph.symmetries() } else { 1 };
-    Report { cells, symmetries, liveness, ..summarise(&**system, watch, pass, violations) }
+    report
 }
 
 pub(crate) type Violation<S> = (PropertyId, String, Trace<S>);
@@ -77,9 +115,21 @@ fn unsafe_run<S: System>(
 fn restless_run<S: System>(system: &S, judge: &Judge<S>, lasso: &Lasso) -> Violation<S> {
     let mut trace = Trace::from_indices(system, &lasso.indices).expect(NOT_REAL);
     trace.loop_start = Some(lasso.loop_start);
-    assert!(trace.is_fair_loop(system), "{NOT_REAL}");
-    let reason = judge.unsettled(system, lasso.property, trace.last_state()).expect(NOT_REAL);
-    (lasso.property, reason, trace)
+    let mut broken = judge.endless(system, &trace).into_iter();
+    let (id, reason) = broken.find(|(id, _)| *id == lasso.property).expect(NOT_REAL);
+    (id, reason, trace)
+}
+
+/// The prefix, the rounds up to their pattern, and that pattern once.
+fn runaway_run<S: System>(system: &S, prefix: &[usize]) -> Trace<S> {
+    let mut trace = Trace::from_indices(system, prefix).expect(NOT_REAL);
+    let runaway = Runaway::from(system, trace.last_state().clone(), prefix.len()).expect(NOT_REAL);
+    let (start, period) = runaway.pattern();
+    trace.loop_start = Some(prefix.len() + runaway.rounds[..start].concat().len());
+    for step in runaway.rounds[..start + period].concat() {
+        assert!(trace.extend(system, |_, _, next| next.step == step), "{NOT_REAL}");
+    }
+    trace
 }
 
 fn variety<S: System>(system: &S, graph: &Graph) -> Vec<(String, u64)> {
@@ -100,7 +150,9 @@ pub(crate) fn summarise<S: System>(
         (Some(steps), _) => (Conclusion::Violated, steps),
         (None, Ending::Exhausted) => (Conclusion::Proved, pass.depth),
         (None, Ending::Cut { stop, clean, .. }) => (Conclusion::Incomplete(stop.clone()), *clean),
-        (None, Ending::Suspect(_) | Ending::Violated(_)) => panic!("a violation has no trace"),
+        (None, Ending::Suspect(_) | Ending::Violated(_) | Ending::Runaway(_)) => {
+            panic!("a violation has no trace")
+        }
     };
     let finished = matches!(pass.ending, Ending::Exhausted);
     Report {
@@ -115,6 +167,7 @@ pub(crate) fn summarise<S: System>(
         cells: Vec::new(),
         symmetries: 1,
         liveness: false,
+        liveness_stop: None,
         walks: 0,
     }
 }

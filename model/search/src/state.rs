@@ -118,6 +118,13 @@ impl<S: System> State<S> {
         }
     }
 
+    /// The fair moves that can be made.
+    pub(crate) fn duties(&self, system: &S) -> Vec<Move<S>> {
+        let facts = self.facts(system);
+        let moves = self.cells().flat_map(|cell| self.moves(system, cell));
+        moves.filter(|it| it.fair && !self.take(system, it, &facts).is_empty()).collect()
+    }
+
     /// The transitions that start with this move. `facts` are this state's.
     pub(crate) fn take(
         &self,

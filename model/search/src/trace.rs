@@ -1,6 +1,6 @@
 //! Real runs of a system.
 
-use crate::state::{State, Step, Transition};
+use crate::state::{Move, State, Step, Transition};
 use crate::system::System;
 
 pub struct Trace<S: System> {
@@ -10,7 +10,8 @@ pub struct Trace<S: System> {
     /// [`Plain`](crate::Plain) and so in Stateright's explorer.
     pub indices: Vec<usize>,
     /// For a run that never settles: the transitions from this one on repeat for ever. If there
-    /// are none, the run rests in its last state, where nothing is obliged to happen.
+    /// are none, the run stays in its last state, where nothing is obliged to happen. A loop that
+    /// raises a counter does not end in the state where it began.
     pub loop_start: Option<usize>,
 }
 
@@ -61,25 +62,36 @@ impl<S: System> Trace<S> {
     }
 
     /// Whether the loop returns to where it began, and takes every fair move that is possible
-    /// anywhere on it. A replayed run that never settles is a failure only if this holds.
+    /// anywhere on it.
     pub fn is_fair_loop(&self, system: &S) -> bool {
-        let end = self.transitions.len();
-        let Some(start) = self.loop_start.filter(|&start| start <= end) else { return false };
-        let taken: Vec<_> = (start..end)
-            .map(|index| {
-                let step = &self.transitions[index].step;
-                let mut moves = self.state(index).moves(system, step.source);
-                (step.source, moves.swap_remove(step.position).input)
-            })
-            .collect();
-        let is_served = |state: &State<S>| {
-            let facts = state.facts(system);
-            let moves = state.cells().flat_map(|cell| state.moves(system, cell));
-            moves
-                .filter(|next| next.fair && !state.take(system, next, &facts).is_empty())
-                .all(|next| taken.contains(&(next.source, next.input)))
+        let Some(start) = self.closed_loop() else { return false };
+        let taken = self.moves_from(system, start);
+        let is_taken = |duty: &Move<S>| {
+            taken.iter().any(|it| (it.source, &it.input) == (duty.source, &duty.input))
         };
-        self.state(start) == self.last_state() && (start..=end).all(|at| is_served(self.state(at)))
+        (start..=self.transitions.len())
+            .all(|at| self.state(at).duties(system).iter().all(is_taken))
+    }
+
+    /// Whether the loop takes fair moves alone, and yet changes a node or is never quiescent.
+    pub(crate) fn is_restless(&self, system: &S) -> bool {
+        let Some(start) = self.closed_loop() else { return false };
+        let mut states = (start..=self.transitions.len()).map(|at| self.state(at));
+        let is_at_rest = states.clone().all(|state| state.nodes == self.last_state().nodes)
+            && states.any(|state| system.is_quiescent(&state.facts(system)));
+        !is_at_rest && self.moves_from(system, start).iter().all(|it| it.fair)
+    }
+
+    fn closed_loop(&self) -> Option<usize> {
+        let start = self.loop_start.filter(|&start| start <= self.transitions.len())?;
+        (self.state(start) == self.last_state()).then_some(start)
+    }
+
+    fn moves_from(&self, system: &S, start: usize) -> Vec<Move<S>> {
+        let made = |(at, Transition { step, .. }): (usize, &Transition<S>)| {
+            self.state(at).moves(system, step.source).swap_remove(step.position)
+        };
+        self.transitions.iter().enumerate().skip(start).map(made).collect()
     }
 }
 

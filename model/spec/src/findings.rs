@@ -4,11 +4,11 @@ use std::fmt::Display;
 
 use reckon_protocol::allocator::Grant;
 use reckon_protocol::ids::AgentId;
-use reckon_protocol::messages::FrameworkEvent;
 use reckon_protocol::outbox::Outbox;
-use reckon_protocol::{agent, provider};
+use reckon_protocol::{agent, allocator, provider};
 
-use crate::history::{AgentHistory, FrameworkHistory, OwnerHistory};
+use crate::events::Event;
+use crate::history::{AgentHistory, FrameworkHistory, MasterHistory, OwnerHistory};
 use crate::judgement::{Judged, Judgement};
 use crate::property::{Kind, Property, Step};
 use crate::steps::{AgentStep, AllocatorStep, MasterStep, OwnerStep, ProviderStep, QuotaStep};
@@ -78,19 +78,32 @@ impl Spec {
         findings
     }
 
-    /// `agents` has all whose records the step may have changed.
-    pub fn master_step(&self, step: &MasterStep, agents: &[AgentId]) -> Findings {
+    /// Adds the step to the history. `agents` has all whose records it may have changed.
+    pub fn master_step(
+        &self,
+        step: &MasterStep,
+        agents: &[AgentId],
+        history: &mut MasterHistory,
+    ) -> Findings {
         self.any_step(&"master", step.out, |findings| {
             for &agent in agents {
                 judge!(self, findings, MasterOnAgent(step, agent));
             }
             judge!(self, findings, Master(step));
+            history.note_input(step.before, step.input);
+            judge!(self, findings, MasterWithPast(step, history));
+            history.note_step(step.after, step.input, &step.out.effects);
         })
     }
 
     pub fn allocator_step(&self, step: &AllocatorStep) -> Findings {
         self.any_step(&"allocator", step.out, |findings| {
             judge!(self, findings, Allocator(step));
+            if let allocator::Input::Cycle { .. } | allocator::Input::ShuffledCycle { .. } =
+                step.input
+            {
+                judge!(self, findings, Cycle(step));
+            }
             let grants: Vec<&Grant> = step.grants().collect();
             if grants.is_empty() {
                 return;
@@ -164,14 +177,12 @@ impl Spec {
     }
 
     /// Adds the event to the history.
-    pub fn framework_hears(
-        &self,
-        event: &FrameworkEvent,
-        history: &mut FrameworkHistory,
-    ) -> Findings {
+    pub fn framework_step(&self, event: Event, history: &mut FrameworkHistory) -> Findings {
         let mut findings = Findings::default();
-        judge!(self, findings, Framework(event, history));
-        history.heard(event);
+        if let Event::Hears(event) = event {
+            judge!(self, findings, Framework(event, history));
+        }
+        history.note(event);
         findings
     }
 }

@@ -2,6 +2,8 @@
 
 mod framework;
 mod machine;
+mod master;
 
 pub use framework::{FrameworkHistory, OperationEntry, TaskEntry};
 pub use machine::{AgentHistory, OwnerHistory, Process, directories_of, newly_finished};
+pub use master::{MasterHistory, latest_launch};

@@ -17,6 +17,7 @@ pub use reckon_protocol::resources::{
 };
 pub use reckon_protocol::role::Role;
 
+pub use crate::arithmetic::Balance;
 pub use crate::history::*;
 pub use crate::judgement::*;
 pub use crate::projections::*;
@@ -24,3 +25,4 @@ pub use crate::property::*;
 pub use crate::steps::*;
 pub use crate::sums::*;
 pub use crate::words::*;
+pub(crate) use crate::{contracts, results};

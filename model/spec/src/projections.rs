@@ -6,11 +6,13 @@ mod claims;
 mod holdings;
 mod machine;
 mod pools;
+mod running;
 mod usage;
 
 pub use books::{AgentBook, Books};
 pub use claims::Claims;
 pub use holdings::{Holder, Holdings};
-pub use machine::{Cluster, Frameworks, Machine, NextCycle};
+pub use machine::{Cluster, Frameworks, Machine};
 pub use pools::{Hop, PoolCopy, PoolPath, Total, Traffic};
+pub use running::{Limits, Running};
 pub use usage::{Quotas, Usage, is_common};

@@ -2,6 +2,9 @@
 
 use crate::property::Property;
 
+/// An actor that breaks it stops, and nothing more is judged of it. So every verdict needs it.
+pub const NO_FAILED_CHECK: Property = no_failed_check::PROPERTY;
+
 macro_rules! properties {
     ($($file:ident,)*) => {
         $(mod $file;)*
@@ -23,6 +26,7 @@ properties! {
     quota_headroom_kept,
     fair_order,
     status_truthful,
+    calls_honoured,
     master_agent_agree,
     no_dangling_records,
     free_resources_offered,

@@ -11,9 +11,11 @@ use reckon_protocol::outbox::FailedCheck;
 use reckon_protocol::provider::{self, Provider};
 use reckon_protocol::resources::Resources;
 
-use crate::history::{AgentHistory, FrameworkHistory, OwnerHistory};
+use crate::history::{AgentHistory, FrameworkHistory, MasterHistory, OwnerHistory};
 use crate::judgement::Judgement;
-use crate::projections::{Books, Claims, Cluster, Frameworks, Holdings, Machine, PoolPath, Total};
+use crate::projections::{
+    Books, Claims, Cluster, Frameworks, Holdings, Limits, Machine, PoolPath, Running, Total,
+};
 use crate::steps::{AgentStep, AllocatorStep, MasterStep, OwnerStep, ProviderStep, QuotaStep};
 
 #[derive(Clone, Copy, Debug)]
@@ -53,9 +55,13 @@ pub enum Step {
     /// The name of an actor that has taken a step, and its failed check, if any.
     Any(fn(&dyn Display, Option<&FailedCheck>) -> Judgement),
     Master(fn(&MasterStep) -> Judgement),
+    /// With all that masters have been asked, this step's input included.
+    MasterWithPast(fn(&MasterStep, &MasterHistory) -> Judgement),
     /// Once for each agent whose record the step may have changed.
     MasterOnAgent(fn(&MasterStep, AgentId) -> Judgement),
     Allocator(fn(&AllocatorStep) -> Judgement),
+    /// Any cycle.
+    Cycle(fn(&AllocatorStep) -> Judgement),
     /// A cycle that grants something, with its grants in order.
     Grants(fn(&AllocatorStep, &[&Grant]) -> Judgement),
     /// A cycle that grants something while there is a quota.
@@ -92,6 +98,8 @@ pub enum State {
     Pool(fn(&PoolPath) -> Judgement),
     /// What each framework has heard about an agent, with the past of that and of its providers.
     Claims(fn(&Claims, &AgentHistory, &[&OwnerHistory]) -> Judgement),
+    /// The limits, and what runs on each agent.
+    Running(fn(&Limits, &[&Running]) -> Judgement),
     /// Each agent with its providers, and the master.
     Machine(fn(&Machine) -> Judgement),
     MachineAndFrameworks(fn(&Machine, &Frameworks) -> Judgement),

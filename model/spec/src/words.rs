@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use reckon_protocol::allocator::{Capabilities, Profile};
+use reckon_protocol::messages::Reason;
 use reckon_protocol::resources::{Quantities, Resources};
 
 pub fn shown(resources: &Resources) -> String {
@@ -44,4 +45,21 @@ pub fn described(profile: &Profile) -> String {
         listed(&profile.suppressed),
         listed(all.into_iter().filter_map(|(name, has)| has.then_some(name)))
     )
+}
+
+pub fn with_reason(state: impl std::fmt::Debug, reason: &Option<Reason>) -> String {
+    let why = match reason {
+        None | Some(Reason::Reconciliation) => return spelled(state),
+        Some(Reason::InvalidOffers(why) | Reason::Invalid(why)) => why,
+        Some(Reason::NeverArrived) => "it never arrived",
+        Some(Reason::OldVersion) => "its version was old",
+        Some(Reason::DoesNotFit) => "it did not fit",
+        Some(Reason::Evicted) => "it was evicted",
+        Some(Reason::KillRequested) => "a kill was requested",
+        Some(Reason::CommandFailed { .. }) => "its command failed",
+        Some(Reason::ProviderFailed) => "its provider failed",
+        Some(Reason::AgentRestarted) => "its agent restarted",
+        Some(Reason::AgentRemoved) => "its agent was removed",
+    };
+    format!("{} ({why})", spelled(state))
 }

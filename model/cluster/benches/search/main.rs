@@ -75,15 +75,9 @@ fn run_parts(chosen: &[String]) -> Result {
 }
 
 fn beside_stateright(base: &Figures) -> Result {
-    let interned = Job { way: Way::Stateright, ..Job::of(MEDIUM) }.measure()?;
-    row(&format!("{MEDIUM}, spawn_bfs, interned"), interned);
-    if (interned.states, interned.transitions) != (base.states, base.transitions) {
-        return Err("the engines count differently".into());
-    }
-    ratio("level order over spawn_bfs, interned", base.rate() / interned.rate());
-    let plain = Job { way: Way::Plain, max_states: Some(PLAIN_STATES), ..Job::of(MEDIUM) };
-    let plain = row(&format!("{MEDIUM}, spawn_bfs, not interned"), plain.measure()?);
-    ratio("level order over spawn_bfs, not interned", base.rate() / plain.rate());
+    let plain = Job { way: Way::Stateright, max_states: Some(PLAIN_STATES), ..Job::of(MEDIUM) };
+    let plain = row(&format!("{MEDIUM}, spawn_bfs on plain values"), plain.measure()?);
+    ratio("level order over spawn_bfs", base.rate() / plain.rate());
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use reckon_cluster::{Cluster, Scenario};
 use reckon_protocol::flaws::Config;
-use reckon_search::{Conclusion, Engine, Options, Stop, Walks};
+use reckon_search::{Conclusion, Engine, Liveness, Options, Stop, Walks};
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
@@ -20,7 +20,6 @@ pub enum Way {
     #[default]
     LevelOrder,
     Stateright,
-    Plain,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -91,10 +90,16 @@ impl Job {
         let engine = match self.way {
             Way::LevelOrder => Engine::LevelOrder,
             Way::Stateright => Engine::Stateright,
-            Way::Plain => Engine::Plain,
         };
         let Job { threads, reduce, max_states, .. } = *self;
-        let options = Options { engine, threads, reduce, max_states, ..Options::default() };
+        let options = Options {
+            engine,
+            threads,
+            reduce,
+            max_states,
+            liveness: Liveness::Skipped,
+            ..Options::default()
+        };
         let report = match self.walks {
             None => reckon_cluster::search(Arc::new(cluster), &options),
             walks => {

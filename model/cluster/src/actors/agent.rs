@@ -1,11 +1,14 @@
 //! An agent's host: its disk, its connections, its processes and its estimator.
 
-use reckon_protocol::agent::{Agent, Effect, Exit, Input};
+use reckon_protocol::agent::{Agent, Effect, Exit, Input, Timer};
 use reckon_protocol::collections::{Map, Set};
-use reckon_protocol::ids::{AgentId, ProviderId, Session, TaskId};
-use reckon_protocol::messages::FromProvider;
+use reckon_protocol::ids::{AgentId, FrameworkId, ProviderId, Session, TaskId};
+use reckon_protocol::messages::{FromProvider, TaskSpec, ToAgent};
 use reckon_protocol::outbox::Outbox;
+use reckon_protocol::resources::Pool;
+use reckon_protocol::role::Role;
 use reckon_search::{Choice, Variant};
+use reckon_spec::history::Process;
 use reckon_spec::steps::ActorStep;
 
 use super::builder::{Builder, Variants, fair, guarded, unfair};
@@ -40,15 +43,8 @@ impl AgentHost {
         !self.exited && (is_stopping || !self.preparing.is_empty() || !self.vanished.is_empty())
     }
 
-    /// The timers that are set. Without a master they would send nothing.
-    pub(crate) fn retries(&self) -> Vec<Input> {
-        if self.exited || !self.agent.registered {
-            return Vec::new();
-        }
-        let stored = &self.agent.stored;
-        let tasks = stored.tasks.iter().filter(|(_, task)| !task.unacknowledged.is_empty());
-        let operations = stored.ledger.unacknowledged().map(|it| Input::RetryOperation(it.tag.id));
-        tasks.map(|(id, _)| Input::RetryTask(id.clone())).chain(operations).collect()
+    pub(crate) fn retries(&self) -> impl Iterator<Item = Input> {
+        self.agent.timers().filter(|_| !self.exited).map(Timer::input)
     }
 }
 
@@ -69,7 +65,7 @@ pub(crate) fn choices(host: &AgentHost) -> Vec<Choice<Message>> {
     choices.extend(host.vanished.iter().map(|task| fair(exited(task, Exit::Vanished))));
     let estimate = host.estimates.first().cloned().map(Input::Estimate);
     choices.extend(estimate.map(Message::Agent).map(unfair));
-    choices.extend(host.retries().into_iter().map(Message::Agent).map(fair));
+    choices.extend(host.retries().map(Message::Agent).map(fair));
     choices
 }
 
@@ -130,6 +126,33 @@ impl Run<'_> {
             | Input::ProviderClosed(_) => {}
         }
         self.with_crashes(input)
+    }
+
+    /// On one unit of any kind of its own, for a framework that never comes to this master.
+    pub fn get_stray_task(mut self) -> Variants {
+        let (stored, session) = (&self.host.agent.stored, self.host.session);
+        let name = format!("stray-of-{}", stored.id).as_str().into();
+        let id = TaskId { framework: FrameworkId(0), name, launch: session.0 };
+        let is_new = !stored.tasks.contains_key(&id)
+            && self.host.history.process(&id) == Process::NeverStarted;
+        if !self.host.agent.registered || !is_new {
+            return Vec::new();
+        }
+        let own = stored.target.in_pool(&Pool::Default);
+        self.builder = self.builder.lose(Actor::Master, session);
+        let launches = own.distinct().map(|kind| {
+            let role = kind.reservation_role().cloned().unwrap_or(Role::any());
+            let spec = TaskSpec {
+                id: id.clone(),
+                role,
+                resources: kind.unit().into(),
+                payload: "".into(),
+            };
+            let (mut run, _) = self.clone().handle(Input::FromMaster(ToAgent::RunTask(spec)));
+            run.builder.variant.note = format!("on {}", kind.unit());
+            run.finish()
+        });
+        launches.collect()
     }
 
     /// Starts again from the disk, with its providers. Processes live on.

@@ -16,7 +16,8 @@ fn faults_of(actor: Actor) -> Vec<Fault> {
     match actor {
         Actor::Master => vec![restart],
         Actor::Agent(agent) => {
-            vec![disconnect(actor), disconnect(Actor::Master), restart, Fault::Unreachable(agent)]
+            let (timeout, stray) = (Fault::Unreachable(agent), Fault::StrayTask(agent));
+            vec![disconnect(actor), disconnect(Actor::Master), restart, timeout, stray]
         }
         Actor::Provider(agent, _) => {
             vec![disconnect(actor), disconnect(Actor::Agent(agent)), restart]

@@ -2,12 +2,15 @@
 
 mod blunders;
 mod calls;
+mod forms;
 
 use reckon_protocol::allocator::{Allocation, Profile};
 use reckon_protocol::ids::FrameworkId;
 use reckon_protocol::messages::{
     FrameworkCall, FrameworkEvent, OperationState, Question, Request, Subject, TaskState,
 };
+use reckon_spec::events::Event;
+use reckon_spec::history::FrameworkHistory;
 
 pub(crate) use calls::choices;
 
@@ -18,7 +21,13 @@ impl Framework {
     pub(crate) fn new(spec: &FrameworkSpec) -> Self {
         let (roles, capabilities) = (spec.roles.clone(), spec.capabilities);
         let profile = Profile { roles, capabilities, ..Profile::default() };
-        Self { profile, may: spec.may.clone(), ..Self::default() }
+        let history = FrameworkHistory { profile, ..FrameworkHistory::default() };
+        Self {
+            history,
+            principal: spec.principal.clone(),
+            may: spec.may.clone(),
+            ..Self::default()
+        }
     }
 }
 
@@ -36,20 +45,28 @@ pub(super) struct Run<'a> {
 }
 
 impl Run<'_> {
+    fn note(&mut self, event: Event) {
+        self.builder.note(self.builder.cluster.spec.framework_step(event, &mut self.state.history));
+    }
+
+    /// A SUBSCRIBE takes a new connection. Offers do not outlive the old one.
     fn call(&mut self, call: FrameworkCall) {
-        self.state.history.called(&call);
+        if let FrameworkCall::Subscribe { principal, .. } = &call {
+            self.note(Event::Disconnects);
+            let state = &mut self.state;
+            (state.presence, state.offers) = Default::default();
+            state.principal = principal.clone();
+            self.builder.connect(Actor::Master, &mut state.session);
+        }
+        self.note(Event::Calls(&call));
         let (framework, session) = (self.id, self.state.session);
         self.builder.send(Actor::Master, Message::FromFramework { framework, session, call });
     }
 
-    /// On a new connection. Offers do not outlive the old one.
     pub fn subscribe(&mut self) {
-        let state = &mut self.state;
-        state.history.disconnected();
-        (state.presence, state.offers) = Default::default();
-        self.builder.connect(Actor::Master, &mut state.session);
-        let profile = state.profile.clone();
-        self.call(FrameworkCall::Subscribe { profile, principal: None });
+        let (profile, principal) =
+            (self.state.history.profile.clone(), self.state.principal.clone());
+        self.call(FrameworkCall::Subscribe { profile, principal });
     }
 
     pub fn fail_over(&mut self) {
@@ -58,15 +75,17 @@ impl Run<'_> {
     }
 
     fn leave(&mut self) {
-        let (session, history) = (self.state.session, self.state.history.clone());
-        self.builder.close(Actor::Master, session);
-        self.state =
-            Framework { presence: Presence::Left, session, history, ..Framework::default() };
+        let state = &mut self.state;
+        self.builder.close(Actor::Master, state.session);
+        (state.presence, state.offers) = (Presence::Left, Default::default());
+        if !state.may.allow(Budget::AnySubscription) {
+            (state.may, state.tasks, state.operations) = Default::default();
+        }
     }
 
     pub fn hear(&mut self, event: FrameworkEvent) {
+        self.note(Event::Hears(&event));
         let state = &mut self.state;
-        self.builder.note(self.builder.cluster.spec.framework_hears(&event, &mut state.history));
         match event {
             FrameworkEvent::Subscribed => {
                 state.presence = Presence::Subscribed;
@@ -77,10 +96,14 @@ impl Run<'_> {
             }
             FrameworkEvent::Rescind(id) => drop(state.offers.remove(&id)),
             FrameworkEvent::TaskUpdate { agent, task, status, acknowledge } => {
-                if status.state.is_terminal() || status.state == TaskState::Unknown {
-                    state.tasks.remove(&task.name);
-                } else if let Some(launched) = state.tasks.get_mut(&task.name) {
+                let is_meant = |it: &&mut Launched| {
+                    it.launch == task.launch || (task.launch == 0 && Some(it.agent) == agent)
+                };
+                if let Some(launched) = state.tasks.get_mut(&task.name).filter(is_meant) {
                     launched.heard = status.state;
+                    if status.state.is_terminal() || status.state == TaskState::Unknown {
+                        state.tasks.remove(&task.name);
+                    }
                 }
                 if let Some(agent) = agent.filter(|_| acknowledge) {
                     let (task, launch, state) = (task.name, task.launch, status.state);
@@ -113,12 +136,12 @@ impl Run<'_> {
         }
     }
 
-    /// It costs one blunder and nothing else, and leaves the profile as it is.
-    pub fn blunder(&mut self, call: FrameworkCall) {
-        let (may, profile) = (self.state.may.clone(), self.state.profile.clone());
+    /// It costs one of this budget and nothing else.
+    pub fn venture(&mut self, budget: Budget, call: FrameworkCall) {
+        let may = self.state.may.clone();
         self.decide(call);
-        (self.state.may, self.state.profile) = (may, profile);
-        self.state.may.spend(Budget::Blunder);
+        self.state.may = may;
+        self.state.may.spend(budget);
     }
 
     pub fn decide(&mut self, call: FrameworkCall) {
@@ -130,42 +153,35 @@ impl Run<'_> {
             offers.iter().for_each(|offer| drop(state.offers.remove(offer)));
             if filter.is_some() {
                 state.may.spend(Budget::Filter);
-                state.has_filtered = true;
             }
         }
         match call {
             FrameworkCall::Accept { offers, requests, .. } => {
                 for request in requests {
                     state.may.spend(calls::budget_of(&request));
-                    match request {
-                        Request::Launch { task, agent, .. } => {
-                            state.tasks.insert(task, Launched { agent, heard: TaskState::Staging });
+                    match (request, offers.first()) {
+                        (Request::Launch { task, launch, agent, .. }, _) => {
+                            state.tasks.insert(
+                                task,
+                                Launched { agent, launch, heard: TaskState::Staging },
+                            );
                         }
-                        Request::Apply { feedback: Some(name), .. } => {
-                            state.operations.insert(name, offers[0].agent);
+                        (Request::Apply { feedback: Some(name), .. }, Some(offer)) => {
+                            state.operations.insert(name, offer.agent);
                         }
-                        Request::Apply { feedback: None, .. } => {}
+                        (Request::Apply { .. }, _) => {}
                     }
                 }
             }
             FrameworkCall::Kill { .. } => state.may.spend(Budget::Kill),
-            FrameworkCall::Suppress(roles) => {
-                state.may.spend(Budget::Suppress);
-                state.profile.suppressed.extend(roles);
-            }
-            FrameworkCall::Revive(_) => {
-                state.profile.suppressed.clear();
-                state.has_filtered = false;
-            }
-            FrameworkCall::UpdateFramework(profile) => {
-                state.may.spend(Budget::ChangeRoles);
-                state.profile = profile;
-            }
+            FrameworkCall::Suppress(_) => state.may.spend(Budget::Suppress),
+            FrameworkCall::UpdateFramework(_) => state.may.spend(Budget::ChangeRoles),
             FrameworkCall::ReconcileAllTasks | FrameworkCall::ReconcileAllOperations => {
                 state.may.spend(Budget::Reconcile);
             }
             FrameworkCall::Teardown => self.leave(),
             FrameworkCall::Subscribe { .. }
+            | FrameworkCall::Revive(_)
             | FrameworkCall::Decline { .. }
             | FrameworkCall::AcknowledgeTask { .. }
             | FrameworkCall::AcknowledgeOperation { .. }

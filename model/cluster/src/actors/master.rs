@@ -1,8 +1,7 @@
 //! The master's host: its registry, its connections, its timers and its failover.
 
-use reckon_protocol::ids::{AgentId, FrameworkId};
 use reckon_protocol::master::{
-    Effect, Input, Master, OperatorReply, Registry, RegistryChange, RegistryStatus,
+    Effect, Input, Master, OperatorReply, Registry, RegistryChange, Timer,
 };
 use reckon_protocol::outbox::Outbox;
 use reckon_search::{Choice, Variant};
@@ -28,29 +27,24 @@ impl MasterHost {
             deferred: Vec::new(),
             operator: scenario.operator.clone(),
             tickets: 0,
+            history: Default::default(),
         }
-    }
-
-    /// The frameworks whose failover timeout is running.
-    pub(crate) fn awaited_frameworks(&self) -> impl Iterator<Item = FrameworkId> {
-        let away = self.master.frameworks.iter().filter(|(_, record)| !record.connected);
-        away.map(|(&id, _)| id).filter(|id| !self.master.completed.contains(id))
     }
 }
 
 pub(crate) fn choices(cluster: &Cluster, host: &MasterHost) -> Vec<Choice<Message>> {
     let written = host.writes.first().cloned().map(Input::RegistryWritten);
     let deferred = host.deferred.first().map(|counted| Input::Deferred(counted.call.clone()));
-    let timeouts = host.awaited_frameworks().map(Input::RemoveFramework);
-    let work = written.into_iter().chain(deferred).chain(timeouts).map(Message::Master).map(fair);
+    let timeouts = host.master.timers().filter_map(|timer| match timer {
+        Timer::FrameworkAway(..) => Some(timer.input()),
+        // Each can be followed by a return and another, so they are a fault with a budget.
+        Timer::AgentAway(..) => None,
+    });
     let ticket = host.tickets + 1;
-    let calls = operator::calls(cluster, host).into_iter();
-    work.chain(calls.map(|call| unfair(Message::Master(Input::FromOperator { ticket, call }))))
-        .collect()
-}
-
-pub(super) fn admits(host: &MasterHost, agent: AgentId) -> bool {
-    host.master.registry.status(agent) == Some(RegistryStatus::Admitted)
+    let calls =
+        operator::calls(cluster, host).into_iter().map(|call| Input::FromOperator { ticket, call });
+    let work = written.into_iter().chain(deferred).map(Message::Master).map(fair);
+    work.chain(timeouts.chain(calls).map(Message::Master).map(unfair)).collect()
 }
 
 /// A crash between two effects needs no variant of its own: every connection may lose what was
@@ -83,11 +77,16 @@ pub(super) fn step(
     mut host: MasterHost,
     input: Input,
 ) -> Variant<Node, Message> {
+    let price = if let Input::FromOperator { call, .. } = &input {
+        Some(operator::price(builder.cluster, &host, call))
+    } else {
+        None
+    };
     let (before, mut out) = (host.master.clone(), Outbox::default());
     guarded(&mut out, |out| builder.cluster.config.step(&mut host.master, input.clone(), out));
     let step = ActorStep { before: &before, input: &input, after: &host.master, out: &out };
     let agents = Vec::from_iter(builder.cluster.layout.agents());
-    builder.record(&out, builder.cluster.spec.master_step(&step, &agents));
+    builder.record(&out, builder.cluster.spec.master_step(&step, &agents, &mut host.history));
     let mut recovers = recoveries::by_effect(&step);
 
     match &input {
@@ -104,8 +103,8 @@ pub(super) fn step(
         }
         // A refusal costs nothing, so it leads to no new state.
         Input::FromOperator { .. } if host.master == before && is_refusal(&out.effects) => {}
-        Input::FromOperator { call, .. } => {
-            host.operator.spend(operator::budget_of(call));
+        Input::FromOperator { .. } => {
+            price.into_iter().for_each(|budget| host.operator.spend(budget));
             host.tickets += 1;
         }
         Input::Started

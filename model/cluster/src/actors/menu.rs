@@ -1,11 +1,23 @@
 //! What a client may ask to have done with some resources: with one unit of a kind, or all of it.
 
+use itertools::Itertools;
+use reckon_protocol::ids::AgentId;
 use reckon_protocol::resources::{
-    Caller, DiskKind, Operation, Quantities, Reservation, Resource, Resources, validate_task,
+    Amount, Caller, DiskKind, Operation, Quantities, Reservation, Resource, Resources,
+    VolumeDetails, validate_task,
 };
 use reckon_protocol::role::Role;
+use strum::IntoEnumIterator;
 
 use crate::OperationBudget;
+
+/// No scenario has an agent of this id.
+pub(super) const NO_AGENT: AgentId = AgentId(0);
+
+/// A role that the client does not have.
+pub(super) fn stranger() -> Role {
+    "stranger".parse().expect("it is a valid name")
+}
 
 pub(super) struct Menu<'a> {
     pub available: &'a Resources,
@@ -18,6 +30,25 @@ pub(super) struct Client<'a> {
     /// The roles that it may reserve for.
     pub roles: &'a [Role],
     pub volume: &'a str,
+}
+
+impl Client<'_> {
+    fn reservation(&self, role: &Role) -> Reservation {
+        Reservation {
+            principal: self.caller.principal.clone(),
+            ..Reservation::dynamic(role.clone())
+        }
+    }
+
+    fn volume_on(&self, disk: &Resource, shared: bool) -> Resource {
+        let volume = disk.with_volume(self.volume, shared);
+        match self.caller.principal.clone() {
+            None => volume,
+            creator => {
+                volume.with_volume_details(VolumeDetails { creator, ..VolumeDetails::default() })
+            }
+        }
+    }
 }
 
 impl Menu<'_> {
@@ -42,6 +73,47 @@ impl Menu<'_> {
         operations
     }
 
+    /// Each operation, valid or not, on nothing, one unit, all and twice all of each kind, and on a
+    /// volume of that size that need not exist.
+    pub fn every_form(&self, client: &Client) -> Vec<Operation> {
+        let mut parts = self.portions();
+        for (kind, all) in self.available.distinct().filter_map(|it| Some((it, it.amount()?))) {
+            parts.extend(
+                [Amount::ZERO, all.checked_add(all).unwrap_or(all)].map(|it| kind.with_amount(it)),
+            );
+        }
+        let disks = parts.iter().filter(|part| part.name() == "disk");
+        parts.extend(Vec::from_iter(disks.map(|disk| disk.with_volume(client.volume, false))));
+        let mut forms = Vec::new();
+        for part in parts {
+            forms.extend(OperationBudget::iter().flat_map(|it| self.candidates(it, &part, client)));
+            let cuts = [Amount::ZERO].into_iter().chain(part.amount());
+            forms.extend(
+                cuts.map(|subtract| Operation::ShrinkVolume { volume: part.clone(), subtract }),
+            );
+            forms.push(Operation::GrowVolume {
+                volume: part.clone(),
+                addition: part.without_volume(),
+            });
+            for (target, profile) in [
+                (DiskKind::Block, None),
+                (DiskKind::Raw, None),
+                (DiskKind::Mount, Some("other".into())),
+            ] {
+                forms.push(Operation::CreateDisk { source: part.clone(), target, profile });
+            }
+            let moved = client
+                .roles
+                .iter()
+                .map(|role| part.unreserved().with_reservation(client.reservation(role)));
+            forms.extend(moved.map(|it| Operation::Reserve {
+                resources: it.into(),
+                source: Some(part.clone().into()),
+            }));
+        }
+        forms.into_iter().unique().collect()
+    }
+
     fn candidates(
         &self,
         budget: OperationBudget,
@@ -49,11 +121,10 @@ impl Menu<'_> {
         client: &Client,
     ) -> Vec<Operation> {
         let reserve = |role: &Role| Operation::Reserve {
-            resources: part.with_reservation(Reservation::dynamic(role.clone())).into(),
+            resources: part.with_reservation(client.reservation(role)).into(),
             source: None,
         };
-        let create =
-            |shared| Operation::Create { volumes: part.with_volume(client.volume, shared).into() };
+        let create = |shared| Operation::Create { volumes: client.volume_on(part, shared).into() };
         let grow = |addition| Operation::GrowVolume { volume: part.clone(), addition };
         let shrink = |subtract| Operation::ShrinkVolume { volume: part.clone(), subtract };
         match budget {

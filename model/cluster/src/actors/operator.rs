@@ -1,18 +1,34 @@
 //! The operator, who reads the master's view of the agents and then calls it.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
+use itertools::{Itertools, iproduct};
 use reckon_protocol::allocator::Weight;
+use reckon_protocol::ids::FrameworkId;
 use reckon_protocol::master::OperatorCall;
 use reckon_protocol::quota::Quota;
 use reckon_protocol::resources::{Amount, Caller, Resource};
 use reckon_protocol::role::Role;
 use strum::IntoEnumIterator;
 
-use super::menu::{self, Client, Menu};
+use super::menu::{self, Client, Menu, NO_AGENT, stranger};
 use crate::{Budget, Cluster, MasterHost, OperationBudget, OperatorBudget, Scenario};
 
+const ANY_CALL: Budget = Budget::Operator(OperatorBudget::AnyCall);
+
 pub(super) fn calls(cluster: &Cluster, host: &MasterHost) -> Vec<OperatorCall> {
+    let others = host.operator.allow(ANY_CALL).then(|| every_form(cluster, host));
+    ordinary_calls(cluster, host).into_iter().chain(others.into_iter().flatten()).unique().collect()
+}
+
+pub(super) fn price(cluster: &Cluster, host: &MasterHost, call: &OperatorCall) -> Budget {
+    let is_ordinary =
+        !host.operator.allow(ANY_CALL) || ordinary_calls(cluster, host).contains(call);
+    if is_ordinary { budget_of(call) } else { ANY_CALL }
+}
+
+fn ordinary_calls(cluster: &Cluster, host: &MasterHost) -> Vec<OperatorCall> {
     let (scenario, registry) = (&cluster.scenario, &host.master.registry);
     let members = || registry.agents.keys().copied().filter(|&agent| registry.is_member(agent));
     let of_budget = |budget| match budget {
@@ -21,6 +37,10 @@ pub(super) fn calls(cluster: &Cluster, host: &MasterHost) -> Vec<OperatorCall> {
         OperatorBudget::ReactivateAgent => {
             registry.deactivated.iter().copied().map(OperatorCall::ReactivateAgent).collect()
         }
+        OperatorBudget::Teardown => {
+            host.master.frameworks.keys().copied().map(OperatorCall::Teardown).collect()
+        }
+        OperatorBudget::AnyCall => Vec::new(),
         OperatorBudget::SetQuota => quota_changes(scenario, host),
         OperatorBudget::SetWeight => weight_changes(scenario, host),
     };
@@ -29,15 +49,53 @@ pub(super) fn calls(cluster: &Cluster, host: &MasterHost) -> Vec<OperatorCall> {
     kinds.flat_map(|it| operations(scenario, host, it)).chain(others.flat_map(of_budget)).collect()
 }
 
-pub(super) fn budget_of(call: &OperatorCall) -> Budget {
+fn budget_of(call: &OperatorCall) -> Budget {
     match call {
         OperatorCall::Apply { operation, .. } => Budget::Operation(menu::budget_of(operation)),
         OperatorCall::RemoveAgent(_) => Budget::Operator(OperatorBudget::RemoveAgent),
         OperatorCall::SetQuota { .. } => Budget::Operator(OperatorBudget::SetQuota),
+        OperatorCall::Teardown(_) => Budget::Operator(OperatorBudget::Teardown),
         OperatorCall::SetWeight(..) => Budget::Operator(OperatorBudget::SetWeight),
         OperatorCall::DeactivateAgent(_) => Budget::Operator(OperatorBudget::DeactivateAgent),
         OperatorCall::ReactivateAgent(_) => Budget::Operator(OperatorBudget::ReactivateAgent),
     }
+}
+
+/// Each call, valid or not: about any agent, framework or role or an unknown one, with a principal or
+/// none, and with values that are new, the same, zero or too large.
+fn every_form(cluster: &Cluster, host: &MasterHost) -> Vec<OperatorCall> {
+    use OperatorCall::*;
+
+    let scenario = &cluster.scenario;
+    let roles = Vec::from_iter(roles(scenario).into_iter().chain([stranger(), Role::any()]));
+    let mut calls =
+        Vec::from_iter(cluster.layout.frameworks().chain([FrameworkId(0)]).map(Teardown));
+    for agent in cluster.layout.agents().chain([NO_AGENT]) {
+        calls.extend([RemoveAgent(agent), DeactivateAgent(agent), ReactivateAgent(agent)]);
+        let view = host.master.agents.get(&agent).map(|record| &record.view);
+        let menu =
+            Menu { available: view.unwrap_or(&scenario.agents[0].resources), unit: &scenario.unit };
+        for principal in [None, Some(Arc::from("operator"))] {
+            let caller = Caller { principal: principal.clone(), ..Caller::default() };
+            let forms =
+                menu.every_form(&Client { caller: &caller, roles: &roles, volume: "volume-0-1" });
+            calls.extend(forms.into_iter().map(|operation| Apply {
+                agent,
+                operation,
+                principal: principal.clone(),
+            }));
+        }
+    }
+    let sizes = [0, 1, 1000].map(|size| [("cpus", Amount::whole(size))].into_iter());
+    for role in roles {
+        calls.extend([0, 1, 2].map(|times| SetWeight(role.clone(), Weight(times * Weight::ONE.0))));
+        let limits = sizes.iter().map(|it| it.clone().collect()).chain([Default::default()]);
+        for (guarantees, limits, force) in iproduct!(&sizes, limits, [false, true]) {
+            let quota = Quota { guarantees: guarantees.clone().collect(), limits };
+            calls.push(SetQuota { role: role.clone(), quota, force });
+        }
+    }
+    calls
 }
 
 /// On anything in the view, be it free, offered or in use.

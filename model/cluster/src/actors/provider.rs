@@ -24,10 +24,8 @@ impl ProviderHost {
         }
     }
 
-    /// The timers that are set.
     pub(crate) fn retries(&self) -> impl Iterator<Item = Input> {
-        let statuses = self.provider.ledger.unacknowledged().filter(|_| !self.exited);
-        statuses.map(|update| Input::RetryOperation(update.tag.id))
+        self.provider.timers().filter(|_| !self.exited)
     }
 }
 

@@ -34,7 +34,9 @@ pub(super) fn of_accepts(scenario: &Scenario) -> Result<(), String> {
         let revocable = agent.estimates.iter().map(|it| it.iter().len()).max().unwrap_or(0);
         agent.resources.iter().len() + revocable + agent.providers.len()
     });
-    let is_request = |budget: &Budget| matches!(budget, Budget::Launch | Budget::Operation(_));
+    let is_request = |budget: &Budget| {
+        matches!(budget, Budget::Launch | Budget::Relaunch | Budget::Operation(_))
+    };
     let budgets = scenario.frameworks.iter().map(|it| it.may.unspent().filter(is_request).count());
     let choices = 2 * kinds.max().unwrap_or(0) * budgets.max().unwrap_or(0);
     if choices.saturating_pow(scenario.bounds.requests as u32) > MOST_REQUEST_LISTS {

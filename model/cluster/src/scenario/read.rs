@@ -18,7 +18,7 @@ use super::{AgentSpec, Bounds, Finds, FrameworkSpec, RoleSpec, Scenario, breadth
 use crate::{Budget, Budgets, provider_id};
 
 pub const MAX_FILE_BYTES: usize = 64 * 1024;
-const MAX_TITLE_CHARS: usize = 200;
+const MAX_LINE_CHARS: usize = 200;
 const MAX_AGENTS: usize = 64;
 const MAX_FRAMEWORKS: usize = 32;
 const MAX_RESOURCES: usize = 16;
@@ -60,7 +60,7 @@ impl Scenario {
         if agents.is_empty() {
             return Err(root.error("there is no agent; add an `[[agents]]` table with `resources`"));
         }
-        let title = file.optional("title", title)?.filter(|title| !title.is_empty());
+        let title = file.optional("title", line)?.filter(|title| !title.is_empty());
         let mode = file.optional("allocator", |it| it.name("allocator", &["actor", "inline"]))?;
         let scenario = Self {
             name: name.to_owned(),
@@ -94,13 +94,13 @@ fn version(item: Item) -> Result<()> {
     known.map_err(|_| item.error("`version` must be 1; a higher one needs a newer reckon"))
 }
 
-fn title(item: Item<'_>) -> Result<&str> {
-    let title = item.text()?;
-    if title.chars().count() > MAX_TITLE_CHARS || title.contains(char::is_control) {
-        let limit = format!("at most {MAX_TITLE_CHARS} characters");
-        return Err(item.error(format!("`title` must be one line of {limit}")));
+fn line(item: Item<'_>) -> Result<&str> {
+    let line = item.text()?;
+    if line.chars().count() > MAX_LINE_CHARS || line.contains(char::is_control) {
+        let limit = format!("at most {MAX_LINE_CHARS} characters");
+        return Err(item.error(format!("`{}` must be one line of {limit}", item.key)));
     }
-    Ok(title)
+    Ok(line)
 }
 
 fn unit(item: Item) -> Result<Quantities> {
@@ -163,7 +163,7 @@ fn raw_disk(item: Item) -> Result<Resources> {
 }
 
 fn framework(item: Item<'_>) -> Result<(Table<'_>, FrameworkSpec)> {
-    let table = item.table(&["count", "roles", "capabilities", "may"])?;
+    let table = item.table(&["count", "roles", "capabilities", "principal", "may"])?;
     let role = |item: Item| item.blame(item.text()?.parse::<Role>());
     let mut roles = BTreeSet::from_iter(table.each("roles", MAX_FRAMEWORK_ROLES, role)?);
     match table.get("roles") {
@@ -180,7 +180,8 @@ fn framework(item: Item<'_>) -> Result<(Table<'_>, FrameworkSpec)> {
         gpus: false,
     };
     let may = table.or_default("may", |may| budgets(may, &Budget::of_frameworks()))?;
-    Ok((table, FrameworkSpec { roles, capabilities, may }))
+    let principal = table.optional("principal", line)?.map(Into::into);
+    Ok((table, FrameworkSpec { roles, capabilities, principal, may }))
 }
 
 fn budgets(item: Item, budgets: &[Budget]) -> Result<Budgets> {

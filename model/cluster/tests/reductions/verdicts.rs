@@ -52,9 +52,8 @@ fn finders() -> Vec<(Scenario, Config)> {
 #[test]
 fn no_reduction_changes_what_is_found_of_any_flaw() {
     for (scenario, config) in finders() {
-        let needs_liveness = scenario.liveness;
         let conclusion = compare(&Arc::new(Cluster::new(scenario, config)), None);
-        assert!(conclusion == Conclusion::Violated || needs_liveness, "{:?}", Vec::from(config));
+        assert_eq!(conclusion, Conclusion::Violated, "{:?}", Vec::from(config));
     }
 }
 
@@ -100,27 +99,29 @@ fn three_equal_agents_and_two_equal_frameworks_leave_under_a_tenth() {
     assert!(part.skipped > 0);
 }
 
-/// Stateright's engine skips no transition, and the plain one interns and remembers nothing.
+/// Stateright's engine interns, remembers and reduces nothing.
 #[test]
-fn every_engine_counts_the_same_on_any_number_of_threads() {
-    let launch = "[[agents]]\ncount = 2\nresources = 'cpus:1'\n\
-                  [[frameworks]]\nmay = { launch = 1 }\n[bounds]\noffers = 1";
-    let crash = "allocator = 'inline'\n[[agents]]\nresources = 'cpus:1'\n\
-                 [[frameworks]]\ncount = 2\n[faults]\nagent-restart = 1\n[bounds]\noffers = 1";
-    for text in [launch, crash] {
-        let cluster = cluster(text, Config::default());
-        let figures = |engine, threads, reduce| {
-            let options = Options { engine, threads, reduce, ..Options::default() };
-            let report = search(cluster.clone(), &options);
-            assert_eq!(report.conclusion, Conclusion::Proved);
-            (counts(&report), findings(&report), report.outcomes)
-        };
-        let expected = [figures(Engine::Plain, 1, false), figures(Engine::LevelOrder, 1, true)];
-        for engine in [Engine::LevelOrder, Engine::Stateright] {
-            for (threads, reduce) in [(1, false), (1, true), (3, false), (3, true)] {
-                assert_eq!(figures(engine, threads, reduce), expected[usize::from(reduce)]);
-            }
+fn stateright_agrees_on_a_seeded_sample_of_scenarios() {
+    let mut conclusions = Vec::new();
+    for seed in 100..140 {
+        let dice = &mut Dice::new(seed);
+        let text = random::scenario(dice, &[(1, 1), (1, 2), (2, 1)]);
+        let cluster = cluster(&text, random::config(dice));
+        let ours = search(cluster.clone(), &Options { max_states: Some(6_000), ..unreduced() });
+        if ours.conclusion != Conclusion::Incomplete(Stop::MaxStates) {
+            let options = Options { engine: Engine::Stateright, seed, ..reduced(2) };
+            let theirs = search(cluster, &options);
+            assert_eq!(
+                (counts(&theirs), findings(&theirs)),
+                (counts(&ours), findings(&ours)),
+                "{text}"
+            );
+            assert_eq!(theirs.outcomes, ours.outcomes, "{text}");
+            conclusions.push(theirs.conclusion);
         }
+    }
+    for wanted in [Conclusion::Proved, Conclusion::Violated] {
+        assert!(conclusions.iter().filter(|&it| *it == wanted).count() >= 3, "{conclusions:?}");
     }
 }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Checkpoint;
 use crate::ids::{OperationId, ProviderId, TaskId};
-use crate::messages::{FromAgent, FromProvider, TaskSpec, ToAgent, ToOwner};
+use crate::messages::{FromAgent, FromProvider, TaskSpec, TaskState, ToAgent, ToOwner};
 use crate::resources::Resources;
 
 /// The agent has one connection to the master and one from each provider. Once a new one has
@@ -28,6 +28,23 @@ pub enum Input {
     /// A timer: send again the oldest status that is not yet acknowledged.
     RetryTask(TaskId),
     RetryOperation(OperationId),
+}
+
+/// A status that is sent again and again, for as long as [`Agent::timers`](super::Agent::timers)
+/// lists it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Timer {
+    Task(TaskId, TaskState),
+    Operation(OperationId),
+}
+
+impl Timer {
+    pub fn input(self) -> Input {
+        match self {
+            Self::Task(task, _) => Input::RetryTask(task),
+            Self::Operation(id) => Input::RetryOperation(id),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

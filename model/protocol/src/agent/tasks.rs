@@ -50,13 +50,15 @@ impl Agent {
         self.advance(id, TaskState::Running.into(), out)
     }
 
+    /// A process that is told to stop may tidy up and exit with 0. Its work is not done, so it
+    /// counts as killed.
     pub(super) fn on_task_exited(&mut self, id: &TaskId, exit: Exit, out: &mut Out) -> Result {
         let Some(task) = self.stored.tasks.get(id).filter(|it| it.status.state.is_live()) else {
             return Ok(());
         };
         out.note(Outcome::TaskEnded);
         let status = match (exit, task.stopping.clone()) {
-            (Exit::Code(0), _) => TaskState::Finished.into(),
+            (Exit::Code(0), None) => TaskState::Finished.into(),
             (Exit::Code(code), None) => TaskState::Failed.because(Reason::CommandFailed { code }),
             (Exit::Vanished, _) | (_, Some(Reason::AgentRestarted)) => {
                 TaskState::Gone.because(Reason::AgentRestarted)

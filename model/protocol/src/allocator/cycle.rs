@@ -73,7 +73,7 @@ impl Allocator {
         }
         let mut total = self.role_sorter_total.quantities().clone();
         self.options.fairness_excluded.iter().for_each(|name| total.set(name, Amount::ZERO));
-        let (usage, ties) = (QuotaUsage::new(self, seams)?, TieBreaker::new(ties));
+        let (usage, ties) = (QuotaUsage::new(self, agents, seams)?, TieBreaker::new(ties));
         let mut cycle = Cycle { allocator: self, seams, out, total, usage, ties };
         if cycle.usage.has_unmet_guarantee() {
             cycle.run_stage(Stage::Guarantees, &mut candidates)?;

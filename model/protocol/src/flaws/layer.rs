@@ -110,6 +110,9 @@ impl MasterStep<'_> {
     /// The framework that the step has torn down.
     pub fn torn_down(&self) -> Option<FrameworkId> {
         let (master::Input::FromFramework { framework, .. }
+        | master::Input::FromOperator {
+            call: master::OperatorCall::Teardown(framework), ..
+        }
         | master::Input::RemoveFramework(framework)) = self.input
         else {
             return None;

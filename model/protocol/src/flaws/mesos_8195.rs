@@ -1,13 +1,13 @@
 //! MESOS-8195: an operation is lost with its connection. The next report lacks it, and the master
 //! takes no notice, so it stays pending and keeps what it holds.
 
-use super::layer::{AgentStep, MasterStep, flaws};
+use super::layer::{AgentStep, MasterStep, ProviderStep, flaws};
 use super::shortcuts::withdraw_questions;
-use crate::agent;
 use crate::master::Effect;
 use crate::messages::{FromAgent, OperationState, OperationUpdate, Reason, ToAgent, ToOwner};
 use crate::outbox::Result;
 use crate::resources::Pool;
+use crate::{agent, provider};
 
 flaws! {
     /// The master does nothing about a pending operation that a report does not list
@@ -20,6 +20,8 @@ flaws! {
     /// Asked about an unknown operation, the agent only repeats its report, so the master asks
     /// again
     "answer-question-with-report": HalfFix("MESOS-8195") => Agent(answer_with_report);
+    /// Asked about an unknown operation, a provider sends a new snapshot, so the master asks again
+    "answer-question-with-snapshot": HalfFix("MESOS-8195") => Provider(answer_with_snapshot);
 }
 
 fn never_ask(step: &mut MasterStep) -> Result {
@@ -75,4 +77,13 @@ fn answer_with_report(step: &mut AgentStep) -> Result {
     };
     step.actor.send(FromAgent::Report(vec![step.actor.default_snapshot()]), &mut step.out);
     Ok(())
+}
+
+fn answer_with_snapshot(step: &mut ProviderStep) -> Result {
+    if let provider::Input::FromAgent(ToOwner::Reconcile(asked)) = &step.input
+        && asked.iter().any(|tag| !step.before.ledger.operations.contains_key(&tag.id))
+    {
+        step.input = provider::Input::FromAgent(ToOwner::Refresh);
+    }
+    step.run()
 }

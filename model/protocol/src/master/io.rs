@@ -27,8 +27,7 @@ pub enum Input {
         agent: AgentId,
         session: Session,
     },
-    /// The agent has been silent, disconnected or awaited for too long. A host repeats it for as
-    /// long as that holds, since it is ignored during a registry write about the agent.
+    /// A [`Timer`](super::Timer) has run out, or the agent's connection has long been silent.
     AgentTimedOut(AgentId),
     FromFramework {
         framework: FrameworkId,
@@ -39,7 +38,7 @@ pub enum Input {
         framework: FrameworkId,
         session: Session,
     },
-    /// It has been away for longer than its failover timeout, or an operator tears it down.
+    /// Its [`Timer`](super::Timer) has run out: it has been away for its failover timeout.
     RemoveFramework(FrameworkId),
     /// The offer gets `serial`, which nothing may still mention for that agent and framework.
     Grant {
@@ -117,6 +116,7 @@ pub enum OperatorCall {
     DeactivateAgent(AgentId),
     /// It is invalid unless the agent is deactivated.
     ReactivateAgent(AgentId),
+    Teardown(FrameworkId),
 }
 
 /// Every call gets one reply, unless the master fails first.

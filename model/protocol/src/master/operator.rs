@@ -34,6 +34,11 @@ impl Master {
                 self.write_status(agent, RegistryStatus::Gone, Some(ticket), out);
                 return Ok(());
             }
+            OperatorCall::Teardown(framework) => {
+                self.tear_down(framework, out)?;
+                out.reply(ticket, OperatorReply::Done);
+                return Ok(());
+            }
             OperatorCall::SetQuota { role, quota, .. } => RegistryChange::Quota(role, quota),
             OperatorCall::SetWeight(role, weight) => RegistryChange::Weight(role, weight),
             OperatorCall::DeactivateAgent(agent) => RegistryChange::Deactivated(agent, true),
@@ -56,6 +61,9 @@ impl Master {
                 Ok(()) => (!force && !self.has_room_for_guarantee(role, quota))
                     .then(|| invalid("the guarantees would exceed the cluster's total")),
             },
+            OperatorCall::Teardown(id) => (!self.frameworks.contains_key(id)
+                || self.completed.contains(id))
+            .then(|| invalid("no framework has this `framework_id`")),
             OperatorCall::SetWeight(_, weight) => {
                 (weight.0 == 0).then(|| invalid("a weight must be above zero"))
             }

@@ -51,7 +51,8 @@ impl Master {
         match subject {
             Subject::Task(name) => {
                 let Some((agent, task)) = self.find_task(framework, name) else { return false };
-                let status = task.status.state.because(Reason::Reconciliation);
+                let state = if task.is_behind { TaskState::Running } else { task.status.state };
+                let status = state.because(Reason::Reconciliation);
                 self.tell_task_status(Some(agent), task.spec.id.clone(), status, out);
             }
             Subject::Operation(name) => {

@@ -102,11 +102,17 @@ impl Master {
     /// agent can be sure. So the master names it in its answer, and keeps it charged until the
     /// agent reports on it.
     fn register(&mut self, agent: AgentId, registration: Registration, out: &mut Out) -> Result {
+        self.drop_record_if_foreign(agent, &registration, out)?;
         let missing = self.missing_tasks(agent, &registration);
         if self.agents.contains_key(&agent) {
             self.reconnect_agent(agent, &registration, out)?;
         } else {
             self.add_agent(agent, &registration, out)?;
+        }
+        for (spec, _) in &registration.tasks {
+            if let Some(task) = self.agent_mut(agent)?.tasks.get_mut(&spec.id) {
+                task.is_behind = registration.behind.contains(&spec.id);
+            }
         }
         if !missing.is_empty() {
             out.note(Outcome::AskedAboutTasks);
@@ -118,9 +124,27 @@ impl Master {
         Ok(())
     }
 
+    /// The agent may have got a live task from elsewhere, such as another master. Its resources may
+    /// be granted here, or promised to a launch that was lost, so it cannot simply be charged. The
+    /// agent is given up as if it were unreachable, and then added with all that it has.
+    fn drop_record_if_foreign(
+        &mut self,
+        agent: AgentId,
+        registration: &Registration,
+        out: &mut Out,
+    ) -> Result {
+        let Some(record) = self.agents.get(&agent) else { return Ok(()) };
+        let mut live = registration.tasks.iter().filter(|(_, status)| status.state.is_live());
+        if live.all(|(spec, _)| record.tasks.contains_key(&spec.id)) {
+            return Ok(());
+        }
+        out.note(Outcome::AgentHasUnknownTask);
+        self.remove_agent(agent, RegistryStatus::Unreachable, out)
+    }
+
     fn add_agent(&mut self, agent: AgentId, registration: &Registration, out: &mut Out) -> Result {
         out.note(Outcome::AgentAdded);
-        let Registration { total, target, versions, tasks, operations } = registration.clone();
+        let Registration { total, target, versions, tasks, operations, .. } = registration.clone();
         let epoch = self.next_epoch(agent);
         let record = AgentRecord {
             connected: true,
@@ -162,8 +186,8 @@ impl Master {
         for (spec, status) in &registration.tasks {
             if self.agent(agent)?.tasks.contains_key(&spec.id) {
                 self.advance_task(agent, &spec.id, status.clone(), out)?;
-            } else if status.state.is_terminal() {
-                // Its acknowledgement was lost, and will pass through here again.
+            } else {
+                // It has ended. Its acknowledgement was lost, and will pass through here again.
                 self.record_task(agent, spec.clone(), status.clone())?;
             }
         }

@@ -37,8 +37,7 @@ impl Master {
     }
 
     pub(super) fn begin_marking_unreachable(&mut self, agent: AgentId, out: &mut Out) -> Result {
-        let is_writing = self.known_agents.get(&agent).is_some_and(|known| known.writes > 0);
-        if is_writing || self.registry.status(agent) != Some(RegistryStatus::Admitted) {
+        if !self.may_time_out(agent) {
             return Ok(());
         }
         if let Some(session) = self.agent_session(agent) {
@@ -81,7 +80,12 @@ impl Master {
 
     /// Grants on the agent may still be on their way here. One call releases all that the allocator
     /// holds on it, those included, so nothing is recovered piece by piece.
-    fn remove_agent(&mut self, agent: AgentId, fate: RegistryStatus, out: &mut Out) -> Result {
+    pub(super) fn remove_agent(
+        &mut self,
+        agent: AgentId,
+        fate: RegistryStatus,
+        out: &mut Out,
+    ) -> Result {
         let record = self.agents.remove(&agent);
         self.stop_awaiting(agent, out);
         let Some(record) = record else { return Ok(()) };
@@ -106,7 +110,9 @@ impl Master {
         out: &mut Out,
     ) -> Result {
         for (id, task) in record.tasks.iter() {
-            let status = if task.status.state.is_terminal() {
+            // An agent that returns sends RUNNING again, which must not follow the task's end.
+            let may_fall_back = task.is_behind && fate != RegistryStatus::Gone;
+            let status = if task.status.state.is_terminal() && !may_fall_back {
                 task.status.clone()
             } else if fate == RegistryStatus::Gone {
                 TaskState::GoneByOperator.because(Reason::AgentRemoved)

@@ -69,6 +69,10 @@ pub struct TaskRecord {
     pub spec: TaskSpec,
     pub status: TaskStatus,
     pub kill_requested: bool,
+    /// Whether it has ended while its RUNNING is not yet acknowledged. That will come again, so
+    /// until then the framework is told nothing later.
+    #[serde(default)]
+    pub is_behind: bool,
 }
 
 /// Kept until its terminal status is acknowledged.

@@ -22,7 +22,7 @@ impl Master {
         status: TaskStatus,
     ) -> Result {
         let id = spec.id.clone();
-        let task = TaskRecord { spec, status, kill_requested: false };
+        let task = TaskRecord { spec, status, kill_requested: false, is_behind: false };
         check!(self.agent_mut(agent)?.tasks.insert(id.clone(), task), "{id} exists already");
         self.frameworks.or_default(id.framework).tasks.insert(id, agent);
         Ok(())
@@ -38,6 +38,9 @@ impl Master {
         latest: TaskStatus,
         out: &mut Out,
     ) -> Result {
+        if let Some(record) = self.agent_mut(agent)?.tasks.get_mut(&task) {
+            record.is_behind = status != latest;
+        }
         self.advance_task(agent, &task, latest, out)?;
         let framework = task.framework;
         if self.completed.contains(&framework) {

@@ -1,5 +1,7 @@
 //! Messages between master and agent, and between agent and provider.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -34,6 +36,9 @@ pub struct Registration {
     pub versions: Vec<(Pool, Version)>,
     /// Those that are live or not yet acknowledged, with their latest status.
     pub tasks: Vec<(TaskSpec, TaskStatus)>,
+    /// Those of them that have ended while their RUNNING is not yet acknowledged.
+    #[serde(default)]
+    pub behind: BTreeSet<TaskId>,
     /// Those that hold resources, were sent on to a provider, and are not known to have ended.
     pub operations: Vec<OperationSpec>,
 }

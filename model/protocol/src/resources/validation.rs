@@ -202,6 +202,8 @@ fn validate_create(volume: &Resource, caller: &Caller) -> Result<()> {
 
 fn validate_resize(volume: &Resource) -> Result<()> {
     is_volume(volume)?;
+    // A volume of no size is in every offer, so growing it would make a new one.
+    ensure!(!volume.value().is_empty(), "no volume has the size 0, as {volume} does");
     ensure!(!volume.is_shared(), "a shared volume cannot be resized: {volume}");
     ensure!(volume.without_volume().is_divisible(), "the disk of {volume} has a fixed size");
     Ok(())

@@ -105,6 +105,7 @@ impl Host {
 fn from_agent(words: &[&str]) -> FromAgent {
     match *words {
         ["registers", total, version, ref running @ ..] => FromAgent::Register(Registration {
+            behind: Default::default(),
             total: resources(total),
             target: resources(total),
             versions: vec![(Pool::Default, Version(number(version)))],

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use stateright::Model;
 
-use crate::graph::{EMPTY, Edge, Expander, Graph, Origin, SetId, Tally, ValueId};
+use crate::graph::{EMPTY, Edge, Expander, Graph, Origin, SetId, ValueId};
 use crate::options::Options;
 use crate::plain::{Judged, stateright_properties};
 use crate::property::{Property, PropertyId, Verdict};
@@ -12,7 +12,6 @@ use crate::system::System;
 
 pub struct Interned {
     pub(crate) graph: Arc<Graph>,
-    symmetric: bool,
     /// Stateright has no place for what belongs to a thread, so threads borrow from here.
     idle: Mutex<Vec<Expander>>,
 }
@@ -27,31 +26,24 @@ pub struct Row {
 
 impl Interned {
     pub fn new<S: System>(system: Arc<S>, options: &Options) -> Self {
-        let selected = options.selected(&system.properties());
-        Interned::of(Graph::new(system, &selected, options.reduce), false)
+        Interned::of(Graph::new(system, options))
     }
 
-    pub(crate) fn of(graph: Arc<Graph>, symmetric: bool) -> Self {
-        Interned { graph, symmetric, idle: Mutex::default() }
+    pub(crate) fn of(graph: Arc<Graph>) -> Self {
+        Interned { graph, idle: Mutex::default() }
     }
 
     fn with_expander<T>(&self, work: impl FnOnce(&mut Expander) -> T) -> T {
         let idle = self.idle.lock().unwrap().pop();
-        let mut expander = idle.unwrap_or_else(|| Expander::new(&self.graph, self.symmetric));
+        let mut expander = idle.unwrap_or_else(|| Expander::new(&self.graph, false));
         let result = work(&mut expander);
         self.idle.lock().unwrap().push(expander);
         result
     }
 
-    pub(crate) fn violated(&self, row: &Row) -> SetId {
+    fn violated(&self, row: &Row) -> SetId {
         let judge = |expander: &mut Expander| expander.at(&row.values, Origin::UNKNOWN).judge();
         self.graph.union(self.with_expander(judge), row.violated)
-    }
-
-    pub(crate) fn tally(&self) -> Tally {
-        let mut total = Tally::default();
-        self.idle.lock().unwrap().iter().for_each(|expander| total.add(expander.tally()));
-        total
     }
 }
 

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use super::visited::Visited;
 use super::{Ending, Pass};
 use crate::graph::{EMPTY, Edge, Expander, Graph, Origin, SetId, Tally, ValueId};
+use crate::liveness::runaway;
 use crate::property::PropertyId;
 use crate::report::Stop;
 use crate::watch::Watch;
@@ -38,7 +39,7 @@ pub(super) fn trace(graph: &Arc<Graph>, watch: &Watch) -> Pass {
     pass
 }
 
-fn run(graph: &Graph, watch: &Watch, workers: &mut [Worker]) -> Pass {
+fn run(graph: &Arc<Graph>, watch: &Watch, workers: &mut [Worker]) -> Pass {
     let visited = Visited::new();
     let mut frontier = VecDeque::new();
     let (mut depth, mut states, mut transitions) = (0, 1, 0);
@@ -81,8 +82,27 @@ fn run(graph: &Graph, watch: &Watch, workers: &mut [Worker]) -> Pass {
             break Ending::Exhausted;
         }
         depth += 1;
+        if runaway::is_due(depth)
+            && let Some(prefix) =
+                watch.guard(|| runs_away(graph, watch, &frontier, depth)).flatten()
+        {
+            break Ending::Runaway(prefix);
+        }
     };
     Pass { ending, states, depth, tally: Tally { transitions, ..tally(workers) } }
+}
+
+fn runs_away(
+    graph: &Arc<Graph>,
+    watch: &Watch,
+    frontier: &VecDeque<Vec<u32>>,
+    depth: usize,
+) -> Option<Vec<usize>> {
+    let (mut probe, width) = (runaway::Probe::new(graph, depth), graph.initial.len());
+    let mut rows = frontier.iter().flat_map(|chunk| chunk.chunks_exact(width + ORIGIN));
+    let states = watch.states.load(Relaxed);
+    rows.any(|row| watch.poll(states, depth) && probe.runs_away(&row[..width])).then_some(())?;
+    runaway::nearest(graph, watch, depth, states.max(1) * graph.symmetries() as u64)
 }
 
 fn tally(workers: &[Worker]) -> Tally {

@@ -76,6 +76,11 @@ impl At<'_> {
         })
     }
 
+    pub fn is_quiescent(&mut self) -> bool {
+        let agenda = self.scratch.agenda(self.graph, self.state, self.facts);
+        self.scratch.agendas[agenda].quiescent
+    }
+
     /// Which of these `Eventually` properties the state violates, be it quiescent or not.
     pub fn unsettled(&mut self, properties: &PropertySet) -> SetId {
         let (graph, agenda) = (self.graph, self.scratch.agenda(self.graph, self.state, self.facts));

@@ -68,8 +68,8 @@ pub(super) struct Agenda {
 
 /// A sum of one random number for each cell's value. No hash of the values themselves enters it.
 #[inline]
-fn fingerprint(state: &[ValueId]) -> u64 {
-    state.iter().fold(0, |sum, &value| sum.wrapping_add(mix(value.into())))
+fn fingerprint(graph: &Graph, state: &[ValueId]) -> u64 {
+    state.iter().fold(0, |sum, &value| sum.wrapping_add(mix(graph.salt ^ u64::from(value))))
 }
 
 impl Expander {
@@ -104,7 +104,7 @@ impl Expander {
         if self.scratch.known.closed {
             state = self.scratch.images.least(&self.graph, state).0;
         }
-        (state.to_vec(), fingerprint(state))
+        (state.to_vec(), fingerprint(&self.graph, state))
     }
 
     /// Makes this the state at hand, for the methods of the result.
@@ -147,7 +147,7 @@ impl At<'_> {
     /// Yields each successor that the state's origin does not spare. Without symmetry their order
     /// is that of [`State::successors`](crate::State::successors).
     pub fn expand(&mut self, sink: &mut impl FnMut(Edge, &[ValueId])) {
-        self.sum = fingerprint(self.state);
+        self.sum = fingerprint(self.graph, self.state);
         for (source, &value) in self.state.iter().enumerate() {
             for index in self.scratch.known.moves(self.graph, value, source) {
                 self.take(source, self.scratch.known.starts[index], sink);
@@ -292,10 +292,10 @@ impl At<'_> {
         let Scratch { known, next, images, .. } = &mut *self.scratch;
         let (next, by) = if known.closed { images.least(self.graph, next) } else { (&next[..], 0) };
         let fingerprint = if by == 0 {
-            updated(self.sum, self.state, next, origin.touched)
+            updated(self.graph, self.sum, self.state, next, origin.touched)
         } else {
             origin.touched = self.graph.group.slots_image(origin.touched, by);
-            fingerprint(next)
+            fingerprint(self.graph, next)
         };
         sink(Edge { index: self.count, origin, fingerprint, violated, duty }, next);
         self.count += 1;
@@ -304,13 +304,20 @@ impl At<'_> {
 
 /// The fingerprint of `new`, from that of `old`.
 #[inline]
-fn updated(mut sum: u64, old: &[ValueId], new: &[ValueId], mut touched: Slots) -> u64 {
+fn updated(
+    graph: &Graph,
+    mut sum: u64,
+    old: &[ValueId],
+    new: &[ValueId],
+    mut touched: Slots,
+) -> u64 {
     if new.len() > 64 {
-        return fingerprint(new);
+        return fingerprint(graph, new);
     }
     while touched != 0 {
         let slot = touched.trailing_zeros() as usize;
-        sum = sum.wrapping_sub(mix(old[slot].into())).wrapping_add(mix(new[slot].into()));
+        let [old, new] = [old, new].map(|state| fingerprint(graph, &state[slot..=slot]));
+        sum = sum.wrapping_sub(old).wrapping_add(new);
         touched &= touched - 1;
     }
     sum

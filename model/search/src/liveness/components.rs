@@ -1,6 +1,6 @@
 //! Tarjan's strongly connected components, without recursion, on a part of the graph.
 
-use super::net::Net;
+use super::net::{Link, Net};
 
 /// Outside the region, or in a component that is finished.
 const OUTSIDE: u32 = u32::MAX;
@@ -25,8 +25,14 @@ impl<'a> Components<'a> {
         Components { net, positions: vec![OUTSIDE; net.len()] }
     }
 
-    /// Yields each component of the region, with a test for its members.
-    pub fn split(&mut self, region: &[u32], mut found: impl FnMut(&[u32], &dyn Fn(u32) -> bool)) {
+    /// Yields each component of the region under the links that it `follows`, with a test for
+    /// its members.
+    pub fn split(
+        &mut self,
+        region: &[u32],
+        follows: fn(&Link) -> bool,
+        mut found: impl FnMut(&[u32], &dyn Fn(u32) -> bool),
+    ) {
         let Components { net, positions } = self;
         region.iter().for_each(|&state| positions[state as usize] = UNSEEN);
         let (mut stack, mut path) = (Vec::new(), Vec::<Frame>::new());
@@ -46,7 +52,7 @@ impl<'a> Components<'a> {
                 let Some(frame) = path.last_mut() else { break };
                 if let Some(link) = net.links(frame.state).get(frame.next_link as usize) {
                     frame.next_link += 1;
-                    reached = Some(link.to);
+                    reached = follows(link).then_some(link.to);
                     continue;
                 }
                 let (state, low) = (frame.state, frame.low);

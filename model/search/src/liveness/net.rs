@@ -1,25 +1,22 @@
 //! The whole state graph, with its edges.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use foldhash::fast::FixedState;
 
-use crate::graph::{Edge, Expander, Graph, Origin, SetId, ValueId};
-use crate::property::PropertySet;
+use crate::graph::{Edge, Expander, Graph, Origin, ValueId};
 use crate::watch::Watch;
 
 /// States are numbered breadth first, in the order of successors.
 pub(super) struct Net {
-    states: Vec<Place>,
+    width: usize,
+    /// The states, one after the other.
+    rows: Vec<ValueId>,
+    parents: Vec<u32>,
+    /// Where the links of each expanded state end.
+    ends: Vec<usize>,
     links: Vec<Link>,
-}
-
-struct Place {
-    /// Where its links end.
-    end: usize,
-    unsettled: SetId,
-    parent: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -29,6 +26,8 @@ pub(super) struct Link {
 }
 
 const NO_DUTY: u32 = u32::MAX;
+/// States whose successors are looked up together, so that the table's misses overlap.
+const BATCH: usize = 64;
 
 impl Link {
     pub fn duty(&self) -> Option<u32> {
@@ -41,69 +40,79 @@ impl Link {
 struct Numbers(HashMap<u64, u32, FixedState>);
 
 impl Numbers {
-    fn of(&mut self, key: u64) -> (u32, bool) {
+    fn of(&mut self, key: u64) -> u32 {
         let next = u32::try_from(self.0.len()).expect("too many states for the liveness pass");
-        let number = *self.0.entry(key).or_insert(next);
-        (number, number == next)
+        *self.0.entry(key).or_insert(next)
     }
 }
 
 impl Net {
-    /// `None` if a limit stops it.
-    pub fn build(graph: &Arc<Graph>, properties: &PropertySet, watch: &Watch) -> Option<Net> {
-        let mut net = Net { states: Vec::new(), links: Vec::new() };
+    /// Goes on for as long as `is_wanted` says so of each state. `None` if a limit stops it.
+    pub fn build(
+        graph: &Arc<Graph>,
+        watch: &Watch,
+        mut is_wanted: impl FnMut(u32, &[ValueId]) -> bool,
+    ) -> Option<Net> {
         let (mut numbers, mut duties) = (Numbers::default(), Numbers::default());
         let mut expander = Expander::new(graph, false);
-        let (initial, fingerprint) = expander.initial();
+        let (rows, fingerprint) = expander.initial();
         numbers.of(fingerprint);
-        let mut queue = VecDeque::from([(initial.into_boxed_slice(), 0, 0)]);
-        while let Some((state, parent, depth)) = queue.pop_front() {
-            let (number, known) = (net.states.len() as u32, numbers.0.len());
+        let (width, ends, links) = (rows.len(), Vec::new(), Vec::new());
+        let mut net = Net { width, rows, parents: vec![0], ends, links };
+        let (mut found, mut rows) = (Vec::new(), Vec::new());
+        while net.ends.len() < net.len() {
             // The table of numbers is about to double, at 17 bytes a slot.
-            let is_full = numbers.0.capacity() - known < 4096;
-            if number % 64 == 0
-                && !(watch.poll(known as u64, depth) && (!is_full || watch.may_take(known * 40)))
-            {
-                return None;
-            }
-            let mut at = expander.at(&state, Origin::UNKNOWN);
-            let unsettled = at.unsettled(properties);
-            at.expand(&mut |edge: Edge, next: &[ValueId]| {
-                let (to, is_new) = numbers.of(edge.fingerprint);
-                if is_new {
-                    queue.push_back((next.into(), number, depth + 1));
+            let is_full = numbers.0.capacity() - net.len() < 4096;
+            let has_room = !is_full || watch.may_take(net.len() * 40);
+            (watch.poll(net.len() as u64, 0) && has_room).then_some(())?;
+            for from in net.ends.len() as u32..net.len().min(net.ends.len() + BATCH) as u32 {
+                if !is_wanted(from, net.row(from)) {
+                    return Some(net);
                 }
-                net.links
-                    .push(Link { to, duty: edge.duty.map_or(NO_DUTY, |key| duties.of(key).0) });
-            });
-            net.states.push(Place { end: net.links.len(), unsettled, parent });
+                let mut at = expander.at(net.row(from), Origin::UNKNOWN);
+                at.expand(&mut |edge: Edge, next: &[ValueId]| {
+                    let duty = edge.duty.map_or(NO_DUTY, |key| duties.of(key));
+                    found.push((from, edge.fingerprint, duty));
+                    rows.extend_from_slice(next);
+                });
+                net.ends.push(net.links.len() + found.len());
+            }
+            for ((from, fingerprint, duty), row) in found.drain(..).zip(rows.chunks(width)) {
+                let to = numbers.of(fingerprint);
+                if to as usize == net.len() {
+                    net.rows.extend_from_slice(row);
+                    net.parents.push(from);
+                }
+                net.links.push(Link { to, duty });
+            }
+            rows.clear();
         }
         Some(net)
     }
 
     pub fn len(&self) -> usize {
-        self.states.len()
+        self.parents.len()
+    }
+
+    pub fn row(&self, state: u32) -> &[ValueId] {
+        &self.rows[state as usize * self.width..][..self.width]
     }
 
     /// In the order of the state's successors.
     pub fn links(&self, state: u32) -> &[Link] {
-        let start = state.checked_sub(1).map_or(0, |before| self.states[before as usize].end);
-        &self.links[start..self.states[state as usize].end]
+        let start = state.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
+        &self.links[start..self.ends[state as usize]]
     }
 
     pub fn duties(&self, state: u32) -> impl Iterator<Item = u32> {
         self.links(state).iter().filter_map(Link::duty)
     }
 
-    pub fn unsettled(&self, state: u32) -> SetId {
-        self.states[state as usize].unsettled
-    }
-
     /// The indices of a shortest run to the state.
     pub fn path_to(&self, mut state: u32) -> Vec<usize> {
         let mut indices = Vec::new();
         while state != 0 {
-            let parent = self.states[state as usize].parent;
+            let parent = self.parents[state as usize];
             indices.extend(self.links(parent).iter().position(|link| link.to == state));
             state = parent;
         }

@@ -1,9 +1,9 @@
 //! Fair runs that never settle.
 
-use reckon_search::{Choice, Conclusion, Kind, Options, Report, search};
+use reckon_search::{Choice, Conclusion, Finding, Kind, Liveness, Options, Report, Stop, search};
 
 use crate::machine::{Machine, fair, unfair};
-use crate::trace_of;
+use crate::{every_way, trace_of};
 
 const SETTLED: u32 = 0;
 
@@ -13,6 +13,7 @@ fn analysed(edges: Vec<(u32, Choice<u32>)>, liveness: bool) -> Report<Machine<u3
         edges.iter().filter(|edge| edge.0 == at).map(|edge| edge.1.clone()).collect()
     });
     let system = system.with("settles", Kind::Eventually, |nodes| *nodes[0] == SETTLED);
+    let liveness = if liveness { Liveness::Wanted } else { Liveness::Skipped };
     search(system.shared(), &Options { liveness, ..Options::default() })
 }
 
@@ -28,6 +29,7 @@ fn lasso(report: &Report<Machine<u32>>) -> (Vec<u32>, Vec<u32>) {
 fn a_livelock_shows_in_no_quiescent_state_but_as_a_prefix_and_a_loop() {
     let edges = vec![(1, fair(SETTLED)), (1, fair(2)), (2, fair(3)), (3, fair(2))];
     let quiescent = analysed(edges.clone(), false);
+    assert!(matches!(quiescent.finding("settles"), Some(Finding::Unknown)));
     assert_eq!((quiescent.conclusion, quiescent.liveness), (Conclusion::Proved, false));
     assert_eq!(lasso(&analysed(edges, true)), (vec![2], vec![3, 2]));
 }
@@ -70,6 +72,40 @@ fn a_busy_neighbour_cannot_starve_a_node() {
         _ => vec![fair(21 - at)],
     });
     let system = system.with("settles", Kind::Eventually, |nodes| *nodes[0] == SETTLED);
-    let report = search(system.shared(), &Options { liveness: true, ..Options::default() });
+    let report = search(system.shared(), &Options::default());
+    assert_eq!((report.conclusion, report.liveness), (Conclusion::Proved, true));
+}
+
+#[test]
+fn a_loop_of_fair_moves_breaks_a_property_of_quiescence_and_one_with_an_unfair_move_does_not() {
+    for (back, broken) in [(fair(1), &["rests"][..]), (unfair(1), &[])] {
+        let system =
+            Machine::new(vec![1], move |&at| vec![if at == 1 { fair(2) } else { back.clone() }]);
+        let system = system.with("rests", Kind::AtQuiescence, |_| true).shared();
+        for options in every_way() {
+            assert_eq!(search(system.clone(), &options).violated(), broken);
+        }
+    }
+}
+
+#[test]
+fn a_loop_that_counts_is_a_violation_with_one_turn_of_the_loop() {
+    let system =
+        Machine::new(vec![0_u32], |&at| vec![if at < 3 { unfair(at + 1) } else { fair(at + 1) }]);
+    let system = system.with("rests", Kind::AtQuiescence, |_| true);
+    let system = system.with("safe", Kind::Always, |_| true).shared();
+    for options in every_way() {
+        let report = search(system.clone(), &options);
+        let trace = trace_of(&report, "rests");
+        assert_eq!((trace.loop_start, trace.indices.len()), (Some(3), 4));
+        let safety = search(system.clone(), &Options { properties: Some(vec![1]), ..options });
+        assert_eq!(safety.conclusion, Conclusion::Incomplete(Stop::Endless));
+    }
+}
+
+#[test]
+fn a_long_run_that_ends_is_no_runaway() {
+    let system = crate::machine::counters(1, 900).with("rests", Kind::AtQuiescence, |_| true);
+    let report = search(system.shared(), &Options::default());
     assert_eq!((report.conclusion, report.liveness), (Conclusion::Proved, true));
 }

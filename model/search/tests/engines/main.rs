@@ -14,9 +14,11 @@ use reckon_search::{Engine, Finding, Options, Report, System, Trace};
 /// The engines that `check` offers, on one thread and on several, reduced and not.
 fn every_way() -> Vec<Options> {
     let mut ways = Vec::new();
-    for engine in [Engine::LevelOrder, Engine::Stateright] {
-        for (threads, reduce) in [(1, false), (1, true), (3, false), (3, true)] {
-            ways.push(Options { engine, threads, reduce, ..Options::default() });
+    let engines =
+        [(Engine::LevelOrder, false), (Engine::LevelOrder, true), (Engine::Stateright, false)];
+    for (engine, reduce) in engines {
+        for (threads, seed) in [(1, 0), (3, 7)] {
+            ways.push(Options { engine, threads, reduce, seed, ..Options::default() });
         }
     }
     ways

@@ -27,7 +27,7 @@ fn failing(nodes: usize) -> Arc<Machine<u32>> {
 
 #[test]
 fn each_is_judged_under_its_own_name() {
-    let plain = Options { engine: Engine::Plain, ..Options::default() };
+    let plain = Options { engine: Engine::Stateright, ..Options::default() };
     for (options, nodes) in every_way().iter().chain([&plain]).flat_map(|it| [(it, 1), (it, 2)]) {
         let report = search(with_witnesses(counters(nodes, 69)).shared(), options);
         let reached = report.properties.iter().map(|it| matches!(it.finding, Finding::Holds));
@@ -47,7 +47,7 @@ fn so_is_it_on_a_walk_in_a_loop_and_by_stateright() {
 
     let restless = with_witnesses(Machine::new(vec![0], |&at| vec![fair(1 - at)]));
     let system = restless.with("settles", Kind::Eventually, |_| false).shared();
-    let report = search(system, &Options { liveness: true, ..Options::default() });
+    let report = search(system, &Options::default());
     assert!(trace_of(&report, "settles").loop_start.is_some());
 
     let checker = Interned::new(failing(1), &Options::default()).checker().spawn_bfs().join();

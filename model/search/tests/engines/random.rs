@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use reckon_search::{Conclusion, Engine, Finding, Judge, Options, State, Verdict, search};
+use reckon_search::{Conclusion, Engine, Finding, Judge, State, Verdict, search};
 
 use crate::star::Star;
 use crate::{every_way, trace_of};
@@ -74,9 +74,8 @@ fn every_way_proves_the_same() {
     for seed in 0..10 {
         let system = Arc::new(Star { seed, biased: seed % 2 == 0, rarity: u64::MAX });
         let truth = truth(&system);
-        let plain = Options { engine: Engine::Plain, reduce: false, ..Options::default() };
         let mut reduced = HashSet::new();
-        for options in every_way().into_iter().chain([plain]) {
+        for options in every_way() {
             let report = search(system.clone(), &options);
             assert_eq!(report.conclusion, Conclusion::Proved, "seed {seed}");
             let held = report.properties.iter().filter(|it| matches!(it.finding, Finding::Holds));
@@ -94,7 +93,6 @@ fn every_way_proves_the_same() {
                 assert_eq!(report.depth, truth.depth, "seed {seed}");
             }
         }
-        // Stateright's engine skips no transition, so this shows that skipping loses no state.
         assert_eq!(reduced.len(), 1, "seed {seed}: {reduced:?}");
         all += truth.states;
         left += reduced.iter().map(|counts| counts.0).sum::<u64>();

@@ -1,4 +1,4 @@
-//! What a framework has asked for and been told.
+//! What a framework has asked for and been told: the state that `contracts.rs` speaks of.
 
 use std::collections::BTreeSet;
 
@@ -6,11 +6,13 @@ use reckon_protocol::allocator::Profile;
 use reckon_protocol::collections::{Map, Set};
 use reckon_protocol::ids::{AgentId, FrameworkId, Name, OfferId, TaskId};
 use reckon_protocol::messages::{
-    FrameworkCall, FrameworkEvent, OperationState, OperationStatus, Reason, Request, TaskState,
-    TaskStatus,
+    FrameworkCall, FrameworkEvent, OperationState, OperationStatus, Reason, Request, Subject,
+    TaskState, TaskStatus,
 };
 use reckon_protocol::role::Role;
 use serde::{Deserialize, Serialize};
+
+use crate::events::Event;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FrameworkHistory {
@@ -23,12 +25,15 @@ pub struct FrameworkHistory {
     pub tasks: Map<TaskId, TaskEntry>,
     /// The operations that asked for feedback, by their name and serial.
     pub operations: Map<(Name, u64), OperationEntry>,
+    /// What it has asked about on the present connection, and not heard of since.
+    pub asked: Set<Subject>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct TaskEntry {
     pub agent: AgentId,
-    /// The most that it has learned.
+    /// The most that it has learned. `Unreachable` stands for an answer that may have been about
+    /// another launch of the same name.
     pub status: TaskStatus,
     /// Whether a kill on the present connection has had no answer.
     pub is_killing: bool,
@@ -43,7 +48,15 @@ pub struct OperationEntry {
 }
 
 impl FrameworkHistory {
-    pub fn called(&mut self, call: &FrameworkCall) {
+    pub(crate) fn note(&mut self, event: Event) {
+        match event {
+            Event::Calls(call) => self.called(call),
+            Event::Hears(event) => self.heard(event),
+            Event::Disconnects => self.disconnected(),
+        }
+    }
+
+    fn called(&mut self, call: &FrameworkCall) {
         match call {
             FrameworkCall::Subscribe { profile, .. } | FrameworkCall::UpdateFramework(profile) => {
                 self.profile = profile.clone();
@@ -69,9 +82,13 @@ impl FrameworkHistory {
             }
             FrameworkCall::Kill { task, .. } => self.note_kill(task),
             FrameworkCall::Teardown => self.disconnected(),
+            FrameworkCall::Reconcile(questions) => {
+                for question in questions {
+                    self.asked.insert(question.subject.clone());
+                }
+            }
             FrameworkCall::AcknowledgeTask { .. }
             | FrameworkCall::AcknowledgeOperation { .. }
-            | FrameworkCall::Reconcile(_)
             | FrameworkCall::ReconcileAllTasks
             | FrameworkCall::ReconcileAllOperations => {}
         }
@@ -107,69 +124,109 @@ impl FrameworkHistory {
 
     fn note_kill(&mut self, name: &Name) {
         let Some(framework) = self.tasks.keys().next().map(|id| id.framework) else { return };
-        let latest = self.live_launches(framework, name).last().map(|(id, _)| id.clone());
+        let live = self.launches(framework, name).filter(|(_, entry)| entry.status.state.is_live());
+        let latest = live.last().map(|(id, _)| id.clone());
         if let Some(entry) = latest.and_then(|id| self.tasks.get_mut(&id)) {
             entry.is_killing = self.subscribed;
         }
     }
 
-    fn live_launches(
+    fn launches(
         &self,
         framework: FrameworkId,
         name: &Name,
     ) -> impl Iterator<Item = (&TaskId, &TaskEntry)> {
         let id = |launch| TaskId { framework, name: name.clone(), launch };
-        self.tasks.range(id(0)..=id(u64::MAX)).filter(|(_, entry)| entry.status.state.is_live())
+        self.tasks.range(id(0)..=id(u64::MAX))
     }
 
-    /// A kill may have been lost with the connection.
-    pub fn disconnected(&mut self) {
-        self.subscribed = false;
+    fn operations_named(&self, name: &Name) -> impl Iterator<Item = &(Name, u64)> {
+        self.operations.range((name.clone(), 0)..=(name.clone(), u64::MAX)).map(|(key, _)| key)
+    }
+
+    /// A kill or a question may have been lost with the connection.
+    fn disconnected(&mut self) {
+        (self.subscribed, self.asked) = Default::default();
         let killing = self.tasks.iter().filter(|(_, entry)| entry.is_killing);
         for id in killing.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
             self.tasks.get_mut(&id).into_iter().for_each(|entry| entry.is_killing = false);
         }
     }
 
-    pub(crate) fn heard(&mut self, event: &FrameworkEvent) {
+    fn heard(&mut self, event: &FrameworkEvent) {
         use FrameworkEvent::*;
 
         match event {
             Subscribed => self.subscribed = true,
-            TaskUpdate { status, .. } => {
-                let entry = self.task_meant(event).and_then(|id| self.tasks.get_mut(&id));
-                entry.into_iter().for_each(|entry| entry.learn(status));
+            TaskUpdate { task, status, .. } => {
+                self.asked.remove(&Subject::Task(task.name.clone()));
+                if let Some(entry) = self.task_meant(event).and_then(|id| self.tasks.get_mut(&id)) {
+                    entry.learn(status);
+                }
+                if status.reason == Some(Reason::Reconciliation) {
+                    self.note_answer(task);
+                }
             }
-            OperationUpdate { status, .. } => {
-                let entry = self.operation_meant(event).and_then(|id| self.operations.get_mut(&id));
-                entry.into_iter().for_each(|entry| entry.learn(status));
+            OperationUpdate { feedback, status, .. } => {
+                self.asked.remove(&Subject::Operation(feedback.clone()));
+                let (keys, status) = match self.operation_meant(event) {
+                    Some(key) => (vec![key], status),
+                    None => (
+                        self.operations_named(feedback).cloned().collect(),
+                        &OperationState::Unknown.into(),
+                    ),
+                };
+                for key in keys {
+                    self.operations.get_mut(&key).into_iter().for_each(|entry| entry.learn(status));
+                }
             }
-            Offer { .. } | Rescind(_) | AgentLost(_) | Error(_) => {}
+            Error(_) => self.disconnected(),
+            Offer { .. } | Rescind(_) | AgentLost(_) => {}
+        }
+    }
+
+    /// A kill that finds no task is answered like a question, and must be repeated.
+    fn note_answer(&mut self, task: &TaskId) {
+        let launches =
+            Vec::from_iter(self.launches(task.framework, &task.name).map(|it| it.0.clone()));
+        for id in &launches {
+            let Some(entry) = self.tasks.get_mut(id) else { continue };
+            entry.is_killing = false;
+            if launches.len() > 1 && id != task && entry.status.state.is_live() {
+                entry.status = TaskState::Unreachable.into();
+            }
         }
     }
 
     /// The launch that an update is about. An answer about a task that the master does not know
-    /// says something only if the question named the agent.
+    /// says something only if the question named the agent, and the name was used once.
     pub fn task_meant(&self, event: &FrameworkEvent) -> Option<TaskId> {
         let FrameworkEvent::TaskUpdate { agent, task, .. } = event else { return None };
         if task.launch != 0 {
             return Some(task.clone());
         }
-        let mut launches = self.live_launches(task.framework, &task.name);
-        launches.find(|(_, entry)| Some(entry.agent) == *agent).map(|(id, _)| id.clone())
+        let (id, entry) = only(self.launches(task.framework, &task.name))?;
+        (entry.status.state.is_live() && Some(entry.agent) == *agent).then(|| id.clone())
     }
 
-    /// The operation that an update is about, unless it goes by a name that several have had.
+    /// The operation that an update is about, unless it goes by a name that several have had, or
+    /// answers a question that named another agent.
     pub fn operation_meant(&self, event: &FrameworkEvent) -> Option<(Name, u64)> {
-        let FrameworkEvent::OperationUpdate { feedback, acknowledge, .. } = event else {
+        let FrameworkEvent::OperationUpdate { feedback, acknowledge, agent, .. } = event else {
             return None;
         };
         if let Some((id, _)) = acknowledge {
             return Some((feedback.clone(), id.serial));
         }
-        let mut named = self.operations.range((feedback.clone(), 0)..=(feedback.clone(), u64::MAX));
-        named.next().filter(|_| named.next().is_none()).map(|(key, _)| key.clone())
+        let key = only(self.operations_named(feedback))?;
+        agent
+            .is_none_or(|named| self.operations.get(key).is_some_and(|it| it.agent == named))
+            .then(|| key.clone())
     }
+}
+
+fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    items.next().filter(|_| items.next().is_none())
 }
 
 impl TaskEntry {
@@ -177,11 +234,11 @@ impl TaskEntry {
         use TaskState::{Dropped, Error, GoneByOperator, Running, Staging, Unknown, Unreachable};
 
         let is_answer = new.reason == Some(Reason::Reconciliation);
-        self.is_killing &= !is_answer && !new.state.is_terminal();
+        self.is_killing &= !new.state.is_terminal();
         self.status = match (self.status.state, new.state) {
             (_, Staging | Unreachable) | (GoneByOperator, _) => return,
-            (Staging | Running, Running) => Running.into(),
-            (Staging | Running, _) | (Unknown, Dropped | Error) => new.clone(),
+            (Staging | Running | Unreachable, Running) => Running.into(),
+            (Staging | Running | Unreachable, _) | (Unknown, Dropped | Error) => new.clone(),
             // An answer to a question lacks the reason, which the status itself now brings.
             (first, second) if first == second && !is_answer => new.clone(),
             _ => return,

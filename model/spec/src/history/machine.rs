@@ -26,16 +26,20 @@ pub struct AgentHistory {
     pub owner: OwnerHistory,
     /// The tasks that have a process.
     pub running: Set<TaskId>,
-    /// The tasks that have had one, and whether it succeeded.
-    pub ended: Map<TaskId, bool>,
+    /// Those of them that were told to stop.
+    stopping: Set<TaskId>,
+    /// The tasks that have had one.
+    pub ended: Map<TaskId, Process>,
 }
 
 /// What has become of a task's process.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Process {
     NeverStarted,
     Running,
     Succeeded,
+    Failed,
+    /// It was told to stop, whatever its exit status was.
     Stopped,
 }
 
@@ -112,9 +116,14 @@ impl AgentHistory {
             {
                 continue;
             }
-            match state.is_live() {
-                true => history.running.insert(id.clone()),
-                false => history.ended.insert(id.clone(), state == TaskState::Finished),
+            if task.stopping.is_some() {
+                history.stopping.insert(id.clone());
+            }
+            match (state.is_live(), state == TaskState::Finished, state == TaskState::Failed) {
+                (true, ..) => history.running.insert(id.clone()),
+                (_, true, _) => history.ended.insert(id.clone(), Process::Succeeded),
+                (_, _, true) => history.ended.insert(id.clone(), Process::Failed),
+                _ => history.ended.insert(id.clone(), Process::Stopped),
             };
         }
         history
@@ -126,8 +135,8 @@ impl AgentHistory {
         let implied = Self::implied_by(stored);
         let mut history = Self {
             owner: OwnerHistory { applied: self.owner.applied, ..implied.owner },
-            running: Set::new(),
             ended: self.ended,
+            ..Self::default()
         };
         for task in live_tasks(stored) {
             history.ended.remove(&task.spec.id);
@@ -137,19 +146,20 @@ impl AgentHistory {
     }
 
     pub fn process(&self, task: &TaskId) -> Process {
-        match self.ended.get(task) {
-            _ if self.running.contains(task) => Process::Running,
-            Some(true) => Process::Succeeded,
-            Some(false) => Process::Stopped,
-            None => Process::NeverStarted,
-        }
+        let ended = self.ended.get(task).copied().unwrap_or(Process::NeverStarted);
+        if self.running.contains(task) { Process::Running } else { ended }
     }
 
     pub(crate) fn note_input(&mut self, input: &agent::Input) {
         if let agent::Input::TaskExited(task, exit) = input
             && self.running.remove(task)
         {
-            self.ended.insert(task.clone(), *exit == Exit::Code(0));
+            let end = match (self.stopping.remove(task), exit) {
+                (true, _) => Process::Stopped,
+                (false, Exit::Code(0)) => Process::Succeeded,
+                (false, Exit::Code(_) | Exit::Vanished) => Process::Failed,
+            };
+            self.ended.insert(task.clone(), end);
         }
     }
 
@@ -161,6 +171,9 @@ impl AgentHistory {
             MakeVolumes(volumes) => self.owner.make_volumes(volumes),
             KeepVolumes(volumes) => self.owner.keep_volumes(volumes),
             StartTask(spec) => drop(self.running.insert(spec.id.clone())),
+            StopTask(task) if self.running.contains(task) => {
+                self.stopping.insert(task.clone());
+            }
             ToMaster(_) | ToProvider(..) | PrepareTask(_) | StopTask(_) | WatchTask(_) | Exit => {}
         }
     }

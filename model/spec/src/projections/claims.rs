@@ -1,5 +1,6 @@
 //! What a framework has been told about its tasks and operations on one agent.
 
+use reckon_protocol::collections::Set;
 use reckon_protocol::ids::{AgentId, FrameworkId, OperationId, TaskId};
 use reckon_protocol::messages::{FrameworkEvent, OperationState, TaskState};
 
@@ -23,6 +24,16 @@ impl Claims {
             tasks: tasks.map(|(id, entry)| (id.clone(), entry.status.state)).collect(),
             operations: operations.map(|(key, entry)| (id(key.1), entry.state)).collect(),
         }
+    }
+
+    /// A master acknowledges for a framework that it has removed, so a later one may not know a task
+    /// that has run.
+    pub fn unless_removed(&self, removed: &Set<FrameworkId>) -> Self {
+        let mut claims = self.clone();
+        claims
+            .tasks
+            .retain(|(id, state)| *state != TaskState::Unknown || !removed.contains(&id.framework));
+        claims
     }
 
     /// What one event says, if it names a launch or an operation by its id.

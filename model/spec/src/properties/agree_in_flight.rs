@@ -41,7 +41,9 @@ fn agrees(&PoolPath { agent, pool, owner, .. }: &PoolPath, hops: &[Hop]) -> Judg
     let mut owned = owner.total.clone();
     let speculative = hops.iter().flat_map(|hop| &hop.towards_owner.speculative);
     for (_, operation) in speculative.filter(|(stamp, _)| *stamp == version) {
-        owned.apply(&operation.conversion()?).map_err(cannot)?;
+        let consumed = Resources::sum(results::input(operation))?;
+        let converted = Resources::sum(results::output(operation).unwrap_or_default())?;
+        owned.apply(&Conversion { consumed, converted }).map_err(cannot)?;
     }
     let (mut copied, mut awaited) = (copy.total.clone(), copy.awaited.clone());
     for (id, converted) in hops.iter().rev().flat_map(|hop| &hop.from_owner.results) {

@@ -1,11 +1,11 @@
 use crate::prelude::*;
 
 /// Operations change the form of a total, and never its size. An owner's total changes by exactly
-/// the operations that finish, and its revocable pool is the last estimate. Nobody awaits an
-/// operation that a snapshot includes.
+/// what the operations that finish were asked to do, and its revocable pool is the last estimate. No
+/// two volumes of a role have one id. Nobody awaits an operation that a snapshot includes.
 ///
-/// Exempt: a provider's pool may shrink. It is empty while the provider is absent, and loses a
-/// destroyed disk of no profile.
+/// Exempt: a copy of a provider's pool may be smaller than at the start. It is empty while the
+/// provider is absent, and loses a destroyed disk of no profile.
 pub const PROPERTY: Property = Property {
     name: "conversions-apply-once",
     kind: Kind::Always,
@@ -27,6 +27,10 @@ fn copy_is_conserved(total: &Total, initial: &Resources) -> Judgement {
     for (one, next) in whole.iter().zip(whole.iter().skip(1)) {
         let is_twice = Resources::from(one.clone()).same_as(&next.clone().into());
         check!(!is_twice, "{agent}: {name} has {one} twice");
+    }
+    let mut names = BTreeSet::new();
+    for (id, role) in whole.iter().filter_map(|it| it.volume_id().zip(it.reservation_role())) {
+        check!(names.insert((id, role)), "{agent}: {name} has two volumes {id} of {role}");
     }
     let own =
         |total: &Resources| total.in_pool(&Pool::Default).sum_of(|part| part.map(as_configured));
@@ -76,39 +80,28 @@ fn applies_once(owner: &dyn Display, old: &Ledger, new: &Ledger, past: &OwnerHis
 }
 
 fn changes_by_what_finishes(step: &OwnerStep) -> Judgement {
-    let (owner, mut expected) = (step.owner, step.before.0.in_pool(&step.pool));
-    let mut has_finished = false;
+    let (owner, mut expected, mut done) = (step.owner, Balance::default(), Vec::new());
     for (update, spec) in step.finished() {
-        let id = update.tag.id;
+        let (id, made) = (update.tag.id, &update.status.converted);
         let unasked = || FailedCheck(format!("{owner}: {id} finishes, but was not under way"));
-        let applied =
-            expected.apply(&conversion(owner, &spec.ok_or_else(unasked)?.operation, update)?);
-        applied.map_err(|why| FailedCheck(format!("{owner}: {id} finishes, but {why}")))?;
-        has_finished = true;
+        let operation = &spec.ok_or_else(unasked)?.operation;
+        let is_right = match results::output(operation) {
+            Some(output) => Balance::default().plus(&output).minus(made) == Balance::default(),
+            None => results::is_disk_result(operation, made),
+        };
+        check!(is_right, "{owner}: {operation} cannot result in {}", shown(made));
+        expected = expected.minus(&results::input(operation)).plus(made);
+        done.push(operation);
     }
-    let held = step.after.0.in_pool(&step.pool);
+    let [before, after] = [step.before.0, step.after.0].map(|it| it.in_pool(&step.pool));
     check!(
-        held.same_as(&expected),
-        "{owner}: the operations that have finished make its total {}, but it is {}",
-        shown(&expected),
-        shown(&held)
+        Balance::between(&before, &after) == expected,
+        "{owner}: its total goes from {} to {}, but the operations that finish are: {}",
+        shown(&before),
+        shown(&after),
+        listed(&done)
     );
-    Ok(Judged::when(has_finished))
-}
-
-fn conversion(
-    owner: &dyn Display,
-    operation: &Operation,
-    update: &OperationUpdate,
-) -> Result<Conversion> {
-    let (consumed, converted) = (operation.consumed()?, update.status.converted.clone());
-    let is_right = if operation.is_speculative() {
-        converted.same_as(&operation.conversion()?.converted)
-    } else {
-        converted != consumed && (converted.is_empty() || bare(&converted)? == bare(&consumed)?)
-    };
-    check!(is_right, "{owner}: {operation} cannot result in {}", shown(&converted));
-    Ok(Conversion { consumed, converted })
+    Ok(Judged::when(!done.is_empty()))
 }
 
 fn follows_estimates(step: &AgentStep, _: &Checkpoint, _: &AgentHistory) -> Judgement {

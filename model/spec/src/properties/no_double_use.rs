@@ -4,8 +4,8 @@ use crate::prelude::*;
 /// operations. Each grant was free in the allocator's target. The agent's stored total covers what
 /// runs, and it exits only once nothing does.
 ///
-/// Exempt: revocable resources are judged only at the grant, since their pool may shrink at any
-/// time.
+/// Exempt: revocable resources, between a fall of the estimate and the evictions that follow. They
+/// are judged at the grant, against the agent's total, and at rest.
 pub const PROPERTY: Property = Property {
     name: "no-double-use",
     kind: Kind::Always,
@@ -27,7 +27,7 @@ fn fit_together(agent: AgentId, holdings: &[&Holdings]) -> Judgement {
     });
     let capacity = sum(holdings.iter().map(|it| &it.capacity))?;
     check!(
-        fit(holders.values(), capacity.clone())?,
+        fit(holders.values(), &capacity)?,
         "{agent}: it has {}, which cannot serve all of these at once: {}",
         shown(&capacity),
         listed(holders.iter().map(|(who, held)| format!("{held} for {who}")))
@@ -35,18 +35,19 @@ fn fit_together(agent: AgentId, holdings: &[&Holdings]) -> Judgement {
     Ok(Judged::when(!holders.is_empty()))
 }
 
-/// One holder is taken off after the other, because a sum of ranges forgets what it holds twice.
-fn fit<'a>(holders: impl Iterator<Item = &'a Resources>, mut free: Resources) -> Result<bool> {
-    let mut taken_whole = Resources::new();
+/// A shared volume takes its room once, and any other whole disk has one holder.
+fn fit<'a>(holders: impl Iterator<Item = &'a Resources>, capacity: &Resources) -> Result<bool> {
+    let (mut free, mut taken_whole) = (Balance::default().plus(capacity), Resources::new());
     for held in holders {
         let again = held.once().intersection(&taken_whole);
-        let new = held.once().saturating_sub(&again);
-        if !again.unshared().is_empty() || free.subtract(&bare(&new)?).is_err() {
+        if !again.unshared().is_empty() {
             return Ok(false);
         }
+        let new = held.once().saturating_sub(&again);
+        free = free.minus(&bare(&new)?);
         taken_whole.add(&new.select(|resource| !resource.is_divisible()))?;
     }
-    Ok(true)
+    Ok(!free.is_overdrawn())
 }
 
 fn grants_were_free(step: &AllocatorStep, grants: &[&Grant]) -> Judgement {
@@ -102,6 +103,11 @@ fn accounts_for_its_use(step: &AgentStep, _: &Checkpoint, history: &AgentHistory
     for id in suspects.into_iter().filter(|id| history.running.contains(id)) {
         let is_live = stored.tasks.get(id).is_some_and(|task| task.status.state.is_live());
         check!(is_live, "{agent}: {id} has a process, but is not among the agent's live tasks");
+    }
+    if let agent::Input::FromMaster(ToAgent::RunTask(sent)) = step.input
+        && let Some(task) = stored.tasks.get(&sent.id)
+    {
+        check!(task.spec == *sent, "{agent}: it stores {} otherwise than it was sent", sent.id);
     }
     let used = used_on_agent(stored)?;
     let lacking = excess(&used, &stored.total);

@@ -2,7 +2,7 @@ use reckon_protocol::master::{Effect, Input, RegistryWrite};
 
 use crate::prelude::*;
 
-/// Each call of an operator gets one reply.
+/// Each question about an operation is answered, and each call of an operator gets one reply.
 ///
 /// Exempt: a status that an absent framework has to acknowledge, and what a removed agent still has
 /// on record.
@@ -19,7 +19,8 @@ fn operations_settle(machine: &Machine, frameworks: &Frameworks) -> Judgement {
     let may_stay = |tag: &OperationTag, status: &OperationStatus| {
         let acknowledger = tag.id.framework.filter(|_| tag.feedback.is_some());
         !status.is_pending()
-            && acknowledger.is_some_and(|it| !frameworks.is_answered_for(it, machine.master))
+            && acknowledger
+                .is_some_and(|it| !frameworks.is_answered_for(it, machine.master_history))
     };
     for record in machine.record().iter().flat_map(|record| record.operations.values()) {
         let what = format_args!("{} ({})", record.spec.tag.id, record.spec.operation);
@@ -47,11 +48,8 @@ fn operations_settle(machine: &Machine, frameworks: &Frameworks) -> Judgement {
     let owners = machine.providers.iter().map(|(_, past)| *past).chain([&machine.history.owner]);
     let mut has_operations = owners.into_iter().any(|past| !past.applied.is_empty());
     for (framework, history) in frameworks.subscribed() {
-        for ((name, _), entry) in history.operations.iter().filter(|(_, it)| it.agent == agent) {
-            has_operations = true;
-            let has_learned = entry.state != OperationState::Pending;
-            check!(has_learned, "{agent}: {framework} has no news of its operation {name}");
-        }
+        contracts::operations_are_answered_for(framework, history)?;
+        has_operations |= !history.operations.is_empty();
     }
     Ok(Judged::when(has_operations))
 }

@@ -2,14 +2,16 @@ mod master_grounds;
 
 use crate::prelude::*;
 
-/// A status is stored before it is sent. No task starts twice, is killed unasked or is evicted
-/// without need. A stored volume has its directory. A confirmed call of an operator is stored, and
-/// a removed agent stays removed.
+/// No status follows a task's end. A status is stored before it is sent. No task starts twice, is
+/// killed unasked or is evicted without need, and one that was told to stop does not finish. A stored
+/// volume has its directory. A confirmed call of an operator is stored, and a removed agent stays
+/// removed.
 ///
-/// Exempt: UNREACHABLE and GONE_BY_OPERATOR claim nothing, nor does UNKNOWN after an end. RUNNING
-/// may follow an end, since the answer to a question can overtake the stream of statuses. An
-/// operation may be UNKNOWN whenever the master has no record of it and its agent is there, as a
-/// speculative one is after a failover.
+/// Exempt: UNREACHABLE and GONE_BY_OPERATOR say nothing of the process, since the master cannot
+/// know. UNKNOWN may be said of a task that has run, if the question names another agent or none, if
+/// the task's name was used twice, or if a master had removed its framework. An operation may be
+/// UNKNOWN while the master has no record of it and its agent is there, as a speculative one is
+/// after a failover.
 pub const PROPERTY: Property = Property {
     name: "status-truthful",
     kind: Kind::Always,
@@ -21,9 +23,9 @@ pub const PROPERTY: Property = Property {
         Step::Provider(provider_is_durable),
         Step::Agent(evicts_only_for_room),
         Step::Master(master_grounds::removal_lasts),
-        Step::Master(master_grounds::effects_have_grounds),
-        Step::Framework(task_ends_once),
-        Step::Framework(operation_ends_once),
+        Step::MasterWithPast(master_grounds::effects_have_grounds),
+        Step::Framework(contracts::task_moves_forward),
+        Step::Framework(contracts::operation_ends_once),
     ],
     states: &[State::Claims(claims_are_true)],
 };
@@ -45,8 +47,9 @@ fn task_is(id: &TaskId, state: TaskState, process: Process) -> Judgement {
         }
         TaskState::Running => process != Process::NeverStarted,
         TaskState::Finished => process == Process::Succeeded,
-        TaskState::Failed => matches!(process, Process::NeverStarted | Process::Stopped),
-        TaskState::Killed | TaskState::Gone => process != Process::Running,
+        TaskState::Failed => matches!(process, Process::NeverStarted | Process::Failed),
+        TaskState::Killed => matches!(process, Process::NeverStarted | Process::Stopped),
+        TaskState::Gone => process != Process::Running,
         TaskState::Error | TaskState::Dropped | TaskState::Unknown => {
             process == Process::NeverStarted
         }
@@ -55,7 +58,8 @@ fn task_is(id: &TaskId, state: TaskState, process: Process) -> Judgement {
         Process::NeverStarted => "it has never started",
         Process::Running => "it is running",
         Process::Succeeded => "it ran to success",
-        Process::Stopped => "it ran and did not succeed",
+        Process::Failed => "it ran and failed",
+        Process::Stopped => "it ran until it was told to stop",
     };
     check!(is_true, "{id} was reported {}, but {truth}", spelled(state));
     Ok(Judged::Holds)
@@ -74,77 +78,6 @@ fn operation_is(id: OperationId, state: OperationState, is_applied: bool) -> Jud
     Ok(Judged::Holds)
 }
 
-fn task_ends_once(event: &FrameworkEvent, history: &FrameworkHistory) -> Judgement {
-    use TaskState::{Dropped, Error, GoneByOperator, Running, Staging, Unknown, Unreachable};
-
-    if let FrameworkEvent::TaskUpdate { status: new, .. } = event
-        && let Some(id) = history.task_meant(event)
-        && let Some(TaskEntry { status: old, .. }) = history.tasks.get(&id)
-    {
-        let fits = match (old.state, new.state) {
-            (_, Staging | Unreachable) | (GoneByOperator, _) => return Ok(Judged::Nothing),
-            (Staging | Running, _) | (Unknown, Dropped | Error) => true,
-            // The master has forgotten an acknowledged task, or has lost its agent.
-            (_, Unknown | GoneByOperator) => true,
-            (ended, Running) => !matches!(ended, Unknown | Dropped | Error),
-            (first, second) => first == second && are_one_reason(&old.reason, &new.reason),
-        };
-        check!(
-            fits,
-            "{id} was reported {}, and then {}",
-            with_reason(old.state, &old.reason),
-            with_reason(new.state, &new.reason)
-        );
-        return Ok(Judged::Holds);
-    }
-    Ok(Judged::Nothing)
-}
-
-fn operation_ends_once(event: &FrameworkEvent, history: &FrameworkHistory) -> Judgement {
-    use OperationState::{GoneByOperator, Pending, Unknown, Unreachable};
-
-    if let FrameworkEvent::OperationUpdate { feedback, status: new, .. } = event
-        && let Some(old) = history.operation_meant(event).and_then(|it| history.operations.get(&it))
-    {
-        let fits = match (old.state, new.state) {
-            (_, Pending | Unreachable) | (GoneByOperator, _) => return Ok(Judged::Nothing),
-            (Pending | Unknown, _) => true,
-            (_, Unknown | GoneByOperator) => return Ok(Judged::Nothing),
-            (first, second) => first == second && are_one_reason(&old.reason, &new.reason),
-        };
-        check!(
-            fits,
-            "the operation {feedback} was reported {}, and then {}",
-            with_reason(old.state, &old.reason),
-            with_reason(new.state, &new.reason)
-        );
-        return Ok(Judged::Holds);
-    }
-    Ok(Judged::Nothing)
-}
-
-/// An answer to a question repeats a state without its reason.
-fn are_one_reason(first: &Option<Reason>, second: &Option<Reason>) -> bool {
-    first == second || [first, second].contains(&&Some(Reason::Reconciliation))
-}
-
-fn with_reason(state: impl std::fmt::Debug, reason: &Option<Reason>) -> String {
-    let why = match reason {
-        None | Some(Reason::Reconciliation) => return spelled(state),
-        Some(Reason::InvalidOffers(why) | Reason::Invalid(why)) => why,
-        Some(Reason::NeverArrived) => "it never arrived",
-        Some(Reason::OldVersion) => "its version was old",
-        Some(Reason::DoesNotFit) => "it did not fit",
-        Some(Reason::Evicted) => "it was evicted",
-        Some(Reason::KillRequested) => "a kill was requested",
-        Some(Reason::CommandFailed { .. }) => "its command failed",
-        Some(Reason::ProviderFailed) => "its provider failed",
-        Some(Reason::AgentRestarted) => "its agent restarted",
-        Some(Reason::AgentRemoved) => "its agent was removed",
-    };
-    format!("{} ({why})", spelled(state))
-}
-
 // What an agent or a provider does and says.
 
 fn agent_tells_the_truth(
@@ -152,7 +85,14 @@ fn agent_tells_the_truth(
     stored: &Checkpoint,
     past: &AgentHistory,
 ) -> Judgement {
-    if let agent::Effect::StartTask(TaskSpec { id, .. }) = effect {
+    if let agent::Effect::StartTask(spec @ TaskSpec { id, .. }) = effect {
+        let is_stored = stored.tasks.get(id).is_some_and(|task| task.spec == *spec);
+        check!(
+            is_stored,
+            "{}: {id} starts on {}, which it has not stored",
+            stored.id,
+            spec.resources
+        );
         let is_first = past.process(id) == Process::NeverStarted;
         check!(is_first, "{}: {id} starts a second time", stored.id);
         return Ok(Judged::Holds);

@@ -6,16 +6,11 @@ use reckon_protocol::messages::{FrameworkCall, Request};
 use reckon_protocol::resources::{Operation, Pool, Reservation, Resources};
 use reckon_protocol::role::Role;
 
-use crate::{Budget, Framework, FrameworkSpec, Scenario};
+use crate::actors::menu::stranger;
+use crate::{Framework, Scenario};
 
-pub(super) fn calls(
-    scenario: &Scenario,
-    spec: &FrameworkSpec,
-    state: &Framework,
-) -> Vec<FrameworkCall> {
-    // Its numbers lie beyond those that the other budgets can use.
-    let spent = spec.may.left(Budget::Blunder) - state.may.left(Budget::Blunder);
-    let number = spec.may.sum() as u64 + 2 * u64::from(spent) + 1;
+/// `number` and the one after it are used by no other launch or operation.
+pub(super) fn calls(scenario: &Scenario, state: &Framework, number: u64) -> Vec<FrameworkCall> {
     let launch = |launch: u64, agent, resources: &Resources| Request::Launch {
         task: format!("task-{launch}").as_str().into(),
         launch,
@@ -30,7 +25,7 @@ pub(super) fn calls(
         let feedback = Some(format!("operation-{number}").as_str().into());
         Some(Request::Apply { serial: number, feedback, operation })
     };
-    let stranger: Role = "stranger".parse().expect("it is a valid name");
+    let stranger = stranger();
     let mut accepts: Vec<(Vec<OfferId>, Vec<Request>)> = Vec::new();
     for (&id, Allocation { role, resources, .. }) in state.offers.iter() {
         let (agent, double) = (id.agent, together([resources, resources]));

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use itertools::Itertools;
 use reckon_protocol::allocator::Profile;
 use reckon_protocol::ids::{AgentId, FrameworkId, OfferId};
 use reckon_protocol::messages::{FrameworkCall, Request};
@@ -11,7 +12,7 @@ use reckon_protocol::role::Role;
 use reckon_search::Choice;
 use strum::IntoEnumIterator;
 
-use super::blunders;
+use super::forms;
 use crate::actors::builder::unfair;
 use crate::actors::menu::{self, Client, Menu};
 use crate::{
@@ -31,11 +32,13 @@ pub(crate) fn choices(
     if state.presence == Presence::Subscribed {
         let chooser = Chooser { scenario, spec, id, state };
         inputs.extend(chooser.calls().into_iter().map(Message::Decide));
-        if state.may.allow(Budget::Blunder) {
-            inputs.extend(blunders::calls(scenario, spec, state).into_iter().map(Message::Blunder));
-        }
     }
-    inputs.extend(state.may.allow(Budget::Failover).then_some(Message::FailOver));
+    for budget in state.may.unspent() {
+        let calls = forms::calls(budget, scenario, id, state).into_iter();
+        inputs.extend(calls.map(|call| Message::Venture(budget, call)));
+    }
+    let may_fail_over = state.may.allow(Budget::Failover) && state.presence != Presence::Left;
+    inputs.extend(may_fail_over.then_some(Message::FailOver));
     inputs.into_iter().map(unfair).collect()
 }
 
@@ -59,7 +62,8 @@ struct Plan<'a> {
 
 impl Chooser<'_> {
     fn calls(&self) -> Vec<FrameworkCall> {
-        let Framework { may, offers, tasks, profile, has_filtered, .. } = self.state;
+        let Framework { may, offers, tasks, history, .. } = self.state;
+        let profile = &history.profile;
         let mut calls = Vec::new();
         for filter in
             [None, Some(FILTER)].into_iter().take(1 + usize::from(may.allow(Budget::Filter)))
@@ -78,7 +82,7 @@ impl Chooser<'_> {
             let active: Vec<_> = profile.roles.difference(&profile.suppressed).cloned().collect();
             calls.extend(subsets(&active).map(BTreeSet::from_iter).map(FrameworkCall::Suppress));
         }
-        if *has_filtered || !profile.suppressed.is_empty() {
+        if !history.filtered.is_empty() || !profile.suppressed.is_empty() {
             calls.push(FrameworkCall::Revive(BTreeSet::new()));
         }
         if may.allow(Budget::ChangeRoles) {
@@ -92,7 +96,7 @@ impl Chooser<'_> {
     }
 
     fn other_profiles(&self) -> Vec<Profile> {
-        let now = &self.state.profile;
+        let now = &self.state.history.profile;
         let all = Vec::from_iter(self.spec.roles.iter().cloned());
         let others = subsets(&all).map(BTreeSet::from_iter).filter(|roles| *roles != now.roles);
         let with = |roles| Profile { suppressed: &now.suppressed & &roles, roles, ..now.clone() };
@@ -139,23 +143,29 @@ impl Chooser<'_> {
         requests.map(|request| plan.clone().followed_by(request)).collect()
     }
 
-    /// Ids are numbered by the budget spent, so none is used twice.
+    /// Ids are numbered by the budget spent. Only a relaunch uses a name twice.
     fn requests(&self, plan: &Plan, budget: Budget) -> Vec<Request> {
         let spent =
             |budget: &Budget| u64::from(self.spec.may.left(*budget) - plan.may.left(*budget));
         let next = |budgets: &[Budget]| 1 + budgets.iter().map(spent).sum::<u64>();
         let menu = Menu { available: &plan.rest, unit: &self.scenario.unit };
-        if budget == Budget::Launch {
-            let (launch, agent) = (next(&[Budget::Launch]), plan.agent);
-            let request = |resources| {
-                let task = format!("task-{launch}").as_str().into();
+        if let Budget::Launch | Budget::Relaunch = budget {
+            let (launch, agent) = (next(&[Budget::Launch, Budget::Relaunch]), plan.agent);
+            let named =
+                if budget == Budget::Launch { launch..launch + 1 } else { 1..launch.min(2) };
+            let request = |(number, resources)| {
+                let task = format!("task-{number}").as_str().into();
                 Request::Launch { task, launch, agent, resources, payload: "".into() }
             };
-            return menu.launches().into_iter().map(request).collect();
+            return named.cartesian_product(menu.launches()).map(request).collect();
         }
         let Budget::Operation(budget) = budget else { return Vec::new() };
         let may_share = self.spec.capabilities.shared;
-        let caller = Caller { role: Some(plan.role.clone()), principal: None, may_share };
+        let caller = Caller {
+            role: Some(plan.role.clone()),
+            principal: self.state.principal.clone(),
+            may_share,
+        };
         let creates =
             [OperationBudget::Create, OperationBudget::CreateShared].map(Budget::Operation);
         let volume = format!("volume-{}-{}", self.id.0, next(&creates));
@@ -188,6 +198,9 @@ impl Plan<'_> {
 
 pub(super) fn budget_of(request: &Request) -> Budget {
     match request {
+        Request::Launch { task, launch, .. } if task.as_str() != format!("task-{launch}") => {
+            Budget::Relaunch
+        }
         Request::Launch { .. } => Budget::Launch,
         Request::Apply { operation, .. } => Budget::Operation(menu::budget_of(operation)),
     }

@@ -3,6 +3,7 @@
 use super::{Seam, Seams};
 use crate::allocator::Allocator;
 use crate::allocator::quota_sorter::is_common;
+use crate::ids::AgentId;
 use crate::outbox::Result;
 use crate::quota::Quota;
 use crate::resources::{Quantities, Resources};
@@ -28,13 +29,14 @@ pub struct QuotaUsage {
 }
 
 impl QuotaUsage {
-    pub(super) fn new(allocator: &Allocator, seams: Seams) -> Result<Self> {
+    pub(super) fn new(allocator: &Allocator, agents: &[AgentId], seams: Seams) -> Result<Self> {
         let (mut allowances, mut required) = (Vec::new(), Quantities::new());
         let mut available = available_headroom(allocator, seams)?;
         for (role, quota) in allocator.quotas.iter() {
             let mut consumed = allocator.quota_sorter.consumed(role);
             seams(Seam::Quota {
                 allocator,
+                agents,
                 role,
                 quota,
                 consumed: &mut consumed,

@@ -1,6 +1,7 @@
 //! The points within a cycle at which a flaw may change a value. The reference changes none.
 
 use crate::allocator::{Agent, Allocator, QuotaUsage, Stage};
+use crate::ids::AgentId;
 use crate::quota::Quota;
 use crate::resources::{Quantities, Resources};
 use crate::role::Role;
@@ -15,9 +16,10 @@ pub enum Seam<'a> {
         offerable: &'a mut Resources,
         taken: &'a mut Resources,
     },
-    /// A role's quota enters the cycle. `headroom` is what the whole cluster has free.
+    /// A role's quota enters a cycle over `agents`. `headroom` is what the whole cluster has free.
     Quota {
         allocator: &'a Allocator,
+        agents: &'a [AgentId],
         role: &'a Role,
         quota: &'a Quota,
         consumed: &'a mut Quantities,

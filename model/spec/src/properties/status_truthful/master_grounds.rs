@@ -1,8 +1,6 @@
 //! The master says and orders only what it has grounds for.
 
-use reckon_protocol::master::{
-    Effect, Input, OperationRecord, OperatorCall, OperatorReply, RegistryChange,
-};
+use reckon_protocol::master::{Effect, Input, OperatorCall, OperatorReply, RegistryChange};
 
 use crate::prelude::*;
 
@@ -21,20 +19,17 @@ pub fn removal_lasts(step: &MasterStep) -> Judgement {
     Ok(Judged::Nothing)
 }
 
-pub fn effects_have_grounds(step: &MasterStep) -> Judgement {
-    all(step.out.effects.iter().map(|effect| has_grounds(step, effect)))
+pub fn effects_have_grounds(step: &MasterStep, past: &MasterHistory) -> Judgement {
+    all(step.out.effects.iter().map(|effect| has_grounds(step, past, effect)))
 }
 
-fn has_grounds(step: &MasterStep, effect: &Effect) -> Judgement {
+fn has_grounds(step: &MasterStep, past: &MasterHistory, effect: &Effect) -> Judgement {
     if let Effect::ToOperator { ticket, reply } = effect {
         return reply_is_true(step, *ticket, reply);
-    } else if let Effect::ToFramework { framework, event, .. } = effect
-        && let FrameworkEvent::OperationUpdate { agent, feedback, status, .. } = event
-        && status.state == OperationState::Unknown
-    {
-        return may_be_unknown(step.after, *framework, *agent, feedback);
+    } else if let Effect::ToFramework { framework, event, .. } = effect {
+        return answer_has_grounds(step.after, *framework, event);
     } else if let Effect::ToAgent { agent, message: ToAgent::KillTask(task), .. } = effect {
-        check!(was_asked_to_kill(step, *agent, task), "{agent}: nobody asked to kill {task}");
+        check!(past.dooms(task), "{agent}: nobody asked to kill {task}");
     } else if let Effect::ToAgent { agent, message: ToAgent::Shutdown, .. } = effect {
         let is_gone = step.after.registry.agents.get(agent) == Some(&RegistryStatus::Gone);
         check!(is_gone, "{agent}: it is shut down, but the registry does not say that it is gone");
@@ -44,34 +39,60 @@ fn has_grounds(step: &MasterStep, effect: &Effect) -> Judgement {
     Ok(Judged::Holds)
 }
 
-/// UNKNOWN is only for an operation that neither the master nor an absent agent may still have.
-fn may_be_unknown(
+/// UNKNOWN is only for what neither the master nor an absent agent may still have. What is said of
+/// an agent is what the registry has.
+fn answer_has_grounds(
     master: &Master,
     framework: FrameworkId,
-    agent: Option<AgentId>,
-    name: &Name,
+    event: &FrameworkEvent,
 ) -> Judgement {
-    let Some(agent) = agent else { return Ok(Judged::Nothing) };
-    let mut records = master.agents.get(&agent).into_iter().flat_map(|it| it.operations.values());
-    let is_it = |it: &OperationRecord| {
-        it.spec.tag.id.framework == Some(framework) && it.spec.tag.feedback.as_ref() == Some(name)
+    let (agent, name, state) = if let FrameworkEvent::TaskUpdate { agent, task, status, .. } = event
+    {
+        (
+            *agent,
+            &task.name,
+            (status.state == TaskState::Unknown, status.state == TaskState::GoneByOperator),
+        )
+    } else if let FrameworkEvent::OperationUpdate { agent, feedback, status, .. } = event {
+        let state = status.state;
+        (
+            *agent,
+            feedback,
+            (state == OperationState::Unknown, state == OperationState::GoneByOperator),
+        )
+    } else {
+        return Ok(Judged::Nothing);
     };
-    let is_absent = master.awaited.contains(&agent)
-        || master.registry.agents.get(&agent) == Some(&RegistryStatus::Unreachable);
+    let (is_unknown, is_gone) = state;
+    let in_registry = agent.and_then(|agent| master.registry.agents.get(&agent).copied());
     check!(
-        !is_absent && !records.any(is_it),
-        "{agent}: {name} of {framework} is reported UNKNOWN, but may be under way"
+        !is_gone || in_registry == Some(RegistryStatus::Gone),
+        "{name} of {framework} is reported GONE_BY_OPERATOR, but its agent is not removed"
+    );
+    if !is_unknown {
+        return Ok(Judged::when(is_gone));
+    }
+    let is_awaited = |(id, status): (&AgentId, &RegistryStatus)| {
+        *status == RegistryStatus::Admitted && !master.agents.contains_key(id)
+    };
+    let may_be_elsewhere = match agent.zip(in_registry) {
+        Some((id, status)) => status != RegistryStatus::Admitted || is_awaited((&id, &status)),
+        None => agent.is_none() && master.registry.agents.iter().any(is_awaited),
+    };
+    let record = master.frameworks.get(&framework);
+    let is_on_record = if let FrameworkEvent::TaskUpdate { .. } = event {
+        latest_launch(master, framework, name).is_some()
+    } else {
+        let operations = record.into_iter().flat_map(|it| it.operations.iter());
+        let mut records =
+            operations.filter_map(|(id, on)| master.agents.get(on)?.operations.get(id));
+        records.any(|it| it.spec.tag.feedback.as_ref() == Some(name))
+    };
+    check!(
+        !may_be_elsewhere && !is_on_record,
+        "{name} of {framework} is reported UNKNOWN, but may be under way"
     );
     Ok(Judged::Holds)
-}
-
-fn was_asked_to_kill(step: &MasterStep, agent: AgentId, task: &TaskId) -> bool {
-    let record = step.before.agents.get(&agent).and_then(|record| record.tasks.get(task));
-    matches!(step.input, Input::FromFramework { framework, call: FrameworkCall::Kill { task: name, .. }, .. }
-        if *framework == task.framework && *name == task.name)
-        || record.is_some_and(|record| record.kill_requested)
-        || step.before.known_agents.get(&agent).is_some_and(|known| known.kills.contains(task))
-        || step.after.completed.contains(&task.framework)
 }
 
 /// The master learns that something is durable only from the registry or from its owner.
@@ -80,7 +101,9 @@ fn reply_is_true(step: &MasterStep, ticket: u64, reply: &OperatorReply) -> Judge
     let reported = reported_state(step.input, id);
     match reply {
         OperatorReply::Done => check!(
-            reported == Some(OperationState::Finished) || is_in_registry(step, ticket),
+            reported == Some(OperationState::Finished)
+                || is_in_registry(step, ticket)
+                || is_torn_down(step),
             "the operator's call {ticket} is confirmed, but nobody has stored it"
         ),
         OperatorReply::NotFinished(status) => check!(
@@ -97,6 +120,12 @@ fn reply_is_true(step: &MasterStep, ticket: u64, reply: &OperatorReply) -> Judge
         }
     }
     Ok(Judged::Holds)
+}
+
+/// A teardown is not stored. `tasks-settle` holds this master to it.
+fn is_torn_down(step: &MasterStep) -> bool {
+    matches!(step.input, Input::FromOperator { call: OperatorCall::Teardown(id), .. }
+        if step.before.frameworks.contains_key(id))
 }
 
 /// The state that the input reports for an operation.
@@ -117,8 +146,6 @@ fn is_in_registry(step: &MasterStep, ticket: u64) -> bool {
         && write.ticket == Some(ticket)
     {
         write.change.clone()
-    } else if let Input::FromOperator { call: OperatorCall::RemoveAgent(agent), .. } = step.input {
-        RegistryChange::Agent(*agent, RegistryStatus::Gone)
     } else {
         return false;
     };
