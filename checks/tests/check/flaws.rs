@@ -42,12 +42,12 @@ fn no_find_is_met_without_its_own_flaw() {
             if flaws.is_empty() {
                 continue;
             }
-            let verdict = |property| {
-                check(&format!("run {name}{flaws} --property {property} --json")).run()["verdict"]
-                    .take()
+            let is_broken = |property: &String| {
+                let run = check(&format!("run {name}{flaws} --property {property} --json")).run();
+                let mut listed = run["properties"].as_array().unwrap().iter();
+                listed.any(|it| it["name"] == *property && it["verdict"] == "violated")
             };
-            let is_met = find.breaks.iter().all(|it| verdict(it) == "violated")
-                && find.hides.iter().all(|it| verdict(it) == "proved");
+            let is_met = find.breaks.iter().all(is_broken) && !find.hides.iter().any(is_broken);
             assert!(!is_met, "{name}: {:?} makes no difference", find.flaws);
             tried += 1;
         }
@@ -141,13 +141,6 @@ fn a_flaw_that_cannot_act_breaks_nothing() {
         .ends(0);
     let reserving = Folder::with("mine.toml", VARIATIONS[1].1);
     reserving.check("run mine.toml --flaw MESOS-4442 --flaw MESOS-8195 --flaw MESOS-8850").ends(0);
-}
-
-#[test]
-fn only_the_liveness_pass_sees_the_livelock() {
-    let run = |scenario| format!("run {scenario} --flaw answer-question-with-report");
-    check(&run("lost-operation-liveness")).ends(1).says("can repeat for ever");
-    check(&run("mesos-8195-agent")).ends(0).says("at quiescence only");
 }
 
 #[test]

@@ -9,3 +9,4 @@ mod reports;
 mod support;
 mod tickets;
 mod traces;
+mod verdicts;

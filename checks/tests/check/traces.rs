@@ -4,7 +4,7 @@ use std::fs;
 
 use reckon_check::narrate::{self, events};
 use reckon_check::transcript::Delivery;
-use reckon_cluster::successors;
+use reckon_cluster::{Message, successors};
 use reckon_search::Trace;
 
 use crate::support::{Folder, TICKETS, check, cluster, in_package};
@@ -47,13 +47,22 @@ fn a_trace_of_version_1_replays() {
 }
 
 #[test]
+fn a_trace_of_version_2_replays_whatever_its_words_are() {
+    let sample = include_str!("samples/trace-2.json");
+    for text in [sample.to_owned(), sample.replace("\"event\": \"", "\"event\": \"once ")] {
+        let folder = Folder::with("old.json", text);
+        folder.check("replay old.json").ends(1).says("at step 13: total-contains-allocated");
+    }
+}
+
+#[test]
 fn a_damaged_foreign_or_newer_trace_is_refused() {
     for (bad, words) in [
         (SAMPLE[..SAMPLE.len() / 2].to_owned(), "damaged"),
         (String::new(), "not a reckon trace"),
         (include_str!("samples/proof-1.json").to_owned(), "not a reckon trace"),
         ("[".repeat(100_000), "not a reckon trace"),
-        (SAMPLE.replace("\"version\": 1", "\"version\": 2"), "needs a newer `check`"),
+        (SAMPLE.replace("\"version\": 1", "\"version\": 3"), "needs a newer `check`"),
         (SAMPLE.replace("shrink-total-at-once", "shrink"), "unknown flaw"),
         (SAMPLE.replace("[[agents]]", "[[agent]]"), "its scenario: line"),
     ] {
@@ -71,6 +80,9 @@ fn every_step_has_words_and_every_arrow_an_order() {
             let mut next = successors(&cluster, trace.last_state());
             for transition in &next {
                 assert!(!events::of(&cluster, &transition.step).words.is_empty());
+                let input = &transition.step.parts[0].input;
+                let stored = serde_json::to_value(input).unwrap();
+                assert_eq!(serde_json::from_value::<Message>(stored).unwrap(), *input);
             }
             if !next.is_empty() {
                 trace.transitions.push(next.swap_remove(stride % next.len()));

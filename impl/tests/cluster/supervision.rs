@@ -203,3 +203,26 @@ fn a_restarted_agent_sleeps_while_its_tasks_do() {
     });
     assert_eq!(kill(&mut scheduler, "t"), "TASK_KILLED");
 }
+
+#[test]
+fn a_task_that_is_killed_and_exits_with_0_is_killed() {
+    let work = Work::new();
+    let cluster = work.local(&[]);
+    let mut scheduler = Scheduler::new(&cluster.endpoint, "web");
+    let ready = work.join("ready");
+    scheduler.launch("t", &format!("trap 'exit 0' TERM; echo > {ready:?}; sleep 60 & wait"), &[]);
+    await_line(&ready);
+    assert_eq!(kill(&mut scheduler, "t"), "TASK_KILLED");
+}
+
+#[test]
+fn a_volume_of_size_0_cannot_be_grown() {
+    let work = Work::new();
+    let cluster = work.local(&[]);
+    let disk = |size| reserved(scalar("disk", size), "db");
+    cluster.apply("RESERVE_RESOURCES", "resources", &disk(16.0));
+    cluster.apply("CREATE_VOLUMES", "volumes", &volume(disk(8.0), "v", "data"));
+    let grow = json!({"agent_id": cluster.agent_id(), "volume": volume(disk(0.0), "v", "data"), "addition": disk(8.0)});
+    let (status, why) = cluster.try_call("GROW_VOLUME", grow).unwrap();
+    assert!(status == 400 && why.contains("size 0"), "{status} {why}");
+}

@@ -19,9 +19,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use expander::{Edge, Expander, Origin};
+pub(crate) use interner::Interner;
 
 use self::checks::Checks;
-use self::interner::{Interner, to_id};
+use self::interner::to_id;
 use self::memo::{Memo, pair};
 use self::source::{Source, Typed};
 use self::symmetry::Group;

@@ -112,7 +112,7 @@ impl<S: System> Model for Plain<S> {
 }
 
 impl<S: System> Visit<S> {
-    fn broken(&self) -> impl Iterator<Item = PropertyId> {
+    pub(crate) fn broken(&self) -> impl Iterator<Item = PropertyId> {
         let verdicts = self.step.iter().flat_map(|step| step.verdicts());
         verdicts.filter(|(_, verdict)| matches!(verdict, Verdict::Violated(_))).map(|(id, _)| *id)
     }

@@ -122,6 +122,11 @@ fn from_agent(words: &[&str]) -> FromAgent {
             tag: tag(Pool::Default),
             status: OperationState::Dropped.because(Reason::OldVersion),
         }),
+        ["says", name, "latest", latest] => FromAgent::TaskUpdate {
+            task: task_id(),
+            status: state(name).into(),
+            latest: state(latest).into(),
+        },
         ["says", name] => FromAgent::TaskUpdate {
             task: task_id(),
             status: state(name).into(),

@@ -3,6 +3,9 @@
 //! It is given one property, which judges all of ours and always holds. So no discovery ends the
 //! search or overwrites another, and the calls count the states that were really judged. Limits
 //! are ours: a search is stopped by offering it no more actions.
+//!
+//! Stateright tells states apart by `Hash` alone, and neighbouring `imbl` collections hash as one.
+//! So it is given a number for each cell's value, which `Eq` decides.
 
 use std::hash::{Hash, Hasher};
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,16 +15,19 @@ use std::sync::{Arc, Mutex, OnceLock};
 use stateright::{Checker, Model, Property};
 
 use super::{Ending, Pass};
-use crate::graph::{Graph, Tally};
+use crate::graph::{Graph, Interner, Tally};
 use crate::liveness::runaway;
 use crate::plain::{Plain, Visit};
-use crate::property::{PropertySet, binding, sort_verdicts};
+use crate::property::{PropertyId, PropertySet, binding, sort_verdicts};
 use crate::report::Stop;
+use crate::state::State;
 use crate::system::{Check, System};
 use crate::watch::Watch;
 
 struct Watched<S: System> {
     model: Plain<S>,
+    nodes: Interner<Arc<S::Node>>,
+    channels: Interner<Arc<S::Channel>>,
     selected: PropertySet,
     binding: PropertySet,
     tally: Mutex<Tally>,
@@ -40,20 +46,27 @@ struct Watched<S: System> {
 #[derive(Clone)]
 struct Deep<T> {
     visit: T,
-    /// The length of the path that found it, which is no part of its identity.
+    /// The length of the path that found it.
     depth: usize,
-    seed: u64,
+    identity: Identity,
 }
 
-impl<T: Hash> Hash for Deep<T> {
+#[derive(Clone, PartialEq, Hash)]
+struct Identity {
+    seed: u64,
+    cells: Vec<u32>,
+    broken: Vec<PropertyId>,
+}
+
+impl<T> Hash for Deep<T> {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        (self.seed, &self.visit).hash(hasher);
+        self.identity.hash(hasher);
     }
 }
 
-impl<T: PartialEq> PartialEq for Deep<T> {
+impl<T> PartialEq for Deep<T> {
     fn eq(&self, other: &Self) -> bool {
-        self.visit == other.visit
+        self.identity == other.identity
     }
 }
 
@@ -110,8 +123,25 @@ impl<S: System> Watched<S> {
         true
     }
 
-    fn at(&self, depth: usize, visit: Visit<S>) -> Deep<Visit<S>> {
-        Deep { visit, depth, seed: self.watch.options.seed }
+    fn after(&self, parent: Option<&Deep<Visit<S>>>, visit: Visit<S>) -> Deep<Visit<S>> {
+        let State { nodes, channels } = &visit.state;
+        let kept = |slot: usize, same: &dyn Fn(&State<S>) -> bool| {
+            parent.filter(|it| same(&it.visit.state)).map(|it| it.identity.cells[slot])
+        };
+        let of_nodes = nodes.iter().enumerate().map(|(at, node)| {
+            kept(at, &|old| Arc::ptr_eq(&old.nodes[at], node))
+                .unwrap_or_else(|| self.nodes.intern(node.clone()))
+        });
+        let of_channels = channels.iter().enumerate().map(|(at, channel)| {
+            kept(nodes.len() + at, &|old| Arc::ptr_eq(&old.channels[at], channel))
+                .unwrap_or_else(|| self.channels.intern(channel.clone()))
+        });
+        let identity = Identity {
+            seed: self.watch.options.seed,
+            cells: of_nodes.chain(of_channels).collect(),
+            broken: visit.broken().collect(),
+        };
+        Deep { visit, depth: parent.map_or(0, |it| it.depth + 1), identity }
     }
 }
 
@@ -120,15 +150,16 @@ impl<S: System> Model for Watched<S> {
     type Action = Deep<Visit<S>>;
 
     fn init_states(&self) -> Vec<Self::State> {
-        self.model.init_states().into_iter().map(|visit| self.at(0, visit)).collect()
+        self.model.init_states().into_iter().map(|visit| self.after(None, visit)).collect()
     }
 
-    fn actions(&self, Deep { visit, depth, .. }: &Self::State, actions: &mut Vec<Self::Action>) {
-        if self.watch.options.max_depth == Some(*depth) {
+    fn actions(&self, from: &Self::State, actions: &mut Vec<Self::Action>) {
+        if self.watch.options.max_depth == Some(from.depth) {
             self.clipped.fetch_add(1, Relaxed);
         } else if !self.is_over() {
-            let successors = self.watch.guard(|| self.successors(visit));
-            actions.extend(successors.into_iter().flatten().map(|next| self.at(depth + 1, next)));
+            let successors = self.watch.guard(|| self.successors(&from.visit));
+            actions
+                .extend(successors.into_iter().flatten().map(|next| self.after(Some(from), next)));
         }
     }
 
@@ -151,6 +182,8 @@ pub(crate) fn plain_pass<S: System>(
     let model = Watched {
         binding: binding(&selected, &model.judge.properties),
         model,
+        nodes: Interner::default(),
+        channels: Interner::default(),
         selected,
         tally: Mutex::default(),
         watch: watch.clone(),

@@ -3,7 +3,9 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use reckon_search::{Conclusion, Engine, Finding, Judge, State, Verdict, search};
+use reckon_search::{
+    Cell, Conclusion, Engine, Finding, Judge, Liveness, Options, State, Transition, Verdict, search,
+};
 
 use crate::star::Star;
 use crate::{every_way, trace_of};
@@ -16,6 +18,8 @@ struct Truth {
     held: BTreeSet<usize>,
     violated: BTreeSet<usize>,
     outcomes: BTreeSet<u16>,
+    /// Whether some state has a message, and no way to deliver any.
+    deadlocks: bool,
 }
 
 /// Keeps whole states, and judges every property after every transition.
@@ -31,6 +35,11 @@ fn truth(system: &Star) -> Truth {
     note(&mut truth, judge.verdicts(system, None, &initial));
     let (mut seen, mut level) = (HashSet::from([initial.clone()]), vec![initial]);
     while truth.violated.is_empty() && !level.is_empty() {
+        truth.deadlocks |= level.iter().any(|state| {
+            let delivers = |it: &Transition<Star>| matches!(it.step.source, Cell::Channel(_));
+            state.channels.iter().any(|it| !it.is_empty())
+                && !state.successors(system).iter().any(delivers)
+        });
         for next in std::mem::take(&mut level).iter().flat_map(|state| state.successors(system)) {
             note(&mut truth, judge.verdicts(system, Some(&next.step), &next.state));
             truth.outcomes.extend(next.step.parts.iter().flat_map(|part| &part.outcomes));
@@ -42,6 +51,27 @@ fn truth(system: &Star) -> Truth {
     Truth { states: seen.len() as u64, ..truth }
 }
 
+const AT_REST: usize = 2;
+
+fn safety_alone() -> impl Iterator<Item = Options> {
+    every_way().into_iter().map(|options| Options { liveness: Liveness::Skipped, ..options })
+}
+
+#[test]
+fn every_way_finds_the_same_deadlocks() {
+    let mut verdicts = BTreeSet::new();
+    for seed in 0..10 {
+        let system = Arc::new(Star { seed, biased: seed % 2 == 0, rarity: u64::MAX });
+        let deadlocks = truth(&system).deadlocks;
+        for options in every_way() {
+            let report = search(system.clone(), &options);
+            assert_eq!(report.violated(), Vec::from_iter(deadlocks.then_some("at rest")), "{seed}");
+        }
+        verdicts.insert(deadlocks);
+    }
+    assert_eq!(verdicts.len(), 2);
+}
+
 #[test]
 fn every_way_finds_the_same_shortest_violations() {
     let mut depths = BTreeSet::new();
@@ -49,7 +79,7 @@ fn every_way_finds_the_same_shortest_violations() {
         let system = Arc::new(Star { seed, biased: seed % 2 == 0, rarity: 40 });
         let truth = truth(&system);
         let mut traces = HashSet::new();
-        for options in every_way() {
+        for options in safety_alone() {
             let report = search(system.clone(), &options);
             let broken = |it: &&reckon_search::PropertyReport<Star>| {
                 matches!(it.finding, Finding::Violated { .. })
@@ -75,12 +105,15 @@ fn every_way_proves_the_same() {
         let system = Arc::new(Star { seed, biased: seed % 2 == 0, rarity: u64::MAX });
         let truth = truth(&system);
         let mut reduced = HashSet::new();
-        for options in every_way() {
+        for options in safety_alone() {
             let report = search(system.clone(), &options);
             assert_eq!(report.conclusion, Conclusion::Proved, "seed {seed}");
             let held = report.properties.iter().filter(|it| matches!(it.finding, Finding::Holds));
             if !options.reduce || !system.biased {
-                assert_eq!(held.map(|it| it.id).collect::<BTreeSet<_>>(), truth.held);
+                assert_eq!(
+                    held.map(|it| it.id).collect::<BTreeSet<_>>(),
+                    &truth.held - &[AT_REST].into()
+                );
                 assert_eq!(report.outcomes, truth.outcomes, "seed {seed}");
             }
             if options.reduce {

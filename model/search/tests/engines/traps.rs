@@ -179,3 +179,14 @@ fn symmetry_hides_no_violation_at_quiescence_that_only_one_image_has() {
         }
     }
 }
+
+/// A fault in a memo would look like this: the check fails once, and never again.
+#[test]
+fn a_violation_that_is_not_found_again_is_an_internal_error() {
+    let has_failed = std::sync::atomic::AtomicBool::new(false);
+    let system = counters(2, 3).with("fickle", Kind::Always, move |nodes| {
+        *nodes[0] != 2 || has_failed.swap(true, std::sync::atomic::Ordering::Relaxed)
+    });
+    let report = search(system.shared(), &Options { threads: 1, ..Options::default() });
+    assert!(matches!(report.conclusion, Conclusion::Incomplete(Stop::Panicked(_))));
+}

@@ -5,7 +5,7 @@ use crate::prelude::*;
 /// Each launch and operation is sent on as it was asked for, or is refused, and none is sent unasked.
 /// An id that is in use is refused. A framework keeps its principal, reserves only for its offer's role
 /// and under that principal, and gets the filter and the list that it asks for. The registry is
-/// written as the operator asked.
+/// written as the operator asked, and the operator's operations take nothing that is in use.
 ///
 /// Exempt: the refusal of an operation without feedback, of which a framework hears nothing.
 pub const PROPERTY: Property = Property {
@@ -151,6 +151,9 @@ fn follows_the_operator(step: &MasterStep) -> Judgement {
                 sent(step).all(is_as_asked),
                 "{agent}: it is sent something else than {operation}"
             );
+            if sent(step).next().is_some() {
+                input_is_free(step.before, agent, &operation)?;
+            }
             return Ok(Judged::Holds);
         }
         OperatorCall::Teardown(_) => return Ok(Judged::Nothing),
@@ -174,6 +177,19 @@ fn follows_the_operator(step: &MasterStep) -> Judgement {
         }
     }
     Ok(Judged::Holds)
+}
+
+/// Offers give way to an operator. Tasks and pending operations do not.
+fn input_is_free(master: &Master, agent: AgentId, operation: &Operation) -> Result {
+    let Some(record) = master.agents.get(&agent) else { return Ok(()) };
+    let used = sum(used_at_master(record)?.values())?.non_revocable().once();
+    let free = Balance::default().plus(&record.view.non_revocable()).minus(&used);
+    check!(
+        !free.minus(&results::input(operation)).is_overdrawn(),
+        "{agent}: it is sent {operation}, although {} is in use",
+        shown(&used)
+    );
+    Ok(())
 }
 
 /// Without `force`, the guarantees add up to no more than the agents have.
