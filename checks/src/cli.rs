@@ -107,9 +107,9 @@ pub struct Options {
     /// Stop the whole command after this long
     #[arg(long, value_name = "SECONDS", global = true, value_parser = seconds)]
     pub timeout: Option<Duration>,
-    /// Which search to use
-    #[arg(long, global = true, value_enum, default_value_t)]
-    pub engine: Engine,
+    /// Which search to use [default: level-order where that is within reach, and else boxes]
+    #[arg(long, global = true, value_enum)]
+    pub engine: Option<Engine>,
     /// Chooses a search's fingerprints, or a simulation's walks
     #[arg(long, value_name = "N", global = true, default_value_t = 0)]
     pub seed: u64,
@@ -133,11 +133,12 @@ pub struct Options {
     pub verbose: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Engine {
     /// Level by level, over interned states
-    #[default]
     LevelOrder,
+    /// By sets of each client's states: it reaches farthest, but finds no livelock
+    Boxes,
     /// Stateright's own breadth-first search over plain values: a slow second opinion
     Stateright,
 }
@@ -156,7 +157,7 @@ impl Options {
     }
 
     pub fn reduces(&self) -> bool {
-        !self.no_reduce && self.engine != Engine::Stateright
+        !self.no_reduce && self.engine != Some(Engine::Stateright)
     }
 
     pub fn names_a_protocol(&self) -> bool {

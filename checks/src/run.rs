@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use reckon_cluster::{Cluster, Finds, Scenario};
 use reckon_protocol::flaws::Config;
-use reckon_search::{Conclusion, Finding, Kind, PropertyReport, Report, Trace, Walks};
+use reckon_search::{Conclusion, Engine, Finding, Kind, PropertyReport, Report, Trace, Walks};
 use reckon_spec::Property;
 
 use crate::bundle::Source;
@@ -113,6 +113,11 @@ impl Run {
         }
     }
 
+    /// Whether the counts are exact. Boxes count only the states, and only of a proof.
+    pub fn is_exact(&self) -> bool {
+        self.report.engine != Engine::Boxes
+    }
+
     /// Whether some property was left unchecked.
     pub fn is_partial(&self) -> bool {
         self.report.properties.len() < reckon_spec::properties().len()
@@ -163,7 +168,7 @@ impl Run {
             scenario: scenario.name.clone(),
             digest: scenario.digest(),
             states: report.states,
-            transitions: report.transitions,
+            transitions: self.is_exact().then_some(report.transitions),
             symmetries: report.symmetries,
             liveness: report.liveness,
             properties: holding(self.properties().collect()),

@@ -11,7 +11,7 @@ use crate::cli::{Engine, Options};
 use crate::console::ProgressLine;
 use crate::run::{Run, Subject};
 use crate::status::Status;
-use crate::text::{counted, grouped};
+use crate::text::{counted, grouped, listed};
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
@@ -53,8 +53,10 @@ impl Searcher {
         let defaults = reckon_search::Options::default();
         let limits = reckon_search::Options {
             engine: match options.engine {
-                Engine::LevelOrder => reckon_search::Engine::LevelOrder,
-                Engine::Stateright => reckon_search::Engine::Stateright,
+                None => reckon_search::Engine::Suitable,
+                Some(Engine::LevelOrder) => reckon_search::Engine::LevelOrder,
+                Some(Engine::Boxes) => reckon_search::Engine::Boxes,
+                Some(Engine::Stateright) => reckon_search::Engine::Stateright,
             },
             threads: options.threads.map_or(defaults.threads, usize::from),
             reduce: options.reduces(),
@@ -171,7 +173,14 @@ impl Drop for Searcher {
     }
 }
 
-fn how_far(Progress { states, depth, memory, elapsed }: &Progress) -> String {
-    let memory = memory.map(|bytes| format!(", {} MB", grouped(bytes >> 20))).unwrap_or_default();
-    format!("{}, depth {depth}, {} s{memory}", counted(*states, "state"), elapsed.as_secs())
+fn how_far(Progress { states, depth, memory, elapsed, busiest_field }: &Progress) -> String {
+    let rate = (*states as f64 / elapsed.as_secs_f64()) as u64;
+    let parts = [
+        Some(format!("{} at {}/s", counted(*states, "state"), grouped(rate))),
+        (*depth > 0).then(|| format!("depth {depth}")),
+        Some(format!("{} s", elapsed.as_secs())),
+        memory.map(|bytes| format!("{} MB", grouped(bytes >> 20))),
+        busiest_field.as_ref().map(|it| format!("most differ in {it}")),
+    ];
+    listed(parts.into_iter().flatten())
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::bundle::Bundle;
 use crate::case;
-use crate::cli::{Engine, Options};
+use crate::cli::Options;
 use crate::console::GOOD;
 use crate::publish::Publisher;
 use crate::render::verdict;
@@ -36,13 +36,8 @@ pub fn command(names: &[String], options: &Options) -> Result<Status> {
     let publisher = Publisher::new(options)?;
     Staged::new(&folder.join("probe"), "")?;
 
-    // Records are counted under the reductions, which only the default engine has.
-    let suite = Suite::run(
-        scope,
-        sources,
-        &records,
-        &Options { engine: Engine::default(), ..options.clone() },
-    )?;
+    // A record must not depend on the choice of an engine.
+    let suite = Suite::run(scope, sources, &records, &Options { engine: None, ..options.clone() })?;
     let cases = suite.cases();
     super::suite::report(&suite, &cases, &publisher, options)?;
     match case::status(&cases) {

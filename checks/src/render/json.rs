@@ -1,7 +1,7 @@
 //! The report of `--json`. Fields may be added, and none may change.
 
 use reckon_cluster::Cluster;
-use reckon_search::{Conclusion, Finding, Kind, PropertyReport};
+use reckon_search::{Conclusion, Engine, Finding, Kind, PropertyReport};
 use serde::Serialize;
 
 use super::verdict;
@@ -39,6 +39,11 @@ pub struct Run {
     pub stopped: Option<String>,
     /// False if only the listed properties were checked, or only safety was proved.
     pub all_properties: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub engine: Option<&'static str>,
+    /// False if `transitions` and `depth` are lower bounds. So is `states` then, but in a proof.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exact: Option<bool>,
     pub states: u64,
     pub transitions: u64,
     pub depth: usize,
@@ -117,6 +122,12 @@ impl Run {
             verdict,
             stopped,
             all_properties: !run.is_partial() && !run.is_safety_only(),
+            engine: run.walks.is_none().then_some(match report.engine {
+                Engine::LevelOrder | Engine::Suitable => "level-order",
+                Engine::Boxes => "boxes",
+                Engine::Stateright => "stateright",
+            }),
+            exact: Some(run.is_exact()),
             states: report.states,
             transitions: report.transitions,
             depth: report.depth,

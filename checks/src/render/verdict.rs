@@ -35,7 +35,10 @@ pub fn case(group: &'static str, run: &Run) -> Case {
 /// The verdict in one line.
 pub fn headline(run: &Run) -> String {
     let report = &run.report;
-    let (states, depth) = (counted(report.states, "state"), report.depth);
+    let at_least = |is_exact: bool| if is_exact { "" } else { "at least " };
+    let is_counted = run.is_exact() || report.conclusion == Conclusion::Proved;
+    let (states, depth) =
+        (format!("{}{}", at_least(is_counted), counted(report.states, "state")), report.depth);
     match &report.conclusion {
         Conclusion::Proved if run.is_partial() => {
             let names = listed(report.properties.iter().map(|it| it.property.name));
@@ -43,7 +46,8 @@ pub fn headline(run: &Run) -> String {
         }
         Conclusion::Proved => {
             let proved = if run.is_safety_only() { "safety proved" } else { "proved" };
-            format!("{proved} over {states} and {}", counted(report.transitions, "transition"))
+            let transitions = counted(report.transitions, "transition");
+            format!("{proved} over {states} and {}{transitions}", at_least(run.is_exact()))
         }
         Conclusion::Violated => {
             format!("violated in {}: {}", counted(depth, "step"), listed(report.violated()))
@@ -68,6 +72,9 @@ pub fn why(stop: &Stop) -> String {
         Stop::Interrupted => "interrupted",
         Stop::WalksDone => "all walks taken",
         Stop::Endless => "a run of ever new states leaves the search no end",
+        Stop::NoLiveness => {
+            "settling was asked for, and only --engine level-order tries it on so many states"
+        }
         Stop::Panicked(message) => {
             return format!("an internal error stopped the search: {message}");
         }
@@ -84,12 +91,23 @@ pub fn small_print(run: &Run) -> Vec<(&'static str, String)> {
         lines.extend(settling(run).map(|how| ("settling", how)));
         let symmetries = (report.symmetries > 1)
             .then(|| format!("; states are counted up to {} symmetries", report.symmetries));
-        let (depth, odds) = (report.depth, odds(report.collision_odds()));
-        lines.push(("search", format!("depth {depth}; {odds}{}", symmetries.unwrap_or_default())));
-    } else if !report.cells.is_empty() {
+        let how = match run.is_exact() {
+            true => format!("depth {}; {}", report.depth, odds(report.collision_odds())),
+            false => "by boxes".to_owned(),
+        };
+        lines.push(("search", format!("{how}{}", symmetries.unwrap_or_default())));
+        return lines;
+    }
+    if !run.is_exact() {
+        let trace =
+            if run.status() == Status::Failed { ", so a shorter trace may exist" } else { "" };
+        lines.push(("search", format!("by boxes{trace}")));
+    }
+    if !report.cells.is_empty() {
         let cells = report.cells.iter().take(3);
         let cells = cells.map(|(name, values)| format!("{name} has {} values", grouped(*values)));
-        lines.push(("growth", listed(cells)));
+        let field = report.busiest_field.as_ref().map(|it| format!("; most differ in {it}"));
+        lines.push(("growth", listed(cells) + &field.unwrap_or_default()));
     }
     lines
 }
@@ -125,7 +143,10 @@ fn settling(run: &Run) -> Option<String> {
     if run.report.liveness {
         return Some("by the liveness pass: every fair run settles".to_owned());
     }
-    let too_large = "the graph is too large; `liveness = true` insists".to_owned();
+    let too_large = match run.is_exact() {
+        true => "the graph is too large; `liveness = true` insists".to_owned(),
+        false => "boxes find only deadlocks; `liveness = true` insists".to_owned(),
+    };
     let why = run.report.liveness_stop.as_ref().map_or(too_large, why);
     run.is_safety_only()
         .then(|| format!("judged in quiescent states, with no search for loops: {why}"))

@@ -14,7 +14,9 @@ pub struct Proof {
     pub scenario: String,
     pub digest: String,
     pub states: u64,
-    pub transitions: u64,
+    /// Boxes do not count them. Version 1 always has them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transitions: Option<u64>,
     /// The size of the symmetry group under which states were counted.
     pub symmetries: usize,
     /// Whether the liveness pass ran.
@@ -38,7 +40,7 @@ pub struct Difference {
 
 impl Proof {
     pub fn parse(name: &str, bytes: &[u8], path: &Path) -> Result<Self> {
-        let proof: Self = decode("proof", 1, bytes, path)?;
+        let proof: Self = decode("proof", 2, bytes, path)?;
         if proof.scenario != name {
             let cause = format!("this is the proof of another scenario, `{}`", proof.scenario);
             return Err(Error::in_file(path, cause));
@@ -47,18 +49,19 @@ impl Proof {
     }
 
     pub fn text(&self) -> String {
-        encode("proof", 1, self)
+        encode("proof", if self.transitions.is_some() { 1 } else { 2 }, self)
     }
 
     /// `None` if nothing differs. An unreduced search cannot repeat a reduced one's counts.
     pub fn since(&self, recorded: &Proof, reduced: bool) -> Option<Difference> {
-        let counts = |proof: &Proof| (proof.states, proof.transitions);
+        let transitions = self.transitions.zip(recorded.transitions);
+        let counts_differ =
+            self.states != recorded.states || transitions.is_some_and(|it| it.0 != it.1);
         let comparable = reduced || recorded.symmetries == 1;
         let (now, before) = (self.reached(), recorded.reached());
         let difference = Difference {
             scenario: self.digest != recorded.digest,
-            states: (comparable && counts(self) != counts(recorded))
-                .then_some((recorded.states, self.states)),
+            states: (comparable && counts_differ).then_some((recorded.states, self.states)),
             gained: now.difference(&before).cloned().collect(),
             lost: before.difference(&now).cloned().collect(),
         };

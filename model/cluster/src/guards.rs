@@ -18,6 +18,20 @@ pub(crate) fn needs_facts(input: &Message) -> bool {
         )
 }
 
+/// Whether [`admit`] can depend on the fact.
+pub(crate) fn reads(input: &Message, fact: &Fact) -> bool {
+    match (input, *fact) {
+        (Message::Grant { grant, .. }, Fact::Offer(id)) => {
+            (id.agent, id.framework) == (grant.agent, grant.allocation.framework)
+        }
+        (Message::Fault(fault), Fact::Down(client) | Fact::Leftover(client)) => {
+            fault.victim() == client
+        }
+        (_, Fact::InFlight(status)) => retried(input) == Some(status),
+        _ => false,
+    }
+}
+
 /// `None` forbids the input. A grant's token is the serial of its offer.
 pub(crate) fn admit(input: &Message, facts: &[Fact]) -> Option<u64> {
     if let Message::Grant { grant, .. } = input {

@@ -90,6 +90,12 @@ pub(crate) fn applies(Query(instance, timing): &Query, facts: &[Fact]) -> bool {
         && !(reads_books(instance) && facts.contains(&Fact::AllocatorBehind))
 }
 
+/// Whether [`applies`] can depend on the fact.
+pub(crate) fn reads(Query(_, timing): &Query, fact: &Fact) -> bool {
+    *fact == Fact::AllocatorBehind
+        || (*timing != Timing::Always && matches!(fact, Fact::Busy | Fact::Unacknowledged(_)))
+}
+
 pub(crate) fn project(
     cluster: &Cluster,
     Query(instance, _): &Query,

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use reckon_protocol::ids::{AgentId, FrameworkId, ProviderId};
-use reckon_search::{ChannelId, NodeId};
+use reckon_search::{Cell, ChannelId, NodeId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -106,6 +106,25 @@ impl Layout {
 
     pub fn channel(&self, from: Actor, to: Actor) -> ChannelId {
         ChannelId(self.routes.binary_search(&Route { from, to }).expect("the actors are linked"))
+    }
+
+    /// The faults, the master and the operator. Then each of the master's peers, with its providers
+    /// and all their channels.
+    pub fn blocks(&self) -> Vec<Vec<Cell>> {
+        let centre = [Actor::Faults, Actor::Master, Actor::Operator].map(|it| self.node(it).into());
+        let leaf = |peer: Actor| {
+            let links = self.clients(peer).map(|client| (client, peer));
+            let cells = [(peer, Actor::Master)].into_iter().chain(links).flat_map(|(near, far)| {
+                [
+                    self.node(near).into(),
+                    self.channel(far, near).into(),
+                    self.channel(near, far).into(),
+                ]
+            });
+            cells.collect()
+        };
+        let peers = [Actor::Allocator].into_iter().chain(self.clients(Actor::Master));
+        [centre.to_vec()].into_iter().chain(peers.map(leaf)).collect()
     }
 
     pub fn agents(&self) -> impl Iterator<Item = AgentId> + '_ {

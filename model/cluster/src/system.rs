@@ -1,8 +1,8 @@
 //! A cluster as a system to search.
 
 use reckon_search::{
-    Cell, ChannelId, Check, Choice, Content, Head, NodeId, Property, Seen, Symmetry, System,
-    Variant, Verdict,
+    Cell, ChannelId, Check, Choice, Content, Head, NodeId, Property, Question, Seen, Symmetry,
+    System, Variant, Verdict,
 };
 
 use crate::judging::{self, Query};
@@ -66,6 +66,19 @@ impl System for Cluster {
 
     fn is_counted(&self, fact: &Fact) -> bool {
         guards::is_counted(fact)
+    }
+
+    fn reads(&self, question: Question<&Message, &Query>, fact: &Fact) -> bool {
+        match question {
+            Question::Guard(input) => guards::reads(input, fact),
+            Question::Bounds => matches!(fact, Fact::Grant(..) | Fact::Offer(_)),
+            Question::Quiescence => *fact == Fact::Busy,
+            Question::Gate(query) => judging::reads(query, fact),
+        }
+    }
+
+    fn blocks(&self) -> Vec<Vec<Cell>> {
+        self.layout.blocks()
     }
 
     fn needs_facts(&self, input: &Message) -> bool {

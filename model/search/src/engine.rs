@@ -36,6 +36,10 @@ pub(crate) enum Ending {
     Suspect(usize),
     /// For each property, the indices of the successors that lead to its violation.
     Violated(Vec<(PropertyId, Vec<usize>)>),
+    /// The indices of a run that violates this property, and need not be short.
+    Detour(PropertyId, Vec<usize>),
+    /// The same, of a run to a state with work left that nobody can do.
+    Deadlock(Vec<usize>),
     /// The indices of a run to a state from which fair moves lead to ever new states.
     Runaway(Vec<usize>),
     /// `seen` is a depth by which something seems to be violated.

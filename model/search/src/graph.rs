@@ -19,23 +19,23 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use expander::{Edge, Expander, Origin};
-pub(crate) use interner::Interner;
+pub(crate) use interner::{Interner, to_id};
+pub(crate) use source::CheckPlan;
 
 use self::checks::Checks;
-use self::interner::to_id;
 use self::memo::{Memo, pair};
 use self::source::{Source, Typed};
 use self::symmetry::Group;
 use crate::mix::mix;
 use crate::options::Options;
 use crate::property::{Property, PropertyId, PropertySet, binding, sort_verdicts};
-use crate::system::{Outcome, System};
+use crate::system::{Outcome, Question, System};
 
 /// A cell's position in a state: nodes, then channels.
-type Slot = usize;
+pub(crate) type Slot = usize;
 /// A value in one particular slot.
 pub(crate) type ValueId = u32;
-type MessageId = u32;
+pub(crate) type MessageId = u32;
 
 /// A set of slots. Past 64 they share bits, which only makes sets overlap more often.
 pub(crate) type Slots = u64;
@@ -64,7 +64,8 @@ pub(crate) struct Graph {
     pub initial: Vec<ValueId>,
     pub properties: Vec<Property>,
     /// The selected properties that can be violated.
-    binding: PropertySet,
+    pub binding: PropertySet,
+    pub blocks: Vec<Vec<Slot>>,
     /// How many of the first slots hold nodes.
     pub nodes: usize,
     /// Chooses the fingerprints.
@@ -113,30 +114,30 @@ impl Values {
 
 /// A choice or a head.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Move {
-    input: Input,
+pub(crate) struct Move {
+    pub input: Input,
     /// What the source holds once the input has left it.
-    rest: ValueId,
-    fair: bool,
+    pub rest: ValueId,
+    pub fair: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Input {
-    to: u32,
-    message: MessageId,
-    needs_facts: bool,
+pub(crate) struct Input {
+    pub to: u32,
+    pub message: MessageId,
+    pub needs_facts: bool,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Variant {
-    node: ValueId,
-    marks: u32,
+pub(crate) struct Variant {
+    pub node: ValueId,
+    pub marks: u32,
     /// By slot. Only the order within one channel matters.
-    pushes: Box<[(u32, MessageId)]>,
-    direct: Box<[Input]>,
-    touched: Slots,
-    violated: SetId,
-    bounded: bool,
+    pub pushes: Box<[(u32, MessageId)]>,
+    pub direct: Box<[Input]>,
+    pub touched: Slots,
+    pub violated: SetId,
+    pub bounded: bool,
 }
 
 /// What a variant adds to the tally.
@@ -177,6 +178,7 @@ impl Graph {
         Arc::new(Graph {
             values: source.values.clone(),
             nodes: source.node_count,
+            blocks: source.blocks(),
             salt: mix(options.seed),
             group: Group::new(source.permutations(), initial.len()),
             source: Box::new(Arc::new(source)),
@@ -220,13 +222,48 @@ impl Graph {
         self.group.len()
     }
 
+    /// Where each symmetry moves each slot, the identity first.
+    pub fn permutations(&self) -> &[Vec<Slot>] {
+        &self.group.forward
+    }
+
+    pub fn slot(&self, value: ValueId) -> Slot {
+        self.values.get(value).slot as Slot
+    }
+
+    /// The value's facts that the question reads, each with whether its repeats count.
+    pub fn facts_read(&self, question: Question<Input, usize>, value: ValueId) -> Vec<(u32, bool)> {
+        let mut facts = self.source.facts(value);
+        facts.retain(|it| self.source.reads(question, it.0));
+        facts
+    }
+
+    pub fn answer(&self, question: Question<Input, usize>, facts: &[u32]) -> Option<u64> {
+        self.source.answer(question, facts)
+    }
+
+    pub fn count_marks(&self, marks: u32, tally: &mut Tally) {
+        let Marks { outcomes, held } = self.marks.get(marks);
+        tally.held.extend(held);
+        tally.outcomes.extend(outcomes);
+    }
+
+    /// The `Debug` text of some values of the slot that has the most, evenly spread.
+    pub fn sample_of_busiest(&self, size: usize) -> Vec<String> {
+        let busiest = self.variety().into_iter().enumerate().max_by_key(|it| it.1);
+        let (slot, count) = busiest.unwrap_or_default();
+        let values = self.values.all.iter().filter(|(_, known)| known.slot as Slot == slot);
+        let sample = values.step_by(count as usize / size + 1);
+        sample.map(|(value, _)| self.source.describe(to_id(value))).collect()
+    }
+
     /// How many values each slot has held.
     pub fn variety(&self) -> Vec<u64> {
         self.values.per_slot.iter().map(|count| count.load(Ordering::Relaxed)).collect()
     }
 
     #[inline]
-    fn moves(&self, value: ValueId, closed: bool) -> &[Move] {
+    pub fn moves(&self, value: ValueId, closed: bool) -> &[Move] {
         let known = &self.values.get(value).moves[usize::from(closed)];
         known.get().unwrap_or_else(|| {
             let moves = if closed { self.closed_moves(value) } else { self.source.moves(value) };
@@ -235,7 +272,7 @@ impl Graph {
     }
 
     #[inline]
-    fn step(&self, node: ValueId, input: MessageId, closed: bool) -> &[Variant] {
+    pub fn step(&self, node: ValueId, input: MessageId, closed: bool) -> &[Variant] {
         let compute = || {
             let variants =
                 if closed { self.closed_step(node, input) } else { self.plain_step(node, input) };
@@ -276,7 +313,7 @@ impl Graph {
         variant
     }
 
-    fn complete(&self, input: MessageId, token: u64) -> MessageId {
+    pub fn complete(&self, input: MessageId, token: u64) -> MessageId {
         let complete = || self.source.complete(input, token);
         match u32::try_from(token) {
             Ok(small) => self.completions.get_or(pair(input, small), complete),
@@ -284,7 +321,7 @@ impl Graph {
         }
     }
 
-    fn push(&self, channel: ValueId, message: MessageId) -> ValueId {
+    pub fn push(&self, channel: ValueId, message: MessageId) -> ValueId {
         self.pushes.get_or(pair(channel, message), || self.source.push(channel, message))
     }
 }

@@ -74,6 +74,16 @@ impl<S: System> Judge<S> {
         (0..self.properties.len()).filter_map(|id| Some((id, reason(id)?))).collect()
     }
 
+    /// Whether nothing is obliged to happen in this state, and staying there violates the property.
+    pub(crate) fn is_stuck(&self, system: &S, property: PropertyId, state: &State<S>) -> bool {
+        state.duties(system).is_empty()
+            && match self.properties[property].kind {
+                Kind::AtQuiescence => !system.is_quiescent(&state.facts(system)),
+                Kind::Eventually => self.unsettled(system, property, state).is_some(),
+                Kind::Always | Kind::Sometimes => false,
+            }
+    }
+
     /// Why an `Eventually` property is not settled in this state, be it quiescent or not.
     pub fn unsettled(&self, system: &S, property: PropertyId, state: &State<S>) -> Option<String> {
         let facts = state.facts(system);

@@ -3,8 +3,10 @@
 //! Implement [`System`], then call [`search`] or [`simulate`].
 //! [`Trace::extend`] and [`Judge`] replay a run, and [`Plain`] is the model for the explorer.
 
+mod boxes;
 mod engine;
 mod graph;
+mod growth;
 mod judge;
 mod liveness;
 pub mod memory;
@@ -31,8 +33,8 @@ pub use search::search;
 pub use simulation::simulate;
 pub use state::{Part, State, Step, Transition};
 pub use system::{
-    Cell, ChannelId, Check, Choice, Content, Head, NodeId, Outcome, Seen, Symmetry, System, Value,
-    Variant,
+    Cell, ChannelId, Check, Choice, Content, Head, NodeId, Outcome, Question, Seen, Symmetry,
+    System, Value, Variant,
 };
 pub use trace::Trace;
 

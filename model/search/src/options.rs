@@ -8,9 +8,13 @@ use crate::property::{Property, PropertyId, PropertySet};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Engine {
-    /// Our level-order search over interned states.
+    /// Level by level wherever that is within reach, and else by boxes.
     #[default]
+    Suitable,
+    /// Our level-order search over interned states.
     LevelOrder,
+    /// Decoupled search. It reaches farthest, but finds neither livelocks nor shortest traces.
+    Boxes,
     /// Stateright's `spawn_bfs` over plain values, with no memo and no reduction.
     Stateright,
 }
@@ -27,13 +31,16 @@ pub enum Liveness {
 }
 
 /// How far a search has come.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Progress {
+    /// For boxes, a lower bound.
     pub states: u64,
     pub depth: usize,
     /// Resident bytes of the process, where the platform tells.
     pub memory: Option<u64>,
     pub elapsed: Duration,
+    /// The field that multiplies values, once a search has run for a while.
+    pub busiest_field: Option<String>,
 }
 
 pub type ProgressCallback = Arc<dyn Fn(Progress) + Send + Sync>;

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use crate::options::Engine;
 use crate::property::{Property, PropertyId};
 use crate::system::{Outcome, System};
 use crate::trace::Trace;
@@ -19,6 +20,8 @@ pub enum Stop {
     WalksDone,
     /// A fair run never comes to rest, which breaks none of the selected properties.
     Endless,
+    /// The liveness pass is required, and boxes have found more states than it can hold.
+    NoLiveness,
     /// The system or the search panicked, with this message.
     Panicked(String),
 }
@@ -55,6 +58,9 @@ pub struct PropertyReport<S: System> {
 /// number of threads. Those of a violated search are always those of the unreduced graph.
 pub struct Report<S: System> {
     pub conclusion: Conclusion,
+    /// The one that gave this result. Under [`Engine::Boxes`], `transitions` and `depth` are lower
+    /// bounds, and so is `states` unless it is a proof.
+    pub engine: Engine,
     /// Distinct states, or classes of them under symmetry. For a simulation, states visited.
     pub states: u64,
     pub transitions: u64,
@@ -70,6 +76,8 @@ pub struct Report<S: System> {
     /// Each cell's name and number of distinct values, most first: the first multiplies the
     /// states. Empty where nothing is interned.
     pub cells: Vec<(String, u64)>,
+    /// In a search that was cut short, the field in which most of the first cell's values differ.
+    pub busiest_field: Option<String>,
     /// The size of the symmetry group used; 1 for none.
     pub symmetries: usize,
     /// Whether the liveness pass finished. If not, only safety is proved.
@@ -81,8 +89,11 @@ pub struct Report<S: System> {
 }
 
 impl<S: System> Report<S> {
-    /// An upper bound on the chance that two states shared a 64-bit fingerprint.
+    /// An upper bound on the chance that two states shared a 64-bit fingerprint. Boxes have none.
     pub fn collision_odds(&self) -> f64 {
+        if self.engine == Engine::Boxes && !self.liveness {
+            return 0.0;
+        }
         ((self.states as f64).powi(2) / 2f64.powi(65)).min(1.0)
     }
 

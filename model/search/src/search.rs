@@ -1,6 +1,7 @@
 //! A search from start to report.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use crate::engine::{self, Ending, Interned, LevelOrder, Pass};
 use crate::graph::Graph;
@@ -14,28 +15,103 @@ use crate::state::State;
 use crate::system::System;
 use crate::trace::Trace;
 use crate::watch::Watch;
+use crate::{boxes, growth, simulation};
 
-/// The liveness pass holds the whole graph, at some 150 bytes a state.
-const MOST_STATES_FOR_LIVENESS: u64 = 40_000_000;
+/// The liveness pass holds the whole graph, at some 150 bytes a state. Without symmetry, a graph of
+/// up to this many states gets that pass, and its shortest traces.
+const MOST_STATES_FOR_LIVENESS: u64 = 10_000_000;
+/// Up to here, no engine is faster than level order.
+const FEW_STATES: u64 = 200_000;
 
 /// Judges every reachable state and step, up to the least depth that has a violation. If there is
 /// none, it looks for fair runs that never settle.
 pub fn search<S: System>(system: Arc<S>, options: &Options) -> Report<S> {
-    let reduce = options.reduce && options.engine == Engine::LevelOrder;
-    let watch = Arc::new(Watch::new(&Options { reduce, ..options.clone() }));
-    let report = watch.guard(|| run(&system, &watch));
-    report.unwrap_or_else(|| summarise(&*system, &watch, Pass::failed(&watch), Vec::new()))
+    let (started, graph) = (Instant::now(), OnceLock::new());
+    let options = &Options {
+        reduce: options.reduce && options.engine != Engine::Stateright,
+        ..options.clone()
+    };
+    let attempt = |engine, most_states: Option<u64>| {
+        let watch = Arc::new(Watch::since(
+            started,
+            &Options {
+                engine,
+                max_states: most_states.into_iter().chain(options.max_states).min(),
+                ..options.clone()
+            },
+        ));
+        let report = watch.guard(|| {
+            let graph = graph.get_or_init(|| Graph::new(system.clone(), options));
+            watch.observe(graph);
+            run(&system, graph, &watch)
+        });
+        report.unwrap_or_else(|| summarise(&*system, &watch, Pass::failed(&watch), Vec::new()))
+    };
+    match options.engine {
+        Engine::Suitable
+            if options.liveness == Liveness::Required || options.max_depth.is_some() =>
+        {
+            attempt(Engine::LevelOrder, None)
+        }
+        Engine::Suitable
+            if options.max_states.is_some_and(|most| most <= MOST_STATES_FOR_LIVENESS) =>
+        {
+            attempt(Engine::LevelOrder, None)
+        }
+        Engine::Suitable => suitable(attempt),
+        engine => attempt(engine, None),
+    }
 }
 
-fn run<S: System>(system: &Arc<S>, watch: &Arc<Watch>) -> Report<S> {
+/// The size of a graph is known only once it has been searched. The attempts share their handlers'
+/// results, which are most of the cost.
+fn suitable<S: System>(attempt: impl Fn(Engine, Option<u64>) -> Report<S>) -> Report<S> {
+    let is_cut = |report: &Report<S>| report.conclusion == Conclusion::Incomplete(Stop::MaxStates);
+    let first = attempt(Engine::LevelOrder, Some(FEW_STATES));
+    if first.liveness_stop == Some(Stop::MaxStates) {
+        return attempt(Engine::LevelOrder, None);
+    } else if !is_cut(&first) {
+        return first;
+    }
+    let boxes = attempt(Engine::Boxes, None);
+    match boxes.conclusion {
+        Conclusion::Proved if has_room_for_liveness(boxes.states, boxes.symmetries) => {
+            let report = attempt(Engine::LevelOrder, None);
+            let is_other = report.conclusion == Conclusion::Proved
+                && report.symmetries == boxes.symmetries
+                && report.states != boxes.states;
+            let stop = Stop::Panicked("two engines count other states".into());
+            if is_other {
+                Report { conclusion: Conclusion::Incomplete(stop), ..report }
+            } else {
+                report
+            }
+        }
+        Conclusion::Violated => {
+            let shorter = attempt(Engine::LevelOrder, Some(MOST_STATES_FOR_LIVENESS));
+            if shorter.conclusion == Conclusion::Violated {
+                shorter
+            } else {
+                Report { elapsed: shorter.elapsed, ..boxes }
+            }
+        }
+        Conclusion::Proved | Conclusion::Incomplete(_) => Report { depth: first.depth, ..boxes },
+    }
+}
+
+fn has_room_for_liveness(states: u64, symmetries: usize) -> bool {
+    states.saturating_mul(symmetries as u64) <= MOST_STATES_FOR_LIVENESS
+}
+
+fn run<S: System>(system: &Arc<S>, graph: &Arc<Graph>, watch: &Arc<Watch>) -> Report<S> {
     let options = &watch.options;
-    let graph = Graph::new(system.clone(), options);
     let (mut pass, reduced) = match options.engine {
-        Engine::LevelOrder => {
+        Engine::LevelOrder | Engine::Suitable => {
             LevelOrder::watched(Interned::of(graph.clone()), watch.clone()).wait()
         }
+        Engine::Boxes => boxes::search(graph, watch),
         Engine::Stateright => {
-            engine::confirm(engine::plain_pass(system, &graph, watch), &graph, watch)
+            engine::confirm(engine::plain_pass(system, graph, watch), graph, watch)
         }
     };
     let (system, symmetries) = (&**system, if reduced { graph.symmetries() } else { 1 });
@@ -44,7 +120,9 @@ fn run<S: System>(system: &Arc<S>, watch: &Arc<Watch>) -> Report<S> {
     settling.retain(|&id| judge.properties[id].kind.waits_for_quiescence());
     let is_due = match options.liveness {
         Liveness::Skipped => false,
-        Liveness::Wanted => pass.states * symmetries as u64 <= MOST_STATES_FOR_LIVENESS,
+        Liveness::Wanted => {
+            options.engine != Engine::Boxes && has_room_for_liveness(pass.states, symmetries)
+        }
         Liveness::Required => true,
     };
     let (mut violations, mut liveness) = (Vec::new(), false);
@@ -52,6 +130,25 @@ fn run<S: System>(system: &Arc<S>, watch: &Arc<Watch>) -> Report<S> {
     match &pass.ending {
         Ending::Violated(runs) => {
             violations.extend(runs.iter().map(|(id, run)| unsafe_run(system, &judge, *id, run)));
+        }
+        Ending::Detour(property, run) => {
+            let trace = Trace::from_indices(system, run).expect(NOT_REAL);
+            violations = simulation::shrunk(system, watch, *property, &trace);
+        }
+        Ending::Deadlock(run) => {
+            let mut trace = Trace::from_indices(system, run).expect(NOT_REAL);
+            trace.loop_start = Some(run.len());
+            let property =
+                settling.iter().find(|&&it| judge.is_stuck(system, it, trace.last_state()));
+            violations = simulation::shrunk(system, watch, *property.expect(NOT_REAL), &trace);
+        }
+        Ending::Exhausted
+            if is_due
+                && !settling.is_empty()
+                && options.engine == Engine::Boxes
+                && !has_room_for_liveness(pass.states, symmetries) =>
+        {
+            stop = Some(Stop::NoLiveness);
         }
         Ending::Runaway(prefix) => {
             let trace = runaway_run(system, prefix);
@@ -61,7 +158,7 @@ fn run<S: System>(system: &Arc<S>, watch: &Arc<Watch>) -> Report<S> {
             stop = Some(Stop::Endless);
         }
         Ending::Exhausted if is_due && !settling.is_empty() => {
-            if let Some((states, lassos)) = liveness::analyse(&graph, &settling, watch) {
+            if let Some((states, lassos)) = liveness::analyse(graph, &settling, watch) {
                 assert!(symmetries > 1 || states == pass.states, "two passes count other states");
                 violations.extend(lassos.iter().map(|run| restless_run(system, &judge, run)));
                 liveness = true;
@@ -77,10 +174,12 @@ fn run<S: System>(system: &Arc<S>, watch: &Arc<Watch>) -> Report<S> {
     if let Some(stop) = stop {
         pass.ending = Ending::Cut { stop, clean: pass.depth.saturating_sub(1), seen: None };
     }
-    let is_interned = options.engine == Engine::LevelOrder;
-    let cells = if is_interned { variety(system, &graph) } else { Vec::new() };
+    let is_interned = options.engine != Engine::Stateright;
+    let cells = if is_interned { variety(system, graph) } else { Vec::new() };
+    let is_cut = is_interned && matches!(pass.ending, Ending::Cut { .. });
     let mut report = Report {
         cells,
+        busiest_field: is_cut.then(|| growth::busiest_field(graph)).flatten(),
         symmetries,
         liveness,
         liveness_stop,
@@ -150,13 +249,14 @@ pub(crate) fn summarise<S: System>(
         (Some(steps), _) => (Conclusion::Violated, steps),
         (None, Ending::Exhausted) => (Conclusion::Proved, pass.depth),
         (None, Ending::Cut { stop, clean, .. }) => (Conclusion::Incomplete(stop.clone()), *clean),
-        (None, Ending::Suspect(_) | Ending::Violated(_) | Ending::Runaway(_)) => {
+        (None, _) => {
             panic!("a violation has no trace")
         }
     };
     let finished = matches!(pass.ending, Ending::Exhausted);
     Report {
         conclusion,
+        engine: watch.options.engine,
         states: pass.states,
         transitions: pass.tally.transitions,
         skipped: pass.tally.skipped,
@@ -165,6 +265,7 @@ pub(crate) fn summarise<S: System>(
         properties: findings(system, &watch.options, &pass.tally.held, finished, violations),
         outcomes: pass.tally.outcomes,
         cells: Vec::new(),
+        busiest_field: None,
         symmetries: 1,
         liveness: false,
         liveness_stop: None,

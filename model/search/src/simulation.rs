@@ -16,7 +16,7 @@ use crate::options::{Options, Walks};
 use crate::property::{PropertyId, PropertySet, binding};
 use crate::report::{Report, Stop};
 use crate::search::{Violation, summarise};
-use crate::state::Step;
+use crate::state::{Step, Transition};
 use crate::system::System;
 use crate::trace::Trace;
 use crate::watch::Watch;
@@ -60,11 +60,8 @@ struct Failure<S: System> {
 }
 
 fn run<S: System>(system: &S, watch: &Watch, walks: &Walks) -> Report<S> {
-    let judge = Judge::new(system);
-    let selected = watch.options.selected(&judge.properties);
-    let binding = binding(&selected, &judge.properties);
     let simulation = Simulation {
-        ground: Ground { system, judge, selected, binding },
+        ground: Ground::new(system, watch),
         watch,
         walks,
         started: 0.into(),
@@ -82,8 +79,10 @@ fn run<S: System>(system: &S, watch: &Watch, walks: &Walks) -> Report<S> {
     });
     let Simulation { ground, failure, tally, states, longest, finished, .. } = simulation;
     let violations = failure.into_inner().unwrap().map_or_else(Vec::new, |failure| {
-        let run = shrink::shrink(&ground, failure.property, failure.run, watch);
-        ground.violations(run.iter().map(|taken| &taken.transition.step))
+        ground.violations(
+            &shrink::shrink(&ground, failure.property, false, failure.run, watch),
+            false,
+        )
     });
     let depth = longest.into_inner();
     let stop = watch.reason().unwrap_or(Stop::WalksDone);
@@ -91,6 +90,25 @@ fn run<S: System>(system: &S, watch: &Watch, walks: &Walks) -> Report<S> {
     let pass =
         Pass { ending, states: states.into_inner(), depth, tally: tally.into_inner().unwrap() };
     Report { walks: finished.into_inner(), ..summarise(system, watch, pass, violations) }
+}
+
+/// Shortens a run that another engine has found, and reports what it then violates. A run with a
+/// `loop_start` ends in a deadlock.
+pub(crate) fn shrunk<S: System>(
+    system: &S,
+    watch: &Watch,
+    property: PropertyId,
+    trace: &Trace<S>,
+) -> Vec<Violation<S>> {
+    let ground = Ground::new(system, watch);
+    let taken = |(at, transition): (usize, &Transition<S>)| {
+        let Step { source, position, .. } = transition.step;
+        let input = trace.state(at).moves(system, source).swap_remove(position).input;
+        Arc::new(walker::Taken { input, transition: transition.clone() })
+    };
+    let run = trace.transitions.iter().enumerate().map(taken).collect();
+    let is_stuck = trace.loop_start.is_some();
+    ground.violations(&shrink::shrink(&ground, property, is_stuck, run, watch), is_stuck)
 }
 
 impl<S: System> Simulation<'_, S> {
@@ -138,18 +156,27 @@ impl<S: System> Simulation<'_, S> {
     }
 }
 
-impl<S: System> Ground<'_, S> {
-    /// Replays the steps, and reports what the last one violates.
-    fn violations<'s>(
-        &self,
-        steps: impl Iterator<Item = &'s Step<S::Message>>,
-    ) -> Vec<Violation<S>> {
+impl<'a, S: System> Ground<'a, S> {
+    fn new(system: &'a S, watch: &Watch) -> Self {
+        let judge = Judge::new(system);
+        let selected = watch.options.selected(&judge.properties);
+        let binding = binding(&selected, &judge.properties);
+        Self { system, judge, selected, binding }
+    }
+
+    /// Replays the steps, and reports what the last one violates, or staying there does.
+    fn violations(&self, run: &walker::Run<S>, is_stuck: bool) -> Vec<Violation<S>> {
         let mut trace = Trace::new(self.system);
-        for step in steps {
-            let replayed = trace.extend(self.system, |_, _, next| next.step == *step);
+        for taken in run {
+            let replayed =
+                trace.extend(self.system, |_, _, next| next.step == taken.transition.step);
             assert!(replayed, "a walk did not replay: the system is not a pure function");
         }
-        let mut found = self.judge.violations(self.system, trace.last_step(), trace.last_state());
+        trace.loop_start = is_stuck.then_some(run.len());
+        let mut found = match is_stuck {
+            true => self.judge.endless(self.system, &trace),
+            false => self.judge.violations(self.system, trace.last_step(), trace.last_state()),
+        };
         found.retain(|(id, _)| self.binding.contains(id));
         assert!(!found.is_empty(), "a violation did not replay: the system is not a pure function");
         found.into_iter().map(|(id, reason)| (id, reason, trace.clone())).collect()

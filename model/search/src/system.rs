@@ -147,6 +147,19 @@ impl<'a, S: System> Seen<'a, S> {
     }
 }
 
+/// One of the things that are decided by the facts of a whole state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Question<Input, Check> {
+    /// [`System::admit`]
+    Guard(Input),
+    /// [`System::within_bounds`]
+    Bounds,
+    /// [`System::is_quiescent`]
+    Quiescence,
+    /// [`System::applies`]
+    Gate(Check),
+}
+
 /// Nodes that talk over channels.
 ///
 /// Every method must be a pure function of its arguments, with lists in a fixed order. Most are
@@ -200,6 +213,21 @@ pub trait System: Sized + Send + Sync + 'static {
     /// the guards, and a search is faster.
     fn is_counted(&self, _fact: &Self::Fact) -> bool {
         true
+    }
+
+    /// Whether the fact can change the answer. Boxes leave out all others, and are the faster the
+    /// fewer they must keep.
+    fn reads(&self, _question: Question<&Self::Message, &Self::Check>, _fact: &Self::Fact) -> bool {
+        true
+    }
+
+    /// Every cell once, for the search by boxes. Any division gives the same result. It is fast if
+    /// the other blocks meet only through the first, and if the first cell of that seldom changes.
+    /// A symmetry must keep the first block, and exchange whole ones.
+    fn blocks(&self) -> Vec<Vec<Cell>> {
+        let (nodes, channels) = self.initial();
+        let nodes = (0..nodes.len()).map(|at| NodeId(at).into());
+        vec![nodes.chain((0..channels.len()).map(|at| ChannelId(at).into())).collect()]
     }
 
     /// Whether this input has a guard, or a blank to fill, that depends on other cells.

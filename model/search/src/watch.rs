@@ -2,17 +2,20 @@
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
+use crate::graph::Graph;
+use crate::growth::busiest_field;
 use crate::memory;
 use crate::options::{Options, Progress};
 use crate::report::Stop;
 
 const MEMORY_EVERY: Duration = Duration::from_millis(10);
 const PROGRESS_EVERY: Duration = Duration::from_millis(200);
+const FIRST_GROWTH: Duration = Duration::from_secs(5);
 
 pub(crate) struct Watch {
     pub options: Options,
@@ -20,27 +23,50 @@ pub(crate) struct Watch {
     max_memory: Option<u64>,
     stopped: AtomicBool,
     stop: Mutex<Option<Stop>>,
-    /// When memory and progress are next due.
-    due: Mutex<(Duration, Duration)>,
+    due: Mutex<Due>,
+    graph: OnceLock<Arc<Graph>>,
     /// Below this depth, the limits on states and time do not apply.
     grace: AtomicUsize,
     pub states: AtomicU64,
     pub depth: AtomicUsize,
 }
 
+/// When each thing is next looked at.
+#[derive(Default)]
+struct Due {
+    memory: Duration,
+    progress: Duration,
+    growth: Duration,
+    busiest_field: Option<String>,
+}
+
 impl Watch {
     pub fn new(options: &Options) -> Self {
+        Self::since(Instant::now(), options)
+    }
+
+    pub fn since(started: Instant, options: &Options) -> Self {
         Watch {
             max_memory: [options.max_memory, memory::ceiling()].into_iter().flatten().min(),
             options: options.clone(),
-            started: Instant::now(),
+            started,
             stopped: AtomicBool::new(false),
             stop: Mutex::new(None),
-            due: Mutex::new((Duration::ZERO, PROGRESS_EVERY)),
+            due: Mutex::new(Due {
+                progress: PROGRESS_EVERY,
+                growth: FIRST_GROWTH,
+                ..Due::default()
+            }),
+            graph: OnceLock::new(),
             grace: AtomicUsize::new(0),
             states: AtomicU64::new(0),
             depth: AtomicUsize::new(0),
         }
+    }
+
+    /// Lets progress name the field that multiplies this graph's values.
+    pub fn observe(&self, graph: &Arc<Graph>) {
+        self.graph.get_or_init(|| graph.clone());
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -87,21 +113,31 @@ impl Watch {
             self.stop(Stop::Timeout);
         }
         if let Ok(mut due) = self.due.try_lock() {
-            if elapsed >= due.0 {
-                due.0 = elapsed + MEMORY_EVERY;
+            if elapsed >= due.memory {
+                due.memory = elapsed + MEMORY_EVERY;
                 self.may_take(0);
             }
-            if let Some(report) = options.progress.as_ref().filter(|_| elapsed >= due.1) {
-                due.1 = elapsed + PROGRESS_EVERY;
-                report(Progress { states, depth, memory: memory::resident(), elapsed });
+            if let Some(report) = options.progress.as_ref().filter(|_| elapsed >= due.progress) {
+                due.progress = elapsed + PROGRESS_EVERY;
+                if elapsed >= due.growth {
+                    due.growth = 2 * elapsed;
+                    due.busiest_field = self.graph.get().and_then(|it| busiest_field(it));
+                }
+                let (memory, busiest_field) = (memory::resident(), due.busiest_field.clone());
+                report(Progress { states, depth, memory, elapsed, busiest_field });
             }
         }
         !self.is_stopped()
     }
 
+    /// The same, where the counts have not changed.
+    pub fn poll_again(&self) -> bool {
+        self.poll(self.states.load(Relaxed), self.depth.load(Relaxed))
+    }
+
     /// For work that follows a violation, which no limit but an interrupt and `deadline` ends.
     pub fn may_linger(&self, deadline: Option<Duration>) -> bool {
-        self.poll(self.states.load(Relaxed), self.depth.load(Relaxed));
+        self.poll_again();
         !self.options.interrupt.load(Relaxed) && deadline.is_none_or(|at| self.elapsed() < at)
     }
 

@@ -6,7 +6,6 @@
 mod measure;
 mod spin;
 
-use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use measure::{CHILD, Figures, Job, Verdict, Way};
@@ -23,13 +22,16 @@ const PARTS: [(&str, Part); 7] = [
     ("reductions", with_reductions),
     ("scale", at_scale),
     ("simulation", simulated),
-    ("deep", recorded_proof),
+    ("boxes", by_boxes),
 ];
 
 /// Three equal agents and two equal frameworks, with over 10 million states unreduced.
 const MEDIUM: &str = "scale-medium";
 /// Over 200 million states that no symmetry joins.
 const DEEPEST: &str = "scale-deepest";
+/// Agents times frameworks, with a task each.
+const WIDE: [&str; 4] =
+    ["tasks-agent-restart-2a2f", "tasks-master-failover-2a2f", DEEPEST, "tasks-agent-restart-3a2f"];
 /// How far the benchmark takes it.
 const LARGE_STATES: u64 = 100_000_000;
 /// Gives Spin's model about as many states as [`MEDIUM`].
@@ -133,15 +135,19 @@ fn simulated(_: &Figures) -> Result {
     Ok(())
 }
 
-/// `check --deep` searches it. This only reads the record.
-fn recorded_proof(_: &Figures) -> Result {
-    let file = format!("checks/proofs/{DEEPEST}.json");
-    let text =
-        std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(&file));
-    let proof: serde_json::Value =
-        serde_json::from_str(&text.map_err(|error| format!("{file}: {error}"))?)?;
-    let states = proof["states"].as_u64().ok_or_else(|| format!("{file} has no count"))?;
-    println!("{:<44}{:>9}{states:>12}", format!("{DEEPEST}, as recorded"), "Proved");
+/// Level order is cut where it would take more than a few minutes.
+fn by_boxes(_: &Figures) -> Result {
+    for name in WIDE {
+        let job = Job { reduce: true, ..Job::of(name) };
+        let ours =
+            row(&format!("{name}, boxes"), Job { way: Way::Boxes, ..job.clone() }.measure()?);
+        let theirs = Job { max_states: Some(LARGE_STATES), ..job }.measure()?;
+        row(&format!("{name}, level order"), theirs);
+        println!("  peak MB: {} against {}", ours.peak_bytes >> 20, theirs.peak_bytes >> 20);
+        if theirs.verdict == Verdict::Proved && theirs.states != ours.states {
+            return Err("the engines count other states".into());
+        }
+    }
     Ok(())
 }
 

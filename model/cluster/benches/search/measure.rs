@@ -19,6 +19,7 @@ pub const CHILD: &str = "job";
 pub enum Way {
     #[default]
     LevelOrder,
+    Boxes,
     Stateright,
 }
 
@@ -89,6 +90,7 @@ impl Job {
         let cluster = Cluster::new(scenario, Config::default().with_names(&self.flaws)?);
         let engine = match self.way {
             Way::LevelOrder => Engine::LevelOrder,
+            Way::Boxes => Engine::Boxes,
             Way::Stateright => Engine::Stateright,
         };
         let Job { threads, reduce, max_states, .. } = *self;

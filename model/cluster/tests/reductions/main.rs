@@ -1,5 +1,6 @@
 //! The reductions and the engines on the real cluster.
 
+mod boxes;
 mod premises;
 mod random;
 mod simulation;
@@ -9,8 +10,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use reckon_cluster::{Cluster, Scenario};
-use reckon_protocol::flaws::Config;
-use reckon_search::{Finding, Options, Report};
+use reckon_protocol::flaws::{Config, Flaw};
+use reckon_search::{Engine, Finding, Options, Report};
 
 fn cluster(text: &str, config: Config) -> Arc<Cluster> {
     let scenario = Scenario::from_bytes("test", text.as_bytes());
@@ -29,12 +30,28 @@ fn bundled() -> Vec<Scenario> {
     paths.iter().map(|path| read(path)).filter(|scenario| !scenario.deep).collect()
 }
 
+/// For each flaw, the first bundled scenario that finds it with the fewest other flaws.
+fn finders() -> Vec<(Scenario, Config)> {
+    let scenarios = bundled().into_iter();
+    let finds: Vec<_> = scenarios
+        .flat_map(|it| it.finds.clone().into_iter().map(move |find| (it.clone(), find.config)))
+        .collect();
+    let finder = |flaw: Flaw| {
+        let with_flaw = finds.iter().filter(|(_, config)| config.has(flaw));
+        let fewest = with_flaw.min_by_key(|(_, config)| config.flaws().count());
+        fewest.unwrap_or_else(|| panic!("no scenario finds {}", flaw.name())).clone()
+    };
+    let mut finders: Vec<_> = Flaw::all().map(finder).collect();
+    finders.dedup();
+    finders
+}
+
 fn unreduced() -> Options {
-    Options { threads: 1, reduce: false, ..Options::default() }
+    Options { reduce: false, ..reduced(1) }
 }
 
 fn reduced(threads: usize) -> Options {
-    Options { threads, ..Options::default() }
+    Options { threads, engine: Engine::LevelOrder, ..Options::default() }
 }
 
 /// Each property's finding, with the trace of a violation.

@@ -1,12 +1,15 @@
 //! What the search takes on trust when it lets one state stand for its images: that channels,
-//! guards, bounds and the checks on every state treat equal parts alike.
+//! guards, bounds and the checks on every state treat equal parts alike. And what boxes take on
+//! trust: that a question reads no facts but those that it says.
 
 use std::collections::HashSet;
 use std::mem::discriminant;
 use std::sync::Arc;
 
-use reckon_cluster::{Cluster, Fact, Renaming, successors};
-use reckon_search::{Cell, ChannelId, Check, Judge, Kind, NodeId, State, Step, Symmetry, System};
+use reckon_cluster::{Cluster, Fact, Message, Renaming, successors};
+use reckon_search::{
+    Cell, ChannelId, Check, Judge, Kind, NodeId, Question, State, Step, Symmetry, System,
+};
 
 use crate::cluster;
 use crate::random::{self, Dice};
@@ -37,7 +40,7 @@ fn scrambled(cluster: &Cluster, facts: Vec<Fact>) -> Vec<Fact> {
 /// `step` led to `state`, and gives some messages to push.
 fn assert_alike(
     &Subject { cluster, judge, checks }: &Subject<'_>,
-    (step, state): (&Step<reckon_cluster::Message>, &State<Cluster>),
+    (step, state): (&Step<Message>, &State<Cluster>),
     by: &Symmetry<Renaming>,
 ) {
     let (image, renaming) = (image(state, by), &by.renaming);
@@ -45,10 +48,7 @@ fn assert_alike(
     assert_eq!(cluster.is_quiescent(&facts), cluster.is_quiescent(&their_facts));
     assert_eq!(cluster.within_bounds(&facts), cluster.within_bounds(&their_facts));
 
-    let mut inputs = Vec::new();
-    for (at, node) in state.nodes.iter().enumerate() {
-        inputs.extend(cluster.choices(NodeId(at), node).into_iter().map(|it| (at, it.input)));
-    }
+    assert_eq!(duties(cluster, state), duties(cluster, &image));
     for (at, (channel, to)) in state.channels.iter().zip(&by.channels).enumerate() {
         let ours = cluster.heads(ChannelId(at), channel);
         let theirs = cluster.heads(*to, &image.channels[to.0]);
@@ -57,15 +57,14 @@ fn assert_alike(
             assert_eq!(by.nodes[ours.to.0], theirs.to);
             assert_eq!(renaming.apply(&ours.message), theirs.message);
             assert_eq!(renaming.apply(&ours.rest), theirs.rest);
-            inputs.push((ours.to.0, ours.message));
         }
     }
-    for (at, input) in inputs {
+    for (at, input) in inputs(cluster, state) {
         let theirs = renaming.apply(&input);
         assert_eq!(cluster.needs_facts(&input), cluster.needs_facts(&theirs));
         assert_eq!(
-            cluster.admit(NodeId(at), &input, &facts),
-            cluster.admit(by.nodes[at], &theirs, &their_facts)
+            cluster.admit(at, &input, &facts),
+            cluster.admit(by.nodes[at.0], &theirs, &their_facts)
         );
     }
     for (cell, sent) in step.parts.iter().flat_map(|part| &part.sends) {
@@ -88,6 +87,51 @@ fn assert_alike(
     }
 }
 
+fn assert_reads_enough(&Subject { cluster, checks, .. }: &Subject<'_>, state: &State<Cluster>) {
+    let all = state.facts(cluster);
+    let read =
+        |question| Vec::from_iter(all.iter().copied().filter(|it| cluster.reads(question, it)));
+    assert_eq!(cluster.is_quiescent(&all), cluster.is_quiescent(&read(Question::Quiescence)));
+    assert_eq!(cluster.within_bounds(&all), cluster.within_bounds(&read(Question::Bounds)));
+    for Check { check, .. } in checks.iter().filter(|check| check.gated) {
+        assert_eq!(
+            cluster.applies(check, &all),
+            cluster.applies(check, &read(Question::Gate(check)))
+        );
+    }
+    for (at, input) in inputs(cluster, state) {
+        let facts = Vec::from_iter(
+            all.iter().copied().filter(|it| cluster.reads(Question::Guard(&input), it)),
+        );
+        assert_eq!(cluster.admit(at, &input, &all), cluster.admit(at, &input, &facts), "{input:?}");
+    }
+}
+
+/// Each choice and each head, with the node that it is for.
+fn inputs(cluster: &Cluster, state: &State<Cluster>) -> Vec<(NodeId, Message)> {
+    let mut inputs = Vec::new();
+    for (at, node) in state.nodes.iter().enumerate() {
+        inputs
+            .extend(cluster.choices(NodeId(at), node).into_iter().map(|it| (NodeId(at), it.input)));
+    }
+    for (at, channel) in state.channels.iter().enumerate() {
+        inputs.extend(
+            cluster.heads(ChannelId(at), channel).into_iter().map(|it| (it.to, it.message)),
+        );
+    }
+    inputs
+}
+
+/// How many fair moves can be made.
+fn duties(cluster: &Cluster, state: &State<Cluster>) -> usize {
+    let is_fair = |step: &Step<Message>| match step.source {
+        Cell::Node(at) => cluster.choices(at, &state.nodes[at.0])[step.position].fair,
+        Cell::Channel(_) => true,
+    };
+    let steps = successors(cluster, state).into_iter().map(|it| it.step).filter(is_fair);
+    steps.map(|it| (it.source, it.position)).collect::<HashSet<_>>().len()
+}
+
 #[test]
 fn a_state_and_its_image_are_treated_alike_along_random_runs() {
     let mut violated = 0;
@@ -107,6 +151,7 @@ fn a_state_and_its_image_are_treated_alike_along_random_runs() {
             let next = transitions.swap_remove(dice.below(transitions.len()));
             let by = &symmetries[dice.below(symmetries.len())];
             assert_alike(&subject, (&next.step, &next.state), by);
+            assert_reads_enough(&subject, &next.state);
             state = next.state;
             if !judge.violations(&cluster, None, &state).is_empty() {
                 violated += 1;

@@ -33,12 +33,15 @@ const FEATURES: [(&str, &str); 9] = [
     ("resources = 'cpus(b):1'\nproviders = ['disk:1']", "create-disk = 1"),
 ];
 
-const SURROUNDINGS: [&str; 10] = [
+const SURROUNDINGS: [&str; 13] = [
     "",
     "",
     "[faults]\ndisconnect = 1",
     "[faults]\nagent-restart = 1",
     "[faults]\nunreachable = 1",
+    "[faults]\nprovider-disconnect = 2",
+    "[faults]\nprovider-restart = 1",
+    "[faults]\nstray-task = 1",
     "[faults]\nmaster-failover = 1",
     "[operator]\nmay = { remove-agent = 1 }",
     "[operator]\nmay = { reserve = 1 }",

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use reckon_cluster::{Cluster, Scenario, search};
-use reckon_protocol::flaws::{Config, Flaw};
+use reckon_cluster::{Cluster, search};
+use reckon_protocol::flaws::Config;
 use reckon_search::{Conclusion, Engine, Options, Report, Stop};
 
 use crate::random::{self, Dice};
-use crate::{bundled, cluster, findings, reduced, unreduced};
+use crate::{cluster, finders, findings, reduced, unreduced};
 
 /// Compares a reduced search with an unreduced one, as deep as `max_states` lets the latter go.
 fn compare(cluster: &Arc<Cluster>, max_states: Option<u64>) -> Conclusion {
@@ -31,22 +31,6 @@ fn compare(cluster: &Arc<Cluster>, max_states: Option<u64>) -> Conclusion {
 
 fn counts(report: &Report<Cluster>) -> (u64, u64) {
     (report.states, report.transitions)
-}
-
-/// For each flaw, the first bundled scenario that finds it with the fewest other flaws.
-fn finders() -> Vec<(Scenario, Config)> {
-    let scenarios = bundled().into_iter();
-    let finds: Vec<_> = scenarios
-        .flat_map(|it| it.finds.clone().into_iter().map(move |find| (it.clone(), find.config)))
-        .collect();
-    let finder = |flaw: Flaw| {
-        let with_flaw = finds.iter().filter(|(_, config)| config.has(flaw));
-        let fewest = with_flaw.min_by_key(|(_, config)| config.flaws().count());
-        fewest.unwrap_or_else(|| panic!("no scenario finds {}", flaw.name())).clone()
-    };
-    let mut finders: Vec<_> = Flaw::all().map(finder).collect();
-    finders.dedup();
-    finders
 }
 
 #[test]

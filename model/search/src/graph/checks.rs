@@ -177,17 +177,7 @@ impl Shortcuts {
     fn learn_value(&mut self, graph: &Graph, value: ValueId, slot: Slot, held: &mut PropertySet) {
         self.facts_of(graph, value);
         let local = &mut self.values[value as usize];
-        let &(holds, violated) = graph.values.get(value).judgement.get_or_init(|| {
-            let (mut holds, mut violated) = (EMPTY, EMPTY);
-            for check in &graph.checks.lone[slot] {
-                match graph.verdict(check, &[value], &[]) {
-                    HOLDS => holds = graph.inserted(holds, check.property),
-                    VIOLATED => violated = graph.inserted(violated, check.property),
-                    _ => {}
-                }
-            }
-            (holds, violated)
-        });
+        let (holds, violated) = graph.judge_alone(value);
         held.extend(graph.set(holds));
         local.violated = violated;
         local.views = to_id(self.views.len());
@@ -221,8 +211,40 @@ impl Shortcuts {
 }
 
 impl Graph {
+    /// What holds and what is violated, by the checks that read this value and nothing else.
+    pub fn judge_alone(&self, value: ValueId) -> (SetId, SetId) {
+        *self.values.get(value).judgement.get_or_init(|| {
+            let (mut holds, mut violated) = (EMPTY, EMPTY);
+            for check in &self.checks.lone[self.slot(value)] {
+                match self.verdict(check, &[value], &[]) {
+                    HOLDS => holds = self.inserted(holds, check.property),
+                    VIOLATED => violated = self.inserted(violated, check.property),
+                    _ => {}
+                }
+            }
+            (holds, violated)
+        })
+    }
+
+    /// The other checks, but for those that wait for quiescence.
+    pub fn comparisons(&self) -> impl Iterator<Item = &CheckPlan> {
+        self.checks.joint.iter().chain(&self.checks.conditional).filter(|it| !it.quiescent)
+    }
+
+    pub fn is_violated(
+        &self,
+        check: &CheckPlan,
+        cells: &[ValueId],
+        views: &[u32],
+        held: &mut PropertySet,
+    ) -> bool {
+        let verdict = self.verdict(check, cells, views);
+        held.extend((verdict == HOLDS).then_some(check.property));
+        verdict == VIOLATED
+    }
+
     #[cold]
-    fn view(&self, check: &CheckPlan, value: ValueId) -> u32 {
+    pub fn view(&self, check: &CheckPlan, value: ValueId) -> u32 {
         self.views.get_or(pair(check.index as u32, value), || self.source.view(check.index, value))
     }
 

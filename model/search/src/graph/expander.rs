@@ -275,9 +275,7 @@ impl At<'_> {
         let Scratch { marks_seen, tally, .. } = &mut *self.scratch;
         marks_seen.resize(marks_seen.len().max(id as usize + 1), false);
         marks_seen[id as usize] = true;
-        let marks = self.graph.marks.get(id);
-        tally.held.extend(&marks.held);
-        tally.outcomes.extend(&marks.outcomes);
+        self.graph.count_marks(id, tally);
     }
 
     /// Yields the state in `scratch.next`.

@@ -6,7 +6,9 @@ use std::sync::{Arc, OnceLock};
 use super::interner::{Index, Interner, hash_of, to_id};
 use super::{Input, Known, MessageId, Move, Slot, Slots, ValueId, Values, bit};
 use crate::property::{Property, PropertyId, Verdict};
-use crate::system::{Cell, ChannelId, Check, Content, NodeId, Outcome, Seen, Symmetry, System};
+use crate::system::{
+    Cell, ChannelId, Check, Content, NodeId, Outcome, Question, Seen, Symmetry, System,
+};
 
 /// A system's methods over numbers. They are called only for what is not remembered yet.
 pub(super) trait Source: Send + Sync {
@@ -16,10 +18,14 @@ pub(super) trait Source: Send + Sync {
     fn complete(&self, input: MessageId, token: u64) -> MessageId;
     /// Each fact's number, and whether its repeats count.
     fn facts(&self, value: ValueId) -> Vec<(u32, bool)>;
+    fn reads(&self, question: Question<Input, usize>, fact: u32) -> bool;
+    /// A token, or `None` for no.
+    fn answer(&self, question: Question<Input, usize>, facts: &[u32]) -> Option<u64>;
     fn view(&self, check: usize, value: ValueId) -> u32;
     fn judge(&self, check: usize, cells: &[ValueId], views: &[u32]) -> Verdict;
     fn rename(&self, symmetry: usize, value: ValueId) -> ValueId;
     fn rename_message(&self, symmetry: usize, message: MessageId) -> MessageId;
+    fn describe(&self, value: ValueId) -> String;
     fn new_facts(&self) -> Box<dyn Facts>;
 }
 
@@ -32,7 +38,7 @@ pub(super) trait Facts: Send {
     fn applies(&self, check: usize) -> bool;
 }
 
-pub(super) struct CheckPlan {
+pub(crate) struct CheckPlan {
     /// Its position in the system's checks.
     pub index: usize,
     pub property: usize,
@@ -109,6 +115,11 @@ impl<S: System> Typed<S> {
             }
         });
         plans.collect()
+    }
+
+    pub fn blocks(&self) -> Vec<Vec<Slot>> {
+        let slots = |cells: Vec<Cell>| cells.into_iter().map(|cell| self.slot(cell)).collect();
+        self.system.blocks().into_iter().map(slots).collect()
     }
 
     /// Where each symmetry moves each slot.
@@ -239,6 +250,27 @@ impl<S: System> Source for Arc<Typed<S>> {
         self.facts_of(value).iter().copied().map(numbered).collect()
     }
 
+    fn reads(&self, question: Question<Input, usize>, fact: u32) -> bool {
+        let question = match question {
+            Question::Guard(input) => Question::Guard(self.messages.get(input.message)),
+            Question::Bounds => Question::Bounds,
+            Question::Quiescence => Question::Quiescence,
+            Question::Gate(check) => Question::Gate(&self.checks[check].check),
+        };
+        self.system.reads(question, self.fact_numbers.get(fact))
+    }
+
+    fn answer(&self, question: Question<Input, usize>, facts: &[u32]) -> Option<u64> {
+        let facts = facts.iter().map(|&fact| *self.fact_numbers.get(fact)).collect();
+        let facts = TypedFacts { source: self.clone(), facts };
+        match question {
+            Question::Guard(input) => facts.admit(input),
+            Question::Bounds => facts.within_bounds().then_some(0),
+            Question::Quiescence => facts.is_quiescent().then_some(0),
+            Question::Gate(check) => facts.applies(check).then_some(0),
+        }
+    }
+
     fn view(&self, check: usize, value: ValueId) -> u32 {
         let (at, content) = self.content(value);
         self.views.intern(self.system.view(&self.checks[check].check, at, content))
@@ -269,6 +301,13 @@ impl<S: System> Source for Arc<Typed<S>> {
     fn rename_message(&self, symmetry: usize, message: MessageId) -> MessageId {
         let renaming = &self.symmetries[symmetry].renaming;
         self.messages.intern(self.system.rename_message(renaming, self.messages.get(message)))
+    }
+
+    fn describe(&self, value: ValueId) -> String {
+        match self.get(value) {
+            Held::Node(_, node) => format!("{node:#?}"),
+            Held::Channel(_, channel) => format!("{channel:#?}"),
+        }
     }
 
     fn new_facts(&self) -> Box<dyn Facts> {

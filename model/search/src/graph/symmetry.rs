@@ -58,7 +58,7 @@ impl Group {
 }
 
 impl Graph {
-    pub(super) fn images(&self, value: ValueId) -> &[ValueId] {
+    pub fn images(&self, value: ValueId) -> &[ValueId] {
         let images = &self.values.get(value).images;
         images.get().unwrap_or_else(|| {
             self.find_images(value);

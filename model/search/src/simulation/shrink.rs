@@ -13,12 +13,14 @@ use crate::watch::Watch;
 pub(super) fn shrink<S: System>(
     ground: &Ground<'_, S>,
     property: PropertyId,
+    is_stuck: bool,
     run: Run<S>,
     watch: &Watch,
 ) -> Run<S> {
     let deadline = watch.options.timeout.map(|timeout| timeout.saturating_add(watch.elapsed()));
     let (causes, property) = (causes(&run), PropertySet::from([property]));
-    let mut shrinker = Shrinker { ground, property, run, causes, loosely: false, watch, deadline };
+    let mut shrinker =
+        Shrinker { ground, property, is_stuck, run, causes, loosely: false, watch, deadline };
     loop {
         let before = shrinker.run.len();
         for loosely in [false, true] {
@@ -41,6 +43,8 @@ const PAIRS_BELOW: usize = 60;
 struct Shrinker<'a, S: System> {
     ground: &'a Ground<'a, S>,
     property: PropertySet,
+    /// Whether the run violates it by ending in a deadlock.
+    is_stuck: bool,
     run: Run<S>,
     causes: Vec<Option<usize>>,
     /// If not, a delivery goes with the step that sent its message. That keeps each queue's lag,
@@ -82,11 +86,11 @@ impl<S: System> Shrinker<'_, S> {
     fn drop_stretches(&mut self) {
         let mut length = self.run.len().next_power_of_two() / 2;
         while length > 0 {
-            let mut end = self.run.len() - 1;
+            let mut end = self.run.len().saturating_sub(1);
             while end > 0 {
                 let start = end.saturating_sub(length);
                 self.try_without(|index, _| (start..end).contains(&index));
-                end = start.min(self.run.len() - 1);
+                end = start.min(self.run.len().saturating_sub(1));
             }
             length /= 2;
         }
@@ -138,9 +142,12 @@ impl<S: System> Shrinker<'_, S> {
             places[index] = Some(walker.run.len() - 1);
             let violated = walker.judge(judged);
             if !violated.is_empty() {
-                return self.property.is_subset(&violated).then_some(walker.run);
+                return (!self.is_stuck && self.property.is_subset(&violated))
+                    .then_some(walker.run);
             }
         }
-        None
+        let Ground { system, judge, .. } = self.ground;
+        let is_broken = |&it: &PropertyId| judge.is_stuck(system, it, walker.state());
+        (self.is_stuck && self.property.iter().all(is_broken)).then_some(walker.run)
     }
 }

@@ -108,6 +108,11 @@ impl<N: Value> System for Machine<N> {
         }
     }
 
+    fn blocks(&self) -> Vec<Vec<Cell>> {
+        let cells = (0..self.initial.len()).map(|at| NodeId(at).into());
+        if self.has_twins { vec![cells.collect()] } else { cells.map(|it| vec![it]).collect() }
+    }
+
     fn is_quiescent(&self, facts: &[()]) -> bool {
         facts.is_empty()
     }

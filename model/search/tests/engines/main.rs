@@ -1,5 +1,6 @@
 //! The engines on small systems whose answers are known.
 
+mod boxes;
 mod limits;
 mod liveness;
 mod machine;
@@ -11,7 +12,7 @@ mod traps;
 
 use reckon_search::{Engine, Finding, Options, Report, System, Trace};
 
-/// The engines that `check` offers, on one thread and on several, reduced and not.
+/// The engines that go level by level, on one thread and on several, reduced and not.
 fn every_way() -> Vec<Options> {
     let mut ways = Vec::new();
     let engines =

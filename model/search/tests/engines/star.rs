@@ -124,6 +124,25 @@ impl System for Star {
         }
     }
 
+    /// As a star, with each cell apart, or with each leaf's node in the centre.
+    fn blocks(&self) -> Vec<Vec<Cell>> {
+        let nodes = (0..LEAVES).map(|leaf| Cell::from(NodeId(leaf)));
+        let links =
+            (0..LEAVES).map(|leaf| vec![ChannelId(leaf).into(), ChannelId(LEAVES + leaf).into()]);
+        let centre = vec![HUB.into()];
+        match self.seed % 3 {
+            0 => [centre]
+                .into_iter()
+                .chain(nodes.zip(links).map(|(node, link)| [vec![node], link].concat()))
+                .collect(),
+            1 => [centre]
+                .into_iter()
+                .chain(nodes.chain(links.flatten()).map(|it| vec![it]))
+                .collect(),
+            _ => [centre.into_iter().chain(nodes).collect()].into_iter().chain(links).collect(),
+        }
+    }
+
     fn needs_facts(&self, input: &Note) -> bool {
         input.word == GUARDED
     }

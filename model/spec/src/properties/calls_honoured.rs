@@ -159,8 +159,13 @@ fn follows_the_operator(step: &MasterStep) -> Judgement {
         OperatorCall::Teardown(_) => return Ok(Judged::Nothing),
         OperatorCall::RemoveAgent(agent) => RegistryChange::Agent(agent, RegistryStatus::Gone),
         OperatorCall::SetQuota { role, quota, force } => {
-            if !force && step.carries_on(*ticket) {
-                guarantee_fits(step.before, &role, &quota.guarantees)?;
+            let room =
+                if force { Ok(()) } else { guarantee_fits(step.before, &role, &quota.guarantees) };
+            if step.carries_on(*ticket) {
+                room?;
+            } else {
+                let has_cause = room.is_err() || quota.validate(&role).is_err();
+                check!(has_cause, "role {role}: its quota is valid and fits, but is refused");
             }
             RegistryChange::Quota(role, quota)
         }

@@ -3,7 +3,8 @@ use reckon_protocol::master::{Effect, Input};
 use crate::prelude::*;
 
 /// A grant goes to an active framework that wants it, from an active agent. A framework hears of
-/// the beginning and the end of each of its offers.
+/// the beginning and the end of each of its offers. Its filters last until it leaves or revives their
+/// role, whatever else it changes of its profile. An absent provider's disks are not to be had.
 ///
 /// Exempt: a grant on its way to the master is not judged against the view.
 pub const PROPERTY: Property = Property {
@@ -12,6 +13,8 @@ pub const PROPERTY: Property = Property {
     summary: "An offer goes to a framework that can use it, and lies within the master's view",
     steps: &[
         Step::Grants(grants_are_wanted),
+        Step::Allocator(filters_outlast_an_update),
+        Step::Agent(absent_disks_are_withdrawn),
         Step::MasterOnAgent(are_announced),
         Step::Master(match_the_messages),
     ],
@@ -90,6 +93,39 @@ fn is_wanted(allocator: &Allocator, grant: &Grant) -> Judgement {
             "{agent}: {resources} is granted to {framework} as {role}, but {why}"
         )))
     })
+}
+
+fn filters_outlast_an_update(step: &AllocatorStep) -> Judgement {
+    let allocator::Input::Call(allocator::Call::UpdateFramework { framework, profile }) =
+        step.input
+    else {
+        return Ok(Judged::Nothing);
+    };
+    let Some(old) = step.before.frameworks().get(framework) else { return Ok(Judged::Nothing) };
+    for filter in step.before.filters().filter(|it| it.refused.framework == *framework) {
+        let role = &filter.refused.role;
+        let is_revived =
+            old.profile.suppressed.contains(role) && !profile.suppressed.contains(role);
+        check!(
+            is_revived
+                || !profile.roles.contains(role)
+                || step.after.filters().any(|it| it == filter),
+            "{framework}: its filter on {} is dropped, although it neither leaves nor revives {role}",
+            filter.agent
+        );
+    }
+    Ok(Judged::Nothing)
+}
+
+fn absent_disks_are_withdrawn(
+    step: &AgentStep,
+    stored: &Checkpoint,
+    _: &AgentHistory,
+) -> Judgement {
+    let agent::Input::ProviderClosed(provider) = step.input else { return Ok(Judged::Nothing) };
+    let left = stored.target.in_pool(&Pool::Provider(provider.clone()));
+    check!(left.is_empty(), "{}: {provider} has gone, but {left} is still to be had", stored.id);
+    Ok(Judged::Nothing)
 }
 
 fn is_too_small(allocator: &Allocator, profile: &Profile, granted: &Allocation) -> bool {

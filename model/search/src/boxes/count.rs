@@ -1,0 +1,88 @@
+//! The exact number of states in boxes that overlap. It is the number that the other engines count.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use itertools::Itertools;
+
+use super::sets::{Block, CENTRE, Row, SetOfRows, Sets};
+use super::store::Store;
+use super::tables::Cache;
+use crate::watch::Watch;
+
+/// For each choice among some sets: how many rows are in just those.
+type Overlaps = Rc<[(Vec<usize>, u128)]>;
+
+struct Counter<'a> {
+    sets: &'a Sets,
+    overlaps: Cache<Vec<SetOfRows>, Overlaps>,
+}
+
+/// With symmetry it counts classes. By Burnside's lemma, a centre has as many as its symmetries
+/// keep states, on average.
+pub(super) fn states(sets: &Sets, store: &Store, watch: &Watch) -> u64 {
+    let counter = Counter { sets, overlaps: Cache::default() };
+    let classes = store.by_centre().take_while(|_| watch.poll_again()).map(|boxes| {
+        let group = sets.to_least(boxes[0][CENTRE]);
+        let images =
+            boxes.iter().cartesian_product(group.iter()).map(|(it, &by)| sets.image(it, by));
+        let all = Vec::from_iter(images.sorted().dedup());
+        let kept = group.iter().map(|&by| {
+            let kept = Vec::from_iter(all.iter().map(|it| counter.kept(it, by)));
+            counter.union(kept.iter().map(Vec::as_slice).collect())
+        });
+        kept.sum::<u128>() / group.len() as u128
+    });
+    classes.sum::<u128>().try_into().unwrap_or(u64::MAX)
+}
+
+impl Counter<'_> {
+    /// The states of the box that a symmetry keeps. In each cycle of blocks, the first row decides
+    /// the others, so they are a box with a set for each cycle.
+    fn kept(&self, sets: &[SetOfRows], by: usize) -> Vec<SetOfRows> {
+        if by == 0 {
+            return sets.to_vec();
+        }
+        let onward = &self.sets.block_images[by];
+        let cycle = |first: Block| {
+            std::iter::successors(Some(onward[first]), move |&it| (it != first).then(|| onward[it]))
+        };
+        let comes_back = |first: Block, row: Row| {
+            let step = |row, block: Block| {
+                Some(self.sets.row_image(row, by)).filter(|&it| self.sets.contains(sets[block], it))
+            };
+            cycle(first).try_fold(row, step) == Some(row)
+        };
+        let firsts = (0..sets.len()).filter(|&first| cycle(first).all(|it| it >= first));
+        firsts.map(|first| self.sets.filter(sets[first], |row| comes_back(first, row))).collect()
+    }
+
+    fn union(&self, mut boxes: Vec<&[SetOfRows]>) -> u128 {
+        boxes.sort_unstable();
+        boxes.dedup();
+        if let [only] = boxes[..] {
+            return only.iter().map(|&set| self.sets.members(set).len() as u128).product();
+        }
+        let groups = Vec::from_iter(boxes.chunk_by(|one, other| one[0] == other[0]));
+        let overlaps = self.overlaps(groups.iter().map(|group| group[0][0]).collect());
+        let with_rest = |(chosen, rows): &(Vec<usize>, u128)| {
+            rows * self.union(chosen.iter().flat_map(|&at| groups[at]).map(|it| &it[1..]).collect())
+        };
+        overlaps.iter().map(with_rest).sum()
+    }
+
+    fn overlaps(&self, sets: Vec<SetOfRows>) -> Overlaps {
+        self.overlaps.get_or(sets.clone(), || {
+            let mut places: Vec<(Row, usize)> = Vec::new();
+            for (at, &set) in sets.iter().enumerate() {
+                places.extend(self.sets.members(set).iter().map(|&row| (row, at)));
+            }
+            places.sort();
+            let mut counts = BTreeMap::new();
+            for of_row in places.chunk_by(|one, other| one.0 == other.0) {
+                *counts.entry(Vec::from_iter(of_row.iter().map(|it| it.1))).or_default() += 1;
+            }
+            counts.into_iter().collect()
+        })
+    }
+}

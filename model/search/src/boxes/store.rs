@@ -1,0 +1,154 @@
+//! The boxes that have been found, and the order in which they are expanded.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use super::sets::{CENTRE, Row, SetOfRows, Sets, Sketch};
+use crate::graph::{ValueId, to_id};
+
+/// A box, by its place among all that were ever stored.
+pub(super) type Entry = u32;
+
+/// The value of the centre's first cell, and the centre.
+type Turn = (ValueId, SetOfRows);
+
+/// Each state of an entry is in an earlier entry, or follows from a state of its parent by at most
+/// one exit and then local transitions.
+struct Origin {
+    parent: Option<Entry>,
+    depth: u32,
+    is_live: bool,
+}
+
+#[derive(Default)]
+struct Centre {
+    /// None of them lies within another.
+    live: Vec<(Entry, Sketch)>,
+    /// The states of its largest box, up to symmetry.
+    fewest_states: u64,
+}
+
+pub(super) struct Store<'a> {
+    sets: &'a Sets,
+    width: usize,
+    /// Every entry's sets, end to end. Those that are no longer live are kept for traces.
+    boxes: Vec<SetOfRows>,
+    origins: Vec<Origin>,
+    centres: HashMap<SetOfRows, Centre>,
+    waiting: BTreeSet<(Turn, Entry)>,
+    turn: Turn,
+    fewest_states: u64,
+}
+
+impl<'a> Store<'a> {
+    pub fn new(sets: &'a Sets) -> Self {
+        let (boxes, origins, centres, waiting, turn, fewest_states) = Default::default();
+        Self {
+            sets,
+            width: sets.graph.blocks.len(),
+            boxes,
+            origins,
+            centres,
+            waiting,
+            turn,
+            fewest_states,
+        }
+    }
+
+    pub fn sets(&self, entry: Entry) -> &[SetOfRows] {
+        &self.boxes[entry as usize * self.width..][..self.width]
+    }
+
+    pub fn parent(&self, entry: Entry) -> Option<Entry> {
+        self.origins[entry as usize].parent
+    }
+
+    /// How many entries lead to this one.
+    pub fn depth(&self, entry: Entry) -> usize {
+        self.origins[entry as usize].depth as usize
+    }
+
+    /// Boxes overlap, so this is only a lower bound.
+    pub fn fewest_states(&self) -> u64 {
+        self.fewest_states
+    }
+
+    /// The live boxes of each centre.
+    pub fn by_centre(&self) -> impl Iterator<Item = Vec<&[SetOfRows]>> {
+        self.centres.values().map(|centre| centre.live.iter().map(|it| self.sets(it.0)).collect())
+    }
+
+    pub fn first_with(&self, rows: &[Row]) -> Option<Entry> {
+        let centre = self.sets.set([rows[CENTRE]]);
+        self.boxes.chunks(self.width).zip(0..).find_map(|(sets, entry)| {
+            let has = |(&set, &row): (&SetOfRows, &Row)| self.sets.contains(set, row);
+            (sets[CENTRE] == centre && sets.iter().zip(rows).all(has)).then_some(entry)
+        })
+    }
+
+    /// Drops a box that lies within a known one, and joins boxes that differ in one set.
+    pub fn add(&mut self, mut new: Vec<SetOfRows>, parent: Option<Entry>) {
+        let Self { sets, width, boxes, origins, .. } = self;
+        let of = |entry: Entry| &boxes[entry as usize * *width..][..*width];
+        let is_within = |part: &[SetOfRows], whole: &[SetOfRows]| {
+            part.iter().zip(whole).all(|(&part, &whole)| sets.is_subset(part, whole))
+        };
+        let centre = self.centres.entry(new[CENTRE]).or_default();
+        let mut sketch = sets.sketch(&new);
+        if centre
+            .live
+            .iter()
+            .rev()
+            .any(|(known, its)| sketch.may_be_within(its) && is_within(&new, of(*known)))
+        {
+            return;
+        }
+        while let Some((known, block)) = centre.live.iter().find_map(|(known, its)| {
+            let known = (sketch.differences(its) <= 1).then(|| of(*known))?;
+            let block = (1..*width).filter(|&it| new[it] != known[it]).exactly_one().ok()?;
+            (!sets.is_subset(known[block], new[block])).then_some((known, block))
+        }) {
+            new[block] = sets.union(new[block], known[block]);
+            sketch = sets.sketch(&new);
+        }
+        centre.live.retain(|(known, its)| {
+            let is_needless = its.may_be_within(&sketch) && is_within(of(*known), &new);
+            if is_needless {
+                origins[*known as usize].is_live = false;
+            }
+            !is_needless
+        });
+
+        let sizes = new.iter().map(|&set| sets.members(set).len() as u64);
+        let states =
+            sizes.fold(1, u64::saturating_mul).div_ceil(sets.to_least(new[CENTRE]).len() as u64);
+        let gain = states.saturating_sub(centre.fewest_states);
+        centre.fewest_states += gain;
+        self.fewest_states = self.fewest_states.saturating_add(gain);
+
+        let entry = to_id(origins.len());
+        let depth = parent.map_or(0, |it| origins[it as usize].depth + 1);
+        let stage = sets.cells(sets.members(new[CENTRE])[0])[0];
+        centre.live.push((entry, sketch));
+        origins.push(Origin { parent, depth, is_live: true });
+        self.waiting.insert(((stage, new[CENTRE]), entry));
+        boxes.extend(new);
+    }
+
+    /// It sweeps over the centres again and again, so that a centre's boxes have time to be joined.
+    /// All those with one value of the first cell come before any with the next.
+    pub fn next(&mut self) -> Option<Entry> {
+        loop {
+            let onward = self.waiting.range((self.turn, 0)..).next();
+            let onward = onward.filter(|(turn, _)| turn.0 == self.turn.0);
+            let (turn, entry) = *onward.or(self.waiting.first())?;
+            self.waiting.remove(&(turn, entry));
+            self.turn = turn;
+            if self.origins[entry as usize].is_live {
+                return Some(entry);
+            }
+        }
+    }
+}
