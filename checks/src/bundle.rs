@@ -6,24 +6,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use include_dir::{Dir, include_dir};
-use reckon_cluster::{MAX_FILE_BYTES, Scenario};
+use reckon_cluster::MAX_FILE_BYTES;
 use reckon_protocol::names::UnknownName;
 
 use crate::cli::Options;
+use crate::families::{Draft, FAMILIES, Family};
+use crate::source::Source;
 use crate::status::{Error, Result};
-use crate::stored::{self, Proof, Stamp};
+use crate::stored::{self, Entry, FamilyRecord, Proof, Stamp};
 
 static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
 static PROOFS: Dir = include_dir!("$CARGO_MANIFEST_DIR/proofs");
-
-/// A scenario with its text.
-#[derive(Debug)]
-pub struct Source {
-    pub scenario: Scenario,
-    pub text: String,
-    /// The arguments that name it on a command line.
-    pub arguments: Vec<String>,
-}
 
 pub type Proofs = BTreeMap<String, Proof>;
 
@@ -41,19 +34,14 @@ struct Item {
     embedded: Option<&'static [u8]>,
 }
 
-impl Source {
-    pub fn parse(name: &str, bytes: &[u8], path: &Path, arguments: Vec<String>) -> Result<Self> {
-        let scenario = Scenario::from_bytes(name, bytes).map_err(|it| Error::in_file(path, it))?;
-        let text = String::from_utf8_lossy(bytes);
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        Ok(Self { scenario, text, arguments })
-    }
-}
-
 impl Bundle {
     pub fn locate(options: &Options) -> Self {
         let folder = options.suite.clone().or_else(checkout);
         Self { folder, is_named: options.suite.is_some() }
+    }
+
+    pub fn embedded() -> Self {
+        Self { folder: None, is_named: false }
     }
 
     pub fn proofs_folder(&self) -> Result<PathBuf> {
@@ -61,17 +49,52 @@ impl Bundle {
         Ok(self.folder.as_ref().ok_or(Error::new(absent))?.join("proofs"))
     }
 
-    /// Every scenario, by name.
+    /// The files by name, and then each family's members.
     pub fn scenarios(&self) -> Result<Vec<Arc<Source>>> {
-        self.scenario_items()?.iter().map(|item| self.source(item)).collect()
+        let items = self.scenario_items()?;
+        let mut sources = items.iter().map(|item| self.source(item)).collect::<Result<Vec<_>>>()?;
+        for family in self.families() {
+            let record = self.family_record(family).unwrap_or_default();
+            for draft in members(family, &items) {
+                sources.push(self.member(family, &draft, &record)?);
+            }
+        }
+        Ok(sources)
     }
 
     /// The bundled scenario of this name.
     pub fn named(&self, name: &str) -> Result<Arc<Source>> {
         let items = self.scenario_items()?;
-        let unknown = || UnknownName::among("scenario", name, items.iter().map(|item| &*item.name));
-        let found = items.iter().find(|item| item.name.eq_ignore_ascii_case(name.trim()));
-        self.source(found.ok_or_else(|| Error::new(unknown()))?)
+        let is_meant = |known: &str| known.eq_ignore_ascii_case(name.trim());
+        if let Some(item) = items.iter().find(|item| is_meant(&item.name)) {
+            return self.source(item);
+        }
+        let mut known = Vec::from_iter(items.iter().map(|item| item.name.clone()));
+        for family in self.families() {
+            for draft in members(family, &items) {
+                if is_meant(&draft.name) {
+                    let record = self.family_record(family).unwrap_or_default();
+                    return self.member(family, &draft, &record);
+                }
+                known.push(draft.name);
+            }
+        }
+        Err(Error::new(UnknownName::among("scenario", name, known)))
+    }
+
+    /// A user's own suite has only those of which it has a record.
+    pub fn families(&self) -> impl Iterator<Item = &'static Family> {
+        let folder = self.folder.as_ref().filter(|_| self.is_named).map(|it| it.join("proofs"));
+        FAMILIES.iter().filter(move |family| {
+            folder.as_ref().is_none_or(|folder| folder.join(family.file()).exists())
+        })
+    }
+
+    pub fn family_record(&self, family: &Family) -> Result<FamilyRecord> {
+        let items = self.proof_items("family")?;
+        let item = items.iter().find(|item| item.name == family.name);
+        let read = |item: &Item| FamilyRecord::parse(&item.bytes(stored::MAX_BYTES)?, &item.path);
+        item.map(read).transpose().map(Option::unwrap_or_default)
     }
 
     /// A bundled scenario, or a file.
@@ -104,10 +127,21 @@ impl Bundle {
         proofs.filter_map(|(name, proof)| Some((name, proof.ok()?))).collect()
     }
 
-    pub fn each_proof(&self) -> Result<Vec<(String, Result<Proof>)>> {
+    fn each_proof(&self) -> Result<Vec<(String, Result<Proof>)>> {
+        let mut proofs = Vec::new();
+        for family in self.families() {
+            match self.family_record(family) {
+                Ok(record) => proofs.extend(record.entries().filter_map(|entry| match entry {
+                    (name, Entry::Proved(proof)) => Some((name, Ok(proof))),
+                    (_, Entry::Unfinished { .. }) => None,
+                })),
+                Err(error) => proofs.push((family.file(), Err(error))),
+            }
+        }
         let read =
             |item: &Item| Proof::parse(&item.name, &item.bytes(stored::MAX_BYTES)?, &item.path);
-        Ok(self.proof_items("json")?.iter().map(|item| (item.name.clone(), read(item))).collect())
+        proofs.extend(self.proof_items("json")?.iter().map(|item| (item.name.clone(), read(item))));
+        Ok(proofs)
     }
 
     fn proof_items(&self, ending: &str) -> Result<Vec<Item>> {
@@ -118,11 +152,25 @@ impl Bundle {
     }
 
     fn source(&self, item: &Item) -> Result<Arc<Source>> {
-        let mut arguments = vec![item.name.clone()];
+        let arguments = self.arguments(&item.name);
+        Source::parse(&item.name, &item.bytes(MAX_FILE_BYTES)?, &item.path, arguments).map(Arc::new)
+    }
+
+    fn member(
+        &self,
+        family: &'static Family,
+        draft: &Draft,
+        record: &FamilyRecord,
+    ) -> Result<Arc<Source>> {
+        Source::of_member(family, draft, record, self.arguments(&draft.name)).map(Arc::new)
+    }
+
+    fn arguments(&self, name: &str) -> Vec<String> {
+        let mut arguments = vec![name.to_owned()];
         if let Some(folder) = self.folder.as_ref().filter(|_| self.is_named) {
             arguments.extend(["--suite".to_owned(), folder.display().to_string()]);
         }
-        Source::parse(&item.name, &item.bytes(MAX_FILE_BYTES)?, &item.path, arguments).map(Arc::new)
+        arguments
     }
 
     fn scenario_items(&self) -> Result<Vec<Item>> {
@@ -159,6 +207,14 @@ impl Item {
     fn bytes(&self, most: usize) -> Result<Vec<u8>> {
         self.embedded.map_or_else(|| stored::read_up_to(&self.path, most), |it| Ok(it.to_vec()))
     }
+}
+
+/// A file of the same name takes a member's place.
+fn members(family: &Family, files: &[Item]) -> Vec<Draft> {
+    let has_file = |name: &str| files.binary_search_by(|file| file.name.as_str().cmp(name)).is_ok();
+    let mut members = family.members();
+    members.retain(|draft| !has_file(&draft.name));
+    members
 }
 
 /// This package's folder, if the working directory is inside a checkout.

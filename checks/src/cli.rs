@@ -37,6 +37,12 @@ pub enum Command {
         #[arg(value_name = "NAME")]
         scenarios: Vec<String>,
     },
+    /// Say which budgets, faults and shapes meet in a recorded proof, and which never do
+    Cover {
+        /// Instead, search every scenario that has this budget, fault or shape
+        #[arg(long, value_name = "NAME")]
+        with: Option<String>,
+    },
     /// List the scenarios, properties and flaws
     List,
     /// Serve Stateright's web explorer, with a link to the counterexample if there is one

@@ -3,6 +3,7 @@
 mod audit;
 mod bless;
 mod catalogue;
+mod cover;
 mod explore;
 mod list;
 mod replay;
@@ -27,6 +28,8 @@ pub fn dispatch(Cli { command, options }: &Cli) -> Result<Status> {
         Some(Command::Safety) => suite::safety(options),
         Some(Command::Run { scenarios }) => run::command(scenarios, options),
         Some(Command::Bless { scenarios }) => bless::command(scenarios, options),
+        Some(Command::Cover { with: Some(name) }) => cover::search(name, options),
+        Some(Command::Cover { with: None }) => cover::table(options),
         Some(Command::List) => list::command(options),
         Some(Command::Explore { scenario, address }) => {
             explore::command(scenario, *address, options)

@@ -6,12 +6,15 @@ mod cli;
 mod commands;
 mod console;
 mod explorer;
+mod families;
+mod features;
 pub mod narrate;
 mod publish;
 mod render;
 mod replay;
 mod run;
 mod searcher;
+mod source;
 mod status;
 mod stored;
 mod suite;
@@ -22,6 +25,12 @@ pub mod transcript;
 use std::process::ExitCode;
 
 use clap::Parser;
+
+/// The scenarios that this executable carries, with their texts.
+pub fn bundled() -> Vec<(reckon_cluster::Scenario, String)> {
+    let sources = bundle::Bundle::embedded().scenarios().expect("the suite reads them too");
+    sources.iter().map(|it| (it.scenario.clone(), it.text.clone())).collect()
+}
 
 pub fn main() -> ExitCode {
     match commands::dispatch(&cli::Cli::parse()) {

@@ -10,10 +10,10 @@ use reckon_search::{Judge, PropertyId, State, Trace, Transition};
 use reckon_spec::{NO_FAILED_CHECK, Property};
 use serde::Deserialize;
 
-use crate::bundle::Source;
 use crate::cli::Options;
 use crate::narrate::events;
 use crate::run::Subject;
+use crate::source::Source;
 use crate::status::{Error, Result};
 use crate::stored::{SavedStep, SavedTrace};
 use crate::transcript::Violation;

@@ -8,9 +8,9 @@ use reckon_protocol::flaws::Config;
 use reckon_search::{Conclusion, Engine, Finding, Kind, PropertyReport, Report, Trace, Walks};
 use reckon_spec::Property;
 
-use crate::bundle::Source;
 use crate::cli::Options;
 use crate::narrate;
+use crate::source::Source;
 use crate::status::{Result, Status};
 use crate::stored::Proof;
 use crate::transcript::{Transcript, Violation};

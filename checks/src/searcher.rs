@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use reckon_search::{Conclusion, Finding, Liveness, Progress, Walks};
-use reckon_spec::{Kind, NO_FAILED_CHECK, Property};
+use reckon_spec::NO_FAILED_CHECK;
 
 use crate::cli::{Engine, Options};
 use crate::console::ProgressLine;
@@ -37,6 +37,8 @@ pub type GiveUp = Arc<dyn Fn(&Progress) -> bool + Send + Sync>;
 pub struct Slot {
     /// By default, all that the command may use.
     pub threads: Option<usize>,
+    /// By default, the command's.
+    pub max_states: Option<u64>,
     /// Goes before the line of progress.
     pub prefix: String,
     pub give_up: Option<GiveUp>,
@@ -151,12 +153,11 @@ impl Searcher {
             line.show(|| format!("{label}: {}", how_far(&progress)));
         };
         let ids: Vec<_> = subject.properties.iter().map(|property| property.id()).collect();
-        let is_of_settling =
-            |it: &Property| matches!(it.kind, Kind::AtQuiescence | Kind::Eventually);
-        let is_asked =
-            subject.source.scenario.liveness || subject.properties.iter().any(is_of_settling);
+        let is_asked = subject.source.scenario.liveness
+            || subject.properties.iter().any(|it| it.kind.is_of_settling());
         reckon_search::Options {
             threads: slot.threads.unwrap_or(self.limits.threads),
+            max_states: slot.max_states.or(self.limits.max_states),
             liveness: if is_asked { Liveness::Required } else { Liveness::Wanted },
             properties: (!ids.is_empty()).then_some(ids),
             timeout: self.limits.timeout.map(|all| all.saturating_sub(self.started.elapsed())),

@@ -1,5 +1,6 @@
 //! The files that `check` writes and reads back.
 
+mod family;
 mod format;
 mod proof;
 mod stamp;
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
+pub use family::{Entry, FamilyRecord, Line};
 pub use format::{MAX_BYTES, read_up_to};
 pub use proof::{Difference, Proof};
 pub use stamp::Stamp;

@@ -3,19 +3,22 @@
 mod coverage;
 mod schedule;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use reckon_search::{Conclusion, Finding};
+use reckon_search::{Conclusion, Finding, Stop};
 
 pub use coverage::Coverage;
-use schedule::{Job, Order};
+use schedule::Job;
 
-use crate::bundle::{Proofs, Source};
+use crate::bundle::Proofs;
 use crate::case::Case;
-use crate::cli::Options;
+use crate::cli::{Engine, Options};
+use crate::families::REACH;
+use crate::publish::Publisher;
 use crate::render::{json, verdict};
 use crate::run::{Run, Subject};
 use crate::searcher::Searcher;
+use crate::source::{Source, Standing};
 use crate::status::{Result, Status};
 use crate::stored::{Difference, Stamp};
 use crate::text::{counted, grouped, listed};
@@ -24,8 +27,10 @@ use crate::text::{counted, grouped, listed};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
     Everything,
-    /// The proofs of some scenarios, which need not cover anything together.
-    SomeProofs,
+    /// The proofs of scenarios that the user has named, whatever their size.
+    Named,
+    /// The proofs of some scenarios, which are not compared with their records.
+    Some,
     /// Every proof, up to the first failure.
     Safety,
     Finds,
@@ -41,12 +46,18 @@ pub struct Suite {
     pub left_out: Vec<Arc<Source>>,
     /// Those of them whose record may not hold for today's code.
     pub stale: Vec<String>,
+    /// How many members of families are too large for any suite.
+    pub out_of_reach: usize,
+    /// The length of the violation that was shown while the suite ran.
+    pub shown: Option<usize>,
 }
 
 /// An attempt at a proof.
 pub struct ProofRun {
     pub run: Run,
     pub comparison: Comparison,
+    /// The limit on states at which a member on trial was given up.
+    pub given_up_at: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -65,14 +76,27 @@ impl Suite {
         records: &Proofs,
         options: &Options,
     ) -> Result<Self> {
+        let (beyond, sources): (Vec<_>, Vec<_>) =
+            sources.into_iter().partition(|it| it.is_out_of_reach() && scope != Scope::Named);
         let (sources, left_out): (Vec<_>, _) =
             sources.into_iter().partition(|source| options.deep || !source.scenario.deep);
         let jobs = options.shard_of(jobs(scope, &sources, records, options)?);
-        let order =
-            if scope == Scope::Safety { Order::SmallestUntilFailure } else { Order::LargestFirst };
+        let (searcher, publisher, shown) =
+            (Searcher::new(options), Publisher::new(options)?, OnceLock::new());
+        let show_first = |run: &Run| {
+            shown.get_or_init(|| {
+                searcher.wipe();
+                publisher.show(run);
+                publisher.say("");
+                run.report.depth
+            });
+        };
+        let runs = schedule::run(&searcher, &jobs, scope == Scope::Safety, &show_first);
         let (proofs, finds, stale) = Default::default();
-        let mut suite = Self { proofs, finds, coverage: None, left_out, stale };
-        for (job, mut run) in schedule::run(&Searcher::new(options), &jobs, order) {
+        let (out_of_reach, shown) = (beyond.len(), shown.into_inner());
+        let mut suite =
+            Self { proofs, finds, coverage: None, left_out, stale, out_of_reach, shown };
+        for (job, mut run) in runs {
             if job.is_find {
                 suite.finds.push(run);
                 continue;
@@ -81,15 +105,22 @@ impl Suite {
             if let Some(stop) = run.report.liveness_stop.clone() {
                 run.report.conclusion = Conclusion::Incomplete(stop);
             }
-            let proof = run.proof().filter(|_| scope != Scope::Safety);
+            let is_cut = run.report.conclusion == Conclusion::Incomplete(Stop::MaxStates);
+            let given_up_at = job.trial.filter(|_| is_cut);
+            let is_compared = !matches!(scope, Scope::Safety | Scope::Some);
+            let proof = run.proof().filter(|_| is_compared);
             let comparison = match (proof, records.get(run.subject.name())) {
+                (None, _) if is_compared && given_up_at.is_some() => Comparison::Unrecorded,
                 (None, _) => Comparison::NotCompared,
                 (Some(_), None) => Comparison::Unrecorded,
-                (Some(proof), Some(record)) => proof
-                    .since(record, options.reduces())
-                    .map_or(Comparison::Unchanged, Comparison::Changed),
+                (Some(proof), Some(record)) => {
+                    let is_safety = options.engine == Some(Engine::Boxes) && !proof.liveness;
+                    let record = if is_safety { &record.of_safety() } else { record };
+                    let difference = proof.since(record, options.reduces());
+                    difference.map_or(Comparison::Unchanged, Comparison::Changed)
+                }
             };
-            suite.proofs.push(ProofRun { run, comparison });
+            suite.proofs.push(ProofRun { run, comparison, given_up_at });
         }
         // A user's own suite need not exercise the whole protocol.
         let is_whole = options.shard.is_none_or(|shard| shard.count == 1)
@@ -97,8 +128,7 @@ impl Suite {
             && !options.names_a_protocol()
             && options.suite.is_none()
             && matches!(scope, Scope::Everything | Scope::Safety);
-        let is_proved = |it: &ProofRun| it.run.report.conclusion == Conclusion::Proved;
-        if is_whole && suite.proofs.len() == sources.len() && suite.proofs.iter().all(is_proved) {
+        if is_whole && suite.proofs.len() == sources.len() && suite.is_as_far_as_it_goes() {
             let proofs: Vec<_> = suite.proofs.iter().map(|attempt| &attempt.run).collect();
             let finds = (scope == Scope::Everything).then_some(&*suite.finds);
             suite.coverage = Some(Coverage::of(&proofs, finds));
@@ -106,14 +136,10 @@ impl Suite {
         Ok(suite)
     }
 
-    /// A record that was not run stands only for the code of the stamp, and for its own scenario.
-    pub fn note_stale(&mut self, records: &Proofs, stamp: Option<Stamp>) {
-        let is_todays = !self.left_out.is_empty() && stamp == Some(Stamp::today());
-        let scenarios = self.left_out.iter().map(|source| &source.scenario);
-        let stale = scenarios.filter(|it| {
-            !is_todays || records.get(&it.name).is_none_or(|proof| proof.digest != it.digest())
-        });
-        self.stale = stale.map(|it| it.name.clone()).collect();
+    /// Whether every search ended in a proof, but for members that were given up.
+    pub fn is_as_far_as_it_goes(&self) -> bool {
+        let is_done = |it: &ProofRun| it.run.status() == Status::AsExpected;
+        self.proofs.iter().all(|it| is_done(it) || it.given_up_at.is_some())
     }
 
     /// What is expected whatever the records say.
@@ -125,11 +151,14 @@ impl Suite {
 
     /// That each proof is as recorded.
     pub fn record_cases(&self) -> Vec<Case> {
-        let case = |ProofRun { run, comparison }: &ProofRun| {
+        let case = |ProofRun { run, comparison, .. }: &ProofRun| {
             let case = Case::new("record", &run.subject.label());
             match comparison {
                 Comparison::NotCompared => None,
                 Comparison::Unchanged => Some(Case { message: "unchanged".to_owned(), ..case }),
+                Comparison::Unrecorded if run.status() == Status::Incomplete => {
+                    Some(case.failed("too large, but not recorded as such".to_owned()))
+                }
                 Comparison::Unrecorded => Some(case.failed("safe, but not recorded".to_owned())),
                 Comparison::Changed(how) => {
                     Some(case.failed(format!("still safe; {}", in_words(how))))
@@ -150,7 +179,7 @@ impl Suite {
     }
 
     pub fn json(&self) -> Vec<json::Run> {
-        let proofs = self.proofs.iter().map(|ProofRun { run, comparison }| json::Run {
+        let proofs = self.proofs.iter().map(|ProofRun { run, comparison, .. }| json::Run {
             expected: Some("proved"),
             record: comparison.json(),
             ..json::Run::of(run)
@@ -172,6 +201,23 @@ impl Comparison {
     }
 }
 
+/// A record that was not run stands only for the code of the stamp, and for its own scenario.
+pub fn stale(left_out: &[Arc<Source>], records: &Proofs, stamp: Option<Stamp>) -> Vec<String> {
+    let is_todays = !left_out.is_empty() && stamp == Some(Stamp::today());
+    let scenarios = left_out.iter().filter(|it| !it.is_out_of_reach()).map(|it| &it.scenario);
+    let stale = scenarios.filter(|it| {
+        !is_todays || records.get(&it.name).is_none_or(|proof| proof.digest != it.digest())
+    });
+    stale.map(|it| it.name.clone()).collect()
+}
+
+/// The limit on states for a member that has no proof yet.
+fn trial(scope: Scope, source: &Source, options: &Options) -> Option<u64> {
+    let family = source.family.filter(|_| source.standing != Standing::Due)?;
+    let usual = if options.deep { REACH } else { family.quick };
+    options.max_states.or((scope != Scope::Named).then_some(usual))
+}
+
 fn jobs(
     scope: Scope,
     sources: &[Arc<Source>],
@@ -183,7 +229,8 @@ fn jobs(
         let recorded = records.get(&source.scenario.name).map(|proof| proof.states);
         if scope != Scope::Finds {
             let subject = Subject::new(source.clone(), options)?;
-            proofs.push(Job { subject, is_find: false, recorded });
+            let trial = trial(scope, source, options);
+            proofs.push(Job { subject, is_find: false, recorded, trial });
         }
         // A find says what its flaws do to the reference, and nothing of other protocols.
         if matches!(scope, Scope::Everything | Scope::Finds)
@@ -198,7 +245,7 @@ fn jobs(
                     .iter()
                     .any(|it| find.breaks.iter().any(|name| name == it.name))
                 {
-                    finds.push(Job { subject, is_find: true, recorded });
+                    finds.push(Job { subject, is_find: true, recorded, trial: None });
                 }
             }
         }

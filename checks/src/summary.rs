@@ -83,6 +83,10 @@ fn totals(suite: &Suite) -> Vec<String> {
         let left_out = counted(suite.left_out.len(), "scenario");
         lines.push(format!("Left out without --deep: {left_out}."));
     }
+    if suite.out_of_reach > 0 {
+        let beyond = counted(suite.out_of_reach, "scenario");
+        lines.push(format!("Too large, and not proved: {beyond}, which `check cover` lists."));
+    }
     lines
 }
 
@@ -91,7 +95,8 @@ fn proofs(suite: &Suite) -> Vec<String> {
     let proved: Vec<_> = runs.filter(|run| run.status() == Status::AsExpected).collect();
     let Some(first) = proved.first() else { return Vec::new() };
     let states = counted(proved.iter().map(|run| run.report.states).sum::<u64>(), "state");
-    let scenarios = format!("{} of {}", proved.len(), counted(suite.proofs.len(), "scenario"));
+    let (count, all) = (grouped(proved.len() as u64), counted(suite.proofs.len(), "scenario"));
+    let scenarios = format!("{count} of {all}");
     let odds = verdict::odds(proved.iter().map(|run| run.report.collision_odds()).sum());
     if first.is_partial() {
         let names = listed(first.report.properties.iter().map(|it| it.property.name));
@@ -106,7 +111,7 @@ fn proofs(suite: &Suite) -> Vec<String> {
     let mut lines =
         vec![format!("Proved {scenarios}, each within its bounds, over {states}; {odds}.")];
     let unsettled = proved.iter().filter(|run| run.is_safety_only()).map(|run| run.subject.name());
-    lines.push(match listed(unsettled) {
+    lines.push(match some_of(&Vec::from_iter(unsettled), 3) {
         names if names.is_empty() => "Each comes to rest in every fair run.".to_owned(),
         names => format!("Only safety is proved of {names}: too large for the liveness pass."),
     });
@@ -135,7 +140,7 @@ fn problems(cases: &[Case], verbose: bool) -> Vec<String> {
 pub fn differences(suite: &Suite) -> Vec<String> {
     let mut changes: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     let (mut recounted, mut before, mut now) = (Vec::new(), 0u64, 0u64);
-    for ProofRun { run, comparison } in &suite.proofs {
+    for ProofRun { run, comparison, .. } in &suite.proofs {
         let mut note = |what: String| changes.entry(what).or_default().push(run.subject.name());
         match comparison {
             Comparison::Unchanged | Comparison::NotCompared => {}
@@ -192,7 +197,7 @@ pub fn answer(suite: &Suite, cases: &[Case]) -> String {
         lines.extend(differences(suite).iter().map(|line| printable(line)));
         let strays = cases.iter().filter(|it| it.group == "record" && it.message == STRAY);
         lines.extend(strays.map(|case| printable(&format!("  {}: {STRAY}", case.name))));
-        if is_safe && !lost_coverage {
+        if suite.is_as_far_as_it_goes() && !lost_coverage {
             lines.push(format!("If that is what you meant, record it: {} bless", program()));
         }
     }

@@ -1,5 +1,6 @@
 //! `check list`
 
+use itertools::Itertools;
 use reckon_protocol::flaws::{Flaw, Origin};
 use reckon_spec::{Kind, Property};
 use serde_json::{Value, json};
@@ -7,8 +8,9 @@ use serde_json::{Value, json};
 use crate::bundle::Bundle;
 use crate::cli::Options;
 use crate::console::{STRONG, paint, say};
+use crate::families::Family;
 use crate::status::{Result, Status};
-use crate::text::{columns, printable};
+use crate::text::{columns, counted, printable};
 
 struct Item {
     name: String,
@@ -18,15 +20,28 @@ struct Item {
 
 pub fn command(options: &Options) -> Result<Status> {
     options.refuse("list", &["--shard", "--junit", "--out"])?;
-    let sources = Bundle::locate(options).scenarios()?;
+    let bundle = Bundle::locate(options);
+    let mut sources = bundle.scenarios()?;
+    let family = |family: &Family| {
+        let members =
+            sources.iter().filter(|it| it.family.is_some_and(|it| it.name == family.name));
+        Item::new(family.name, family.summary, [counted(members.count(), "scenario")])
+    };
+    let families = bundle.families().map(family).collect();
+    let is_brief = !options.json && !options.verbose;
+    sources.retain(|it| {
+        !it.is_out_of_reach() && it.family.is_none_or(|family| family.is_offered || !is_brief)
+    });
+    sources.sort_by(|one, other| one.scenario.name.cmp(&other.scenario.name));
     let scenarios = sources.iter().map(|source| &source.scenario).map(|scenario| {
         let tags = [scenario.deep.then_some("deep"), scenario.liveness.then_some("liveness")];
         Item::new(&scenario.name, &scenario.title, tags.into_iter().flatten())
     });
     let (witnesses, properties): (Vec<_>, _) =
         reckon_spec::properties().iter().partition(|it| it.kind == Kind::Sometimes);
-    let sections: [(&str, Vec<Item>); 4] = [
+    let sections: [(&str, Vec<Item>); 5] = [
         ("scenarios", scenarios.collect()),
+        ("families", families),
         ("properties", properties.into_iter().map(property).collect()),
         ("witnesses", witnesses.into_iter().map(property).collect()),
         ("flaws", Flaw::all().map(flaw).collect()),
@@ -43,7 +58,7 @@ pub fn command(options: &Options) -> Result<Status> {
         let rows: Vec<_> = items.iter().map(Item::row).collect();
         format!("{}\n{}", paint(STRONG, name), printable(&columns(&rows, &[]).join("\n")))
     };
-    say(&sections.map(paragraph).join("\n\n"));
+    say(&sections.into_iter().filter(|it| !it.1.is_empty()).map(paragraph).join("\n\n"));
     Ok(Status::AsExpected)
 }
 

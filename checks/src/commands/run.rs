@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::bundle::{Bundle, Source};
+use crate::bundle::Bundle;
 use crate::case::Case;
 use crate::cli::Options;
 use crate::console::WARNING;
@@ -10,6 +10,7 @@ use crate::publish::Publisher;
 use crate::render::{json, verdict};
 use crate::run::Subject;
 use crate::searcher::{Searcher, Slot};
+use crate::source::Source;
 use crate::status::{Error, Result, Status};
 use crate::text::counted;
 
@@ -62,7 +63,7 @@ pub fn command(names: &[String], options: &Options) -> Result<Status> {
 fn tour(bundle: &Bundle, options: &Options) -> Result<Vec<Arc<Source>>> {
     let (config, records) = (options.config()?, bundle.readable_proofs());
     let mut sources = bundle.scenarios()?;
-    sources.retain(|source| options.deep || !source.scenario.deep);
+    sources.retain(|source| !source.is_out_of_reach() && (options.deep || !source.scenario.deep));
     sources.sort_by_cached_key(|source| {
         let (name, finds) = (&source.scenario.name, &source.scenario.finds);
         (

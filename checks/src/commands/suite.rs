@@ -5,7 +5,7 @@ use crate::case::Case;
 use crate::cli::Options;
 use crate::publish::Publisher;
 use crate::status::{Result, Status};
-use crate::suite::{Scope, Suite};
+use crate::suite::{self, Scope, Suite};
 use crate::summary;
 
 pub fn everything(options: &Options) -> Result<Status> {
@@ -15,7 +15,7 @@ pub fn everything(options: &Options) -> Result<Status> {
     let names: Vec<_> = sources.iter().map(|source| source.scenario.name.clone()).collect();
     let stamp = bundle.stamp()?;
     let mut suite = Suite::run(Scope::Everything, sources, &records, options)?;
-    suite.note_stale(&records, stamp);
+    suite.stale = suite::stale(&suite.left_out, &records, stamp);
     let cases = [suite.cases(), suite.record_cases(), strays(&records, &names)].concat();
     report(&suite, &cases, &publisher, options)?;
     publisher.say_painted(&summary::answer(&suite, &cases));
@@ -32,7 +32,7 @@ pub fn safety(options: &Options) -> Result<Status> {
     publisher.finish(suite.json(), &cases)
 }
 
-/// Prints the summary and the shortest violation, and saves every counterexample.
+/// Prints the summary and any violation shorter than the one shown, and saves every counterexample.
 pub fn report(
     suite: &Suite,
     cases: &[Case],
@@ -40,7 +40,7 @@ pub fn report(
     options: &Options,
 ) -> Result<()> {
     publisher.say_painted(&summary::overview(suite, cases, options.verbose));
-    if let Some(run) = suite.worst() {
+    if let Some(run) = suite.worst().filter(|it| Some(it.report.depth) != suite.shown) {
         publisher.show(run);
         publisher.say("");
     }

@@ -68,6 +68,16 @@ impl Proof {
         (difference != Difference::default()).then_some(difference)
     }
 
+    /// What a search without the liveness pass can confirm of it.
+    pub fn of_safety(&self) -> Self {
+        let settling = reckon_spec::properties().iter().filter(|it| it.kind.is_of_settling());
+        let mut proof = Self { liveness: false, ..self.clone() };
+        for property in settling {
+            proof.properties.remove(property.name);
+        }
+        proof
+    }
+
     fn reached(&self) -> BTreeSet<String> {
         let properties = self.properties.iter().map(|name| format!("property {name}"));
         let witnesses = self.witnesses.iter().map(|name| format!("witness {name}"));

@@ -17,7 +17,7 @@ fn blessed(scenario: &str) -> Folder {
 #[test]
 fn a_record_does_not_depend_on_threads_or_engine() {
     let folder = blessed(ONE_TASK);
-    for options in ["--threads 1", "--threads 3", "--engine stateright"] {
+    for options in ["--threads 1", "--threads 3", "--engine stateright", "--engine boxes"] {
         folder.check(&format!("--suite . {options}")).ends(0).says("unchanged");
     }
 }
@@ -91,7 +91,7 @@ fn a_damaged_foreign_or_newer_record_is_refused_and_kept() {
         (good[..good.len() / 2].to_owned(), "damaged"),
         (good.replace("\"states\"", "\"stats\""), "missing field `states`"),
         ("{\"name\": \"x\"}".to_owned(), "not a reckon proof"),
-        (good.replace("\"version\": 1", "\"version\": 2"), "needs a newer `check`"),
+        (good.replace("\"version\": 1", "\"version\": 3"), "needs a newer `check`"),
         (good.replace("\"mine\"", "\"yours\""), "another scenario"),
     ] {
         folder.write(RECORD, &bad);
@@ -112,4 +112,14 @@ fn a_scenario_and_a_proof_of_version_1_open() {
     assert_eq!(ran.run()["verdict"], "proved");
     assert!(["unchanged", "changed"].contains(&ran.run()["record"]["answer"].as_str().unwrap()));
     assert!(!ran.out.contains("edited"));
+}
+
+/// Version 2 is what boxes record: it has no count of transitions.
+#[test]
+fn a_proof_of_version_2_opens() {
+    let folder = Folder::with("scenarios/mine.toml", include_str!("samples/scenario-1.toml"));
+    folder.write(RECORD, include_str!("samples/proof-2.json"));
+    let ran = folder.check("--suite . --json");
+    assert_eq!(ran.run()["record"]["answer"], "changed");
+    assert!(ran.run()["record"]["gained"].to_string().contains("the liveness pass"));
 }

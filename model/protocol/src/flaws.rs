@@ -42,9 +42,12 @@ mod mesos_947;
 mod mesos_9537;
 mod mesos_9542;
 mod mesos_9661;
+mod mesos_9692;
+mod mesos_9786;
 mod mesos_9875;
 mod rules;
 mod shortcuts;
+mod slips;
 mod step;
 
 use std::fmt;
@@ -68,6 +71,7 @@ const FILES: &[&[About]] = &[
     mesos_9434::FLAWS, mesos_10209::FLAWS, mesos_7187::FLAWS, mesos_9010::FLAWS, mesos_947::FLAWS,
     mesos_7863::FLAWS, mesos_1715::FLAWS, mesos_9875::FLAWS, mesos_9537::FLAWS, mesos_9661::FLAWS,
     mesos_4102::FLAWS, mesos_2842::FLAWS, mesos_5930::FLAWS, rules::FLAWS, clients::FLAWS,
+    mesos_9692::FLAWS, mesos_9786::FLAWS, slips::FLAWS,
 ];
 
 const FLAWS: usize = {

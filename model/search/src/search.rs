@@ -20,8 +20,8 @@ use crate::{boxes, growth, simulation};
 /// The liveness pass holds the whole graph, at some 150 bytes a state. Without symmetry, a graph of
 /// up to this many states gets that pass, and its shortest traces.
 const MOST_STATES_FOR_LIVENESS: u64 = 10_000_000;
-/// Up to here, no engine is faster than level order.
-const FEW_STATES: u64 = 200_000;
+/// Up to here, a trial by boxes would cost more than it could save.
+const FEW_STATES: u64 = 1_000_000;
 
 /// Judges every reachable state and step, up to the least depth that has a violation. If there is
 /// none, it looks for fair runs that never settle.

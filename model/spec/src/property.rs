@@ -48,6 +48,13 @@ pub enum Kind {
     Sometimes,
 }
 
+impl Kind {
+    /// Whether it is proved only with the liveness pass.
+    pub fn is_of_settling(self) -> bool {
+        matches!(self, Self::AtQuiescence | Self::Eventually)
+    }
+}
+
 /// A function, under the name of what it reads of a step. A step whose check has failed stops
 /// halfway, so only `Any` sees it.
 #[derive(Clone, Copy, Debug)]

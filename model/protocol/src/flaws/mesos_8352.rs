@@ -11,7 +11,7 @@ flaws! {
 }
 
 fn skip_headroom(seam: &mut Seam) {
-    if let Seam::Surplus { stage: Stage::Guarantees, within_limits, allowed } = seam {
+    if let Seam::Surplus { stage: Stage::Guarantees, within_limits, allowed, .. } = seam {
         **allowed = within_limits.clone();
     }
 }

@@ -49,8 +49,9 @@ impl QuotaUsage {
     }
 
     /// The quota whose limits bind `role`: that of its top-level role.
-    pub fn find(&self, role: &Role) -> Option<QuotaIndex> {
-        let top = role.top_level();
+    pub fn find(&self, role: &Role, seams: Seams) -> Option<QuotaIndex> {
+        let mut top = role.top_level();
+        seams(Seam::QuotaOf { role, holder: &mut top });
         self.allowances.binary_search_by(|allowance| allowance.role.cmp(&top)).ok()
     }
 

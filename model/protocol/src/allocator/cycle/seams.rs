@@ -25,9 +25,15 @@ pub enum Seam<'a> {
         consumed: &'a mut Quantities,
         headroom: &'a mut Quantities,
     },
-    /// Of what a role's limits permit, the unmet guarantees can spare `allowed`.
+    /// The quota that binds `role` is that of `holder`.
+    QuotaOf {
+        role: &'a Role,
+        holder: &'a mut Role,
+    },
+    /// Of what a role's limits permit of `usable`, the unmet guarantees can spare `allowed`.
     Surplus {
         stage: Stage,
+        usable: &'a Resources,
         within_limits: &'a Quantities,
         allowed: &'a mut Quantities,
     },

@@ -26,11 +26,11 @@ impl Cycle<'_> {
             return Ok(());
         }
         let mut roles = Ranking::new(&self.allocator.role_sorter, &self.total, |role| {
-            self.takes_part(stage, role, self.usage.find(role))
+            self.takes_part(stage, role, self.usage.find(role, self.seams))
         });
         let entry = |role: &Role| RoleEntry {
             role: role.clone(),
-            quota: self.usage.find(role),
+            quota: self.usage.find(role, self.seams),
             frameworks: None,
         };
         let mut entries: Vec<_> = roles.paths().map(entry).collect();
@@ -196,6 +196,7 @@ impl FrameworkTurns<'_, '_> {
         let mut allowed = usage.within_surplus(&within_limits);
         (self.cycle.seams)(Seam::Surplus {
             stage: self.stage,
+            usable: &usable,
             within_limits: &within_limits,
             allowed: &mut allowed,
         });
