@@ -38,7 +38,7 @@ states() {
 }
 
 mkdir -p suite/scenarios suite/proofs
-cp "$checks"/scenarios/{mesos-8850,tasks-disconnect,tasks-kill,two-tasks}.toml suite/scenarios
+cp "$checks"/scenarios/{mesos-4442,mesos-8850,kill-across-disconnect,two-tasks}.toml suite/scenarios
 "$check" bless --suite suite > bless.log 2>&1 || fail "cannot record the small suite"
 
 "$check" --suite suite --json > whole.json 2> whole.log || fail "the whole suite fails"

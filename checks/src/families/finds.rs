@@ -65,3 +65,17 @@ pub fn added(mut draft: Draft) -> Draft {
     }
     draft
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::families::FAMILIES;
+
+    #[test]
+    fn each_name_is_a_members() {
+        let members = Vec::from_iter(FAMILIES.iter().flat_map(|family| family.members()));
+        for name in FINDS.iter().map(|it| it.0).chain(WITNESSES.iter().map(|it| it.0)) {
+            assert!(members.iter().any(|member| member.name == name), "{name}");
+        }
+    }
+}

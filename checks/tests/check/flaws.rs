@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use expect_test::expect_file;
-use reckon_cluster::Scenario;
 use reckon_protocol::flaws::{Flaw, Origin};
 use regex_lite::Regex;
 
@@ -30,9 +29,8 @@ fn each_finding_shows_alone_and_among_all_of_mesos() {
 #[test]
 fn no_find_is_met_without_its_own_flaw() {
     let mut tried = 0;
-    for file in std::fs::read_dir(in_package("scenarios")).unwrap().map(|it| it.unwrap().path()) {
-        let name = file.file_stem().unwrap().to_str().unwrap();
-        let scenario = Scenario::parse(name, &std::fs::read_to_string(&file).unwrap()).unwrap();
+    for (scenario, _) in reckon_check::bundled() {
+        let name = &scenario.name;
         for find in scenario.finds.iter().filter(|find| find.protocol.is_none()) {
             let is_own = |flaw: &Flaw| {
                 find.flaws.iter().any(|it| [Some(flaw.name()), flaw.ticket()].contains(&Some(it)))

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod explorer;
+mod families;
 mod flaws;
 mod limits;
 mod proofs;

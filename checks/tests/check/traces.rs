@@ -1,13 +1,11 @@
 //! Counterexamples: the same everywhere, and replayable.
 
-use std::fs;
-
 use reckon_check::narrate::{self, events};
 use reckon_check::transcript::Delivery;
 use reckon_cluster::{Message, successors};
 use reckon_search::Trace;
 
-use crate::support::{Folder, TICKETS, check, cluster, in_package};
+use crate::support::{Folder, TICKETS, check, cluster};
 
 const SAMPLE: &str = include_str!("samples/trace-1.json");
 
@@ -73,8 +71,8 @@ fn a_damaged_foreign_or_newer_trace_is_refused() {
 /// A walk through every bundled scenario, with a fixed stride in place of chance.
 #[test]
 fn every_step_has_words_and_every_arrow_an_order() {
-    for entry in fs::read_dir(in_package("scenarios")).unwrap() {
-        let cluster = cluster(&fs::read_to_string(entry.unwrap().path()).unwrap(), &[]);
+    for (_, text) in reckon_check::bundled() {
+        let cluster = cluster(&text, &[]);
         let mut trace = Trace::new(&*cluster);
         for stride in (0..40).map(|step| step * 7) {
             let mut next = successors(&cluster, trace.last_state());

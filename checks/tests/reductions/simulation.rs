@@ -6,7 +6,7 @@ use reckon_search::{Conclusion, Stop, Walks};
 
 use crate::{cluster, findings, reduced};
 
-const LARGE: &str = include_str!("../../../../checks/simulations/ten-agents.toml");
+const LARGE: &str = include_str!("../../simulations/ten-agents.toml");
 
 #[test]
 fn walks_through_the_reference_find_nothing_and_prove_nothing() {
