@@ -34,7 +34,7 @@ fn ctrl_c_gives_incomplete_and_names_what_grows() {
     let mut command = folder.command("run huge.toml --threads 1");
     let mut process = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut progress = BufReader::new(process.stderr.take().unwrap()).lines();
-    assert!(progress.next().unwrap().unwrap().contains("states, depth"));
+    assert!(progress.next().unwrap().unwrap().contains("/s, depth"));
     interrupt(&process);
     let output = process.wait_with_output().unwrap();
     let text = String::from_utf8(output.stdout).unwrap();

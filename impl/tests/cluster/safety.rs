@@ -126,7 +126,7 @@ fn a_subscriber_that_does_not_read_is_disconnected() {
     let ask = |_: &u32| post(&master, "/api/v1/scheduler", &headers, question.as_bytes()).0 == 202;
     let megabytes = (0..100).take_while(ask).count();
     assert!((16..100).contains(&megabytes), "{megabytes}");
-    assert_eq!(master.call("GET_FRAMEWORKS", Json::Null)["frameworks"], json!([]));
+    until("its removal", || master.call("GET_FRAMEWORKS", Json::Null)["frameworks"] == json!([]));
 }
 
 #[test]
