@@ -43,6 +43,7 @@ pub(super) enum Expansion {
     Whole(Successors),
 }
 
+type Resumed = Rc<[(TaskId, Row)]>;
 type Groups = Rc<[(TaskId, SetOfRows)]>;
 
 pub(super) struct Moves<'a> {
@@ -55,7 +56,7 @@ pub(super) struct Moves<'a> {
     exits: Column<Groups>,
     pushed_rows: Cache<(Row, TaskId), Row>,
     pushed_sets: Cache<(SetOfRows, TaskId), SetOfRows>,
-    resumed_rows: Cache<(Row, TaskId), Rc<[(TaskId, Row)]>>,
+    resumed_rows: Cache<(Row, TaskId), Resumed>,
     /// With whether every row can go on.
     resumed_sets: Cache<(SetOfRows, TaskId), (Groups, bool)>,
 }
