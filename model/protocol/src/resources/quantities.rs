@@ -162,10 +162,6 @@ impl Limits {
     pub fn iter(&self) -> impl Iterator<Item = (&str, Amount)> {
         self.0.iter().map(|(name, limit)| (&**name, *limit))
     }
-
-    pub fn allows(&self, quantities: &Quantities) -> bool {
-        self.iter().all(|(name, limit)| quantities.get(name) <= limit)
-    }
 }
 
 /// Amounts of one name add up.
