@@ -19,6 +19,7 @@ mod rounds;
 mod search;
 mod simulation;
 mod state;
+mod summary;
 mod system;
 mod trace;
 mod watch;

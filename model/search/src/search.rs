@@ -8,10 +8,11 @@ use crate::graph::Graph;
 use crate::judge::Judge;
 use crate::liveness::{self, Lasso};
 use crate::options::{Engine, Liveness, Options};
-use crate::property::{Kind, PropertyId, PropertySet};
-use crate::report::{Conclusion, Finding, PropertyReport, Report, Stop};
+use crate::property::PropertyId;
+use crate::report::{Conclusion, Finding, Report, Stop};
 use crate::rounds::Runaway;
 use crate::state::State;
+use crate::summary::{Violation, summarise};
 use crate::system::System;
 use crate::trace::Trace;
 use crate::watch::Watch;
@@ -194,8 +195,6 @@ fn run<S: System>(system: &Arc<S>, graph: &Arc<Graph>, watch: &Arc<Watch>) -> Re
     report
 }
 
-pub(crate) type Violation<S> = (PropertyId, String, Trace<S>);
-
 const NOT_REAL: &str = "a counterexample did not replay: the system is not a pure function";
 
 /// Replays a counterexample on plain states, which confirms it and gives the reason.
@@ -236,63 +235,4 @@ fn variety<S: System>(system: &S, graph: &Graph) -> Vec<(String, u64)> {
     let mut cells: Vec<_> = names.zip(graph.variety()).collect();
     cells.sort_by_key(|(_, values)| std::cmp::Reverse(*values));
     cells
-}
-
-pub(crate) fn summarise<S: System>(
-    system: &S,
-    watch: &Watch,
-    pass: Pass,
-    violations: Vec<Violation<S>>,
-) -> Report<S> {
-    let shortest = violations.iter().map(|(_, _, trace)| trace.transitions.len()).min();
-    let (conclusion, depth) = match (shortest, &pass.ending) {
-        (Some(steps), _) => (Conclusion::Violated, steps),
-        (None, Ending::Exhausted) => (Conclusion::Proved, pass.depth),
-        (None, Ending::Cut { stop, clean, .. }) => (Conclusion::Incomplete(stop.clone()), *clean),
-        (None, _) => {
-            panic!("a violation has no trace")
-        }
-    };
-    let finished = matches!(pass.ending, Ending::Exhausted);
-    Report {
-        conclusion,
-        engine: watch.options.engine,
-        states: pass.states,
-        transitions: pass.tally.transitions,
-        skipped: pass.tally.skipped,
-        depth,
-        elapsed: watch.elapsed(),
-        properties: findings(system, &watch.options, &pass.tally.held, finished, violations),
-        outcomes: pass.tally.outcomes,
-        cells: Vec::new(),
-        busiest_field: None,
-        symmetries: 1,
-        liveness: false,
-        liveness_stop: None,
-        walks: 0,
-    }
-}
-
-fn findings<S: System>(
-    system: &S,
-    options: &Options,
-    held: &PropertySet,
-    finished: bool,
-    mut violations: Vec<Violation<S>>,
-) -> Vec<PropertyReport<S>> {
-    let properties = system.properties();
-    let report = |id: PropertyId| {
-        let (property, held) = (properties[id], held.contains(&id));
-        let finding = match violations.iter().position(|violation| violation.0 == id) {
-            Some(position) => {
-                let (_, reason, trace) = violations.swap_remove(position);
-                Finding::Violated { reason, trace }
-            }
-            None if held && (finished || property.kind == Kind::Sometimes) => Finding::Holds,
-            None if finished => Finding::Vacuous,
-            None => Finding::Unknown,
-        };
-        PropertyReport { id, property, finding }
-    };
-    options.selected(&properties).into_iter().map(report).collect()
 }
