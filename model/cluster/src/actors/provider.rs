@@ -9,7 +9,7 @@ use reckon_search::{Choice, Variant};
 use reckon_spec::steps::ActorStep;
 
 use super::builder::{Builder, Variants, fair, guarded};
-use crate::{Actor, Body, Fault, Message, Node, ProviderHost};
+use crate::{Actor, Body, Fault, LinkChange, Message, Node, ProviderHost};
 
 impl ProviderHost {
     pub(crate) fn new(id: ProviderId, total: Resources) -> Self {
@@ -51,9 +51,11 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// Its agent has exited, so nobody is left to read what it sent.
     pub fn halt(mut self) -> Variants {
         (self.host.exited, self.host.converting) = (true, Set::new());
-        self.builder.hang_up(self.agent, None);
+        self.builder.change_inbound(self.agent, LinkChange::Drop(None));
+        self.builder.change_outbound(self.agent, LinkChange::Drop(None));
         vec![self.finish()]
     }
 
