@@ -1,9 +1,12 @@
 #!/usr/bin/env bash
 # Installs `check` from this repository's git URL and from packages built here, and runs each in
-# an empty folder. The two builds share their dependencies.
+# an empty folder.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 export CARGO_TARGET_DIR=$PWD/target/install
+# Quicker to build. A package does not carry the workspace's profile, so the two builds share their
+# dependencies only if both go without its overflow checks.
+export CARGO_PROFILE_RELEASE_OPT_LEVEL=1 CARGO_PROFILE_RELEASE_OVERFLOW_CHECKS=false
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
