@@ -284,7 +284,7 @@ fn promises_more(old: &AgentRecord, new: &AgentRecord) -> bool {
         .operations
         .changes_since(&old.operations)
         .filter(|(_, it)| it.is_some_and(|it| it.spec.holds.is_some()));
-    new.offers.keys().any(|id| !old.offers.contains_key(id))
+    new.offers.changes_since(&old.offers).any(|(_, offer)| offer.is_some())
         || holding.any(|(id, _)| !old.operations.contains_key(id))
 }
 

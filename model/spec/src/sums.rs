@@ -6,6 +6,7 @@ use reckon_protocol::agent::{Checkpoint, Task};
 use reckon_protocol::allocator::{Allocation, Capabilities, Profile};
 use reckon_protocol::ids::FrameworkId;
 use reckon_protocol::master::{AgentRecord, TaskRecord};
+use reckon_protocol::memo::Summand;
 use reckon_protocol::messages::OperationSpec;
 use reckon_protocol::outbox::Result;
 use reckon_protocol::resources::{Resource, ResourceError, Resources};
@@ -43,31 +44,39 @@ pub fn holding_at_master(record: &AgentRecord) -> BTreeSet<OperationSpec> {
     })
 }
 
-/// The master's live tasks, and the inputs of its pending operations.
-pub fn used_at_master(record: &AgentRecord) -> Result<Held> {
+/// As `Held`, but a sum that can be kept up to date as a large collection changes.
+type Shares = BTreeMap<(FrameworkId, Role), Result<Resources, ResourceError>>;
+
+fn share(Allocation { framework, role, resources }: &Allocation) -> Shares {
+    Shares::from([((*framework, role.clone()), Ok(resources.clone()))])
+}
+
+fn held(shares: Shares) -> Result<Held> {
+    let is_empty = |sum: &Result<Resources, _>| sum.as_ref().is_ok_and(Resources::is_empty);
+    shares.into_iter().filter(|it| !is_empty(&it.1)).map(|(who, sum)| Ok((who, sum?))).collect()
+}
+
+fn uses(record: &AgentRecord) -> Shares {
     let of_tasks = record.tasks.sum_of(|TaskRecord { spec, status, .. }| {
         let holder = status.state.is_live().then(|| (spec.id.framework, spec.role.clone()));
-        BTreeMap::from_iter(holder.map(|holder| (holder, Ok(spec.resources.clone()))))
+        Shares::from_iter(holder.map(|holder| (holder, Ok(spec.resources.clone()))))
     });
-    let of_tasks = of_tasks.into_iter().map(|(holder, sum)| Ok((holder, sum?)));
-    let held = of_tasks.collect::<Result<_, ResourceError>>()?;
-    with_allocations(held, holding_at_master(record).iter().flat_map(|spec| &spec.holds))
+    let operations = holding_at_master(record);
+    Shares::total(operations.iter().flat_map(|spec| &spec.holds).map(share).chain([of_tasks]))
+}
+
+/// The master's live tasks, and the inputs of its pending operations.
+pub fn used_at_master(record: &AgentRecord) -> Result<Held> {
+    held(uses(record))
+}
+
+pub fn offered_at_master(record: &AgentRecord) -> Result<Held> {
+    held(record.offers.sum_of(share))
 }
 
 /// The master's offers and uses together.
 pub fn held_at_master(record: &AgentRecord) -> Result<Held> {
-    with_allocations(used_at_master(record)?, record.offers.values())
-}
-
-fn with_allocations<'a>(
-    mut held: Held,
-    allocations: impl Iterator<Item = &'a Allocation>,
-) -> Result<Held> {
-    for Allocation { framework, role, resources } in allocations {
-        held.entry((*framework, role.clone())).or_default().add(resources)?;
-    }
-    held.retain(|_, resources| !resources.is_empty());
-    Ok(held)
+    held(Shares::total([uses(record), record.offers.sum_of(share)]))
 }
 
 pub fn live_tasks(stored: &Checkpoint) -> impl Iterator<Item = &Task> {

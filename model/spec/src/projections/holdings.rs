@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use reckon_protocol::agent::{Checkpoint, Task};
+use reckon_protocol::allocator::Allocation;
 use reckon_protocol::ids::{FrameworkId, OperationId, TaskId};
 use reckon_protocol::master::AgentRecord;
 use reckon_protocol::memo::FEW;
 use reckon_protocol::messages::{OperationSpec, OperationStatus, OperationUpdate};
 use reckon_protocol::provider::Provider;
-use reckon_protocol::resources::{Pool, Resource, Resources};
+use reckon_protocol::resources::{Pool, Resources};
 
 use crate::sums::{bare, holding_at_master, live_tasks};
 
@@ -17,8 +18,10 @@ use crate::sums::{bare, holding_at_master, live_tasks};
 pub enum Holder {
     /// By its place among the agent's offers. Its id would only make equal cases differ.
     Offer(usize, FrameworkId),
+    /// On an agent with many offers, all those that have only divisible scalars.
+    PlainOffers,
     Task(TaskId),
-    /// On an agent with many tasks, all those that have only divisible scalars.
+    /// The same, for tasks.
     PlainTasks,
     Operation(OperationId),
 }
@@ -27,6 +30,7 @@ impl fmt::Display for Holder {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Holder::Offer(_, framework) => write!(formatter, "an offer to {framework}"),
+            Holder::PlainOffers => formatter.write_str("the offers of only scalars"),
             Holder::Task(task) => task.fmt(formatter),
             Holder::PlainTasks => formatter.write_str("the tasks that use only scalars"),
             Holder::Operation(operation) => operation.fmt(formatter),
@@ -48,13 +52,27 @@ fn input_of(spec: &OperationSpec) -> Option<(Holder, Resources)> {
 }
 
 /// A sum of divisible scalars forgets nothing, so it fits exactly if its parts fit one by one.
+fn is_plain(resources: &Resources) -> bool {
+    resources.iter().all(|it| it.is_divisible() && it.amount().is_some())
+}
+
+fn offer_holders(record: &AgentRecord) -> Vec<(Holder, Resources)> {
+    let of_plain = |it: &Allocation| {
+        Ok(if is_plain(&it.resources) { it.resources.clone() } else { Resources::new() })
+    };
+    let plain = (record.offers.len() > FEW).then(|| record.offers.sum_of(of_plain).ok()).flatten();
+    let apart = record.offers.values().filter(|it| plain.is_none() || !is_plain(&it.resources));
+    let apart = apart.enumerate();
+    let apart = apart.map(|(at, it)| (Holder::Offer(at, it.framework), it.resources.clone()));
+    apart.chain(plain.clone().map(|sum| (Holder::PlainOffers, sum))).collect()
+}
+
 fn task_holders(stored: &Checkpoint) -> Vec<(Holder, Resources)> {
     fn holder(task: &Task) -> (Holder, Resources) {
         (Holder::Task(task.spec.id.clone()), task.spec.resources.clone())
     }
     fn is_live_and(task: &Task, plain: bool) -> bool {
-        let is_plain = |it: &Resource| it.is_divisible() && it.amount().is_some();
-        task.status.state.is_live() && task.spec.resources.iter().all(is_plain) == plain
+        task.status.state.is_live() && is_plain(&task.spec.resources) == plain
     }
     let of_plain =
         |task: &Task| Ok(if is_live_and(task, true) { holder(task).1 } else { Resources::new() });
@@ -75,9 +93,8 @@ fn task_holders(stored: &Checkpoint) -> Vec<(Holder, Resources)> {
 
 impl Holdings {
     pub fn of_master(record: &AgentRecord) -> Self {
-        let offers = record.offers.values().enumerate();
-        let offers = offers.map(|(at, it)| (Holder::Offer(at, it.framework), it.resources.clone()));
-        let holders = offers.chain(holding_at_master(record).iter().filter_map(input_of)).collect();
+        let mut holders = offer_holders(record);
+        holders.extend(holding_at_master(record).iter().filter_map(input_of));
         Self { holders, ..Self::default() }
     }
 

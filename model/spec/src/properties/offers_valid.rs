@@ -26,18 +26,18 @@ fn are_valid(master: &Master, agent: AgentId, record: &AgentRecord) -> Judgement
     if record.offers.is_empty() {
         return Ok(Judged::Nothing);
     }
-    for (&id, offer) in record.offers.iter() {
-        let (framework, resources) = (offer.framework, &offer.resources);
+    check!(!record.offers.sum_of(|it| it.resources.is_empty()), "{agent}: an offer is empty");
+    let offers = offered_at_master(record)?;
+    for ((framework, role), resources) in &offers {
         check!(record.connected, "{agent}: it is disconnected, but {resources} is on offer");
         check!(
             record.view.covers(resources),
             "{agent}: {resources} is on offer to {framework}, but the master's view is {}",
             shown(&record.view)
         );
-        check!(id.agent == agent && id.framework == framework, "{agent}: {id} is for {framework}");
-        is_usable(master, agent, offer)?;
+        is_usable(master, agent, (framework, role), resources)?;
     }
-    let offered = sum(record.offers.values().map(|offer| &offer.resources))?;
+    let offered = sum(offers.values())?;
     let used = sum(used_at_master(record)?.values())?;
     let unused = record.view.saturating_sub(&used.unshared());
     check!(
@@ -48,9 +48,12 @@ fn are_valid(master: &Master, agent: AgentId, record: &AgentRecord) -> Judgement
     Ok(Judged::Holds)
 }
 
-fn is_usable(master: &Master, agent: AgentId, offer: &Allocation) -> Result {
-    let Allocation { framework, role, resources } = offer;
-    check!(!resources.is_empty(), "{agent}: an offer to {framework} is empty");
+fn is_usable(
+    master: &Master,
+    agent: AgentId,
+    (framework, role): (&FrameworkId, &Role),
+    resources: &Resources,
+) -> Result {
     let connected = master.frameworks.get(framework).filter(|record| record.connected);
     let profile = connected.and_then(|record| record.profile.as_ref());
     let why = match profile {
@@ -139,13 +142,14 @@ fn are_announced(step: &MasterStep, agent: AgentId) -> Judgement {
     let none = Default::default();
     let [before, after] = [step.before, step.after]
         .map(|master| master.agents.get(&agent).map_or(&none, |record| &record.offers));
-    let begun = after.iter().filter(|(id, offer)| before.get(id) != Some(offer));
-    let begun = begun.map(|(&id, Allocation { role, resources, .. })| {
+    let begun = after.changes_since(before).filter_map(|(id, offer)| Some((id, offer?)));
+    let begun = begun.map(|(&id, Allocation { framework, role, resources })| {
+        check!(id.agent == agent && id.framework == *framework, "{agent}: {id} is for {framework}");
         let event = FrameworkEvent::Offer { id, role: role.clone(), resources: resources.clone() };
         check!(tells(step, id, &event), "{agent}: {} is not told of {id}", id.framework);
         Ok(Judged::Holds)
     });
-    let ended = before.keys().filter(|id| !after.contains_key(id)).map(|&id| {
+    let ended = after.changes_since(before).filter(|it| it.1.is_none()).map(|(&id, _)| {
         let [old, new] = [step.before, step.after]
             .map(|it| it.frameworks.get(&id.framework).map(|it| (it.connected, it.session)));
         check!(
