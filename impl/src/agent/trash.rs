@@ -184,7 +184,7 @@ fn a_stored_tombstone_is_read() {
     let tombstones: Tombstones = serde_json::from_str(stored).unwrap();
     let created = Some(SystemTime::UNIX_EPOCH + std::time::Duration::new(1, 2));
     assert!(tombstones.values().all(|it| it.identity == Some(Identity { inode: 7, created })));
-    let paths = Vec::from_iter(Trash::new(Path::new("/work"), tombstones).paths());
-    let expected = ["/work/volumes/db/.destroyed-00000000000000ff", "/work/volumes/db/v"];
+    let paths = Vec::from_iter(Trash::new(Path::new("agent"), tombstones).paths());
+    let expected = ["agent/volumes/db/.destroyed-00000000000000ff", "agent/volumes/db/v"];
     assert_eq!(paths, expected.map(PathBuf::from));
 }
