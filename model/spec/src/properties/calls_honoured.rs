@@ -187,8 +187,11 @@ fn follows_the_operator(step: &MasterStep) -> Judgement {
 /// Offers give way to an operator. Tasks and pending operations do not.
 fn input_is_free(master: &Master, agent: AgentId, operation: &Operation) -> Result {
     let Some(record) = master.agents.get(&agent) else { return Ok(()) };
-    let used = sum(used_at_master(record)?.values())?.non_revocable().once();
-    let free = Balance::default().plus(&record.view.non_revocable()).minus(&used);
+    let view = record.view.non_revocable();
+    // A use can outlast what it holds, as with an absent provider's disk or a reservation that was
+    // lost on its way. That part takes nothing from the rest of the view.
+    let used = sum(used_at_master(record)?.values())?.once().intersection(&view);
+    let free = Balance::default().plus(&view).minus(&used);
     check!(
         !free.minus(&results::input(operation)).is_overdrawn(),
         "{agent}: it is sent {operation}, although {} is in use",
