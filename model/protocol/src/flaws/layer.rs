@@ -18,6 +18,8 @@ pub struct About {
     pub mirrors: Option<&'static str>,
     /// Whether Apache Mesos 1.11.0 behaves this way.
     pub in_mesos_1_11: bool,
+    /// What Apache's own 1.11.0 binary was seen to do, if the fault has been provoked there.
+    pub confirmed: Option<&'static str>,
     /// A flaw that is turned on with this one, because the reference's repairs would mask it.
     pub needs: Option<&'static str>,
     pub(super) layers: &'static [Layer],
@@ -48,7 +50,8 @@ macro_rules! flaws {
     ($(
         $(#[doc = $summary:literal])+
         $name:literal: $origin:ident $(($ticket:literal))? $(, mirrors $mirrors:literal)?
-        $(, in $release:literal)? $(, needs $needs:literal)? => $($kind:ident($function:ident)),+;
+        $(, in $release:literal)? $(, confirmed $confirmed:literal)? $(, needs $needs:literal)?
+        => $($kind:ident($function:ident)),+;
     )+) => {
         pub const FLAWS: &[super::layer::About] = &[$(super::layer::About {
             name: $name,
@@ -56,6 +59,7 @@ macro_rules! flaws {
             origin: super::layer::Origin::$origin $(($ticket))?,
             mirrors: [$(Some($mirrors),)? None][0],
             in_mesos_1_11: !concat!($($release)?).is_empty(),
+            confirmed: [$(Some($confirmed),)? None][0],
             needs: [$(Some($needs),)? None][0],
             layers: &[$(super::layer::Layer::$kind($function)),+],
         }),+];

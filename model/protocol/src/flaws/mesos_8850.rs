@@ -18,13 +18,15 @@ flaws! {
         => Accept(convert_at_once);
     /// A sorter's conversion of a shared volume takes off its whole size although copies remain
     "sorter-ignores-other-copies": Ticket("MESOS-8850"), mirrors "DRFSorter::update",
-        in "mesos-1.11", needs "destroy-converts-at-once" => Allocator(ignore_other_copies);
+        in "mesos-1.11", confirmed "the dead volume was offered, and the master then aborted",
+        needs "destroy-converts-at-once" => Allocator(ignore_other_copies);
     /// DESTROY of a shared volume leaves the offers of it that were made to another role
     "rescind-misses-other-roles": Ticket("MESOS-8850"), mirrors "Master::_accept", in "mesos-1.11",
+        confirmed "the dead volume stayed on offer",
         needs "destroy-converts-at-once" => Master(miss_other_roles);
     /// An operator's DESTROY rescinds one offer of a shared volume, then converts at once
     "operator-rescinds-one-copy": Ticket("MESOS-8850"), mirrors "Master::Http::_operation",
-        in "mesos-1.11" => Master(rescind_one_copy);
+        in "mesos-1.11", confirmed "the dead volume stayed on offer" => Master(rescind_one_copy);
     /// The master hands back a grant that its view lacks, but still converts at once
     "filter-grants-by-view": HalfFix("MESOS-8850"), needs "destroy-converts-at-once"
         => Master(filter_by_view);

@@ -16,13 +16,16 @@ flaws! {
     "registration-omits-draining-total": Rule, mirrors "Master::addSlave", in "mesos-1.11"
         => Master(omit_draining_total);
     /// Teardown frees the resources of tasks before their agents have stopped them
-    "teardown-frees-running-tasks": Rule, mirrors "Master::removeFramework", in "mesos-1.11"
+    "teardown-frees-running-tasks": Rule, mirrors "Master::removeFramework", in "mesos-1.11",
+        confirmed "with the executor paused by SIGSTOP, its cpus were offered at once"
         => Master(free_running_tasks);
     /// A grant made before its agent was removed is offered once the agent is back
     "grant-outlives-its-agent": Rule, mirrors "Master::offer", in "mesos-1.11"
         => Master(offer_released_grant);
     /// The agent starts a task without testing that it fits
-    "launch-ignores-size": Rule, mirrors "Slave::__run", in "mesos-1.11" => Agent(ignore_size);
+    "launch-ignores-size": Rule, mirrors "Slave::__run", in "mesos-1.11",
+        confirmed "after a teardown, an agent with 2 cpus ran two tasks of 2 cpus"
+        => Agent(ignore_size);
     /// A cycle orders the roles once, and not anew for each agent
     "cycle-keeps-first-order": Rule => Cycle(keep_first_order);
     /// The agent lets tasks run on resources that their pool no longer has
