@@ -49,7 +49,7 @@ impl Master {
     }
 
     /// It is sent once. If it is lost, the next snapshot of its pool starts a question.
-    pub(super) fn send_operation(
+    pub(crate) fn send_operation(
         &mut self,
         agent: AgentId,
         spec: OperationSpec,

@@ -112,7 +112,7 @@ impl Master {
 
     /// An operator holds no offer, so the input may be on offer or in a grant on its way here. The
     /// allocator therefore gets a target, and converts once those are back.
-    fn apply_for_operator(
+    pub(crate) fn apply_for_operator(
         &mut self,
         ticket: u64,
         agent: AgentId,
