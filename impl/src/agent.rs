@@ -29,6 +29,7 @@ use reckon_protocol::ids::{AgentId, ProviderId, Session, TaskId};
 use reckon_protocol::messages::{FromAgent, ToAgent};
 use reckon_protocol::provider;
 use reckon_protocol::resources::{Amount, Resources};
+use reckon_wire::credentials::Credentials;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
 
@@ -38,8 +39,8 @@ pub use stored::Configured;
 pub use users::let_users_through;
 
 use crate::halt::Halt;
+use crate::http;
 use crate::http::client::Endpoint;
-use crate::http::{self, Credentials};
 use crate::storage;
 
 #[derive(Clone)]

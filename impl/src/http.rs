@@ -1,7 +1,6 @@
 //! HTTP as the master's and the agent's servers both need it, and a small client.
 
 pub mod client;
-mod credentials;
 pub mod framework;
 mod guard;
 pub(crate) mod stream;
@@ -19,16 +18,14 @@ use axum::response::{IntoResponse, Response};
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
-use serde::de::DeserializeOwned;
+use reckon_wire::{JSON, drop_nulls};
 use serde_json::Value as Json;
 use tokio::net::{TcpListener, TcpStream};
 
-pub(crate) use credentials::Credentials;
 pub(crate) use guard::{Principal, guarded, is_loopback_host};
 
 const MAX_BODY_BYTES: usize = 4 << 20;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
-pub(crate) const JSON: &str = "application/json";
 
 /// A status and its cause.
 #[derive(Debug)]
@@ -41,7 +38,17 @@ pub(crate) fn bad_request(cause: impl Display) -> Refusal {
 }
 
 pub(crate) fn not_supported(what: impl Display) -> Refusal {
-    Refusal(StatusCode::NOT_IMPLEMENTED, format!("{what} is not supported"))
+    reckon_wire::Error::NotSupported(what.to_string()).into()
+}
+
+impl From<reckon_wire::Error> for Refusal {
+    fn from(error: reckon_wire::Error) -> Self {
+        let status = match error {
+            reckon_wire::Error::Invalid(_) => StatusCode::BAD_REQUEST,
+            reckon_wire::Error::NotSupported(_) => StatusCode::NOT_IMPLEMENTED,
+        };
+        Self(status, error.to_string())
+    }
 }
 
 impl IntoResponse for Refusal {
@@ -88,33 +95,6 @@ pub(crate) async fn read_json(headers: &HeaderMap, body: Body) -> Reply<Json> {
     }
     drop_nulls(&mut json);
     Ok(json)
-}
-
-/// In protobuf's JSON, a null field is one that is not set.
-pub(crate) fn drop_nulls(json: &mut Json) {
-    match json {
-        Json::Object(fields) => {
-            fields.retain(|_, value| !value.is_null());
-            fields.values_mut().for_each(drop_nulls);
-        }
-        Json::Array(items) => items.iter_mut().for_each(drop_nulls),
-        _ => {}
-    }
-}
-
-pub(crate) fn call_type(call: &Json) -> Reply<&str> {
-    call["type"].as_str().ok_or_else(|| bad_request("the call needs a `type`"))
-}
-
-/// Reads `json`, which a refusal calls `name`.
-pub(crate) fn decode<T: DeserializeOwned>(name: &str, json: &Json) -> Reply<T> {
-    if json.is_null() {
-        return Err(bad_request(format!("the call needs `{name}`")));
-    }
-    serde_path_to_error::deserialize(json).map_err(|error| match error.path().iter().next() {
-        Some(_) => bad_request(format!("`{name}.{}`: {}", error.path(), error.inner())),
-        None => bad_request(format!("`{name}`: {}", error.inner())),
-    })
 }
 
 pub(crate) fn require_json_accepted(headers: &HeaderMap) -> Reply<()> {

@@ -15,4 +15,3 @@ mod run;
 mod serve;
 mod storage;
 mod timers;
-mod wire;

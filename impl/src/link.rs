@@ -13,15 +13,19 @@ use hyper::header::{CONNECTION, CONTENT_TYPE, UPGRADE};
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
 use reckon_journal::digest;
-use reckon_protocol::ids::{AgentId, Session};
+use reckon_protocol::ids::{AgentId, OfferId, Session};
 use reckon_protocol::resources::{Resource, Resources};
+use reckon_protocol::role::Role;
+use reckon_wire::JSON;
+use reckon_wire::framework::FrameworkInfo;
+use reckon_wire::offer::offer;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::timeout;
 
-use crate::http::JSON;
 use crate::http::client::{Endpoint, within};
 
 pub(crate) const PATH: &str = "/internal/agent";
@@ -46,6 +50,24 @@ pub struct Hello {
     /// Their directories are missing, so offers do not show them.
     #[serde(default)]
     pub missing_volumes: BTreeSet<VolumeKey>,
+}
+
+impl Hello {
+    /// A volume whose directory is missing stays in the offer as the master keeps it, but is not
+    /// shown.
+    pub(crate) fn offer(
+        &self,
+        id: OfferId,
+        role: &Role,
+        resources: &Resources,
+        framework: &FrameworkInfo,
+    ) -> Json {
+        let missing = &self.missing_volumes;
+        let is_missing = |it: &Resource| VolumeKey::of(it).is_some_and(|it| missing.contains(&it));
+        let shown = (!missing.is_empty()).then(|| resources.filter(|it| !is_missing(it)));
+        let resources = shown.as_ref().unwrap_or(resources);
+        offer(id, role, resources, &self.hostname, self.address, framework)
+    }
 }
 
 /// Tells the volumes of one agent apart, whatever their sizes.

@@ -29,12 +29,13 @@ use reckon_protocol::allocator::{self, Allocator, Filter};
 use reckon_protocol::flaws::Config;
 use reckon_protocol::ids::{AgentId, FrameworkId, Session};
 use reckon_protocol::master::{self, Input, Master, OperatorReply, RegistryWrite};
+use reckon_wire::credentials::Credentials;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::clock;
 use crate::halt::Halt;
 use crate::http::stream::{EventStream, HEARTBEAT_INTERVAL};
-use crate::http::{self, Credentials, Refusal, Reply};
+use crate::http::{self, Refusal, Reply};
 use crate::storage::{self, Journal};
 use crate::timers::{Deadlines, Timers};
 use cycles::Cycles;
@@ -262,7 +263,7 @@ impl Host {
     /// Sends an event to the operators who have subscribed. It is made only if there are any.
     fn announce(&mut self, kind: &str, body: impl FnOnce(&Self) -> serde_json::Value) {
         if !self.watchers.is_empty() {
-            let event = crate::wire::tagged(kind, body(self));
+            let event = reckon_wire::tagged(kind, body(self));
             self.watchers.iter_mut().for_each(|watcher| watcher.send(&event));
         }
     }

@@ -10,14 +10,14 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use reckon_protocol::resources::Resources;
 use reckon_protocol::resources::json::{Format, read_resources, write_resources};
+use reckon_wire::credentials::Credentials;
+use reckon_wire::ids::id;
+use reckon_wire::status::EXIT_CODE_LABEL;
 use serde_json::{Value as Json, json};
 
-use crate::http::Credentials;
 use crate::http::client::Endpoint;
 use crate::http::framework::{Framework, REFUSED};
 use crate::options::RunOptions;
-use crate::wire::ids::id;
-use crate::wire::status::EXIT_CODE_LABEL;
 use output::Output;
 
 /// The exit status when the command has none to give, as with `env` and `docker run`.

@@ -8,12 +8,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use reckon_protocol::flaws::Config;
+use reckon_wire::credentials::Credentials;
 use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
 use crate::halt::Halt;
-use crate::http::{Credentials, is_loopback_host};
+use crate::http::is_loopback_host;
 use crate::options::{AgentOptions, MasterOptions, NodeOptions};
 use crate::{agent, master, storage};
 

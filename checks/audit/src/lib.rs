@@ -7,6 +7,7 @@
 #![warn(clippy::wildcard_enum_match_arm)]
 
 mod agent_node;
+pub mod client;
 mod links;
 mod log;
 mod master_node;

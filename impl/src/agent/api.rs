@@ -11,6 +11,7 @@ use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use reckon_protocol::resources::json::read_resources;
 use reckon_protocol::resources::{ResourceError, Resources, validate_configured};
+use reckon_wire::{call_type, tagged};
 use rustix::fs::OFlags;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
@@ -19,10 +20,7 @@ use tokio::sync::oneshot;
 use super::files::children;
 use super::sandboxes::{OUTPUTS, launch_of, launches_of, open_output};
 use super::{Event, Events};
-use crate::http::{
-    Refusal, Reply, bad_request, call_type, json_response, not_supported, read_json,
-};
-use crate::wire::tagged;
+use crate::http::{Refusal, Reply, bad_request, json_response, not_supported, read_json};
 
 const MOST_OUTPUT_BYTES: u64 = 1 << 20;
 

@@ -8,10 +8,9 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use anyhow::Result;
+use reckon_wire::ids::check_id;
 use rustix::fs::{AtFlags, Dir, Mode, OFlags, chmodat, fchmod, fstat, openat, unlinkat};
 use rustix::io::Errno;
-
-use crate::wire::ids::check_id;
 
 const MOST_NAMED_IN_A_WARNING: usize = 10;
 

@@ -14,6 +14,7 @@ use anyhow::{Context, Result};
 use reckon_protocol::agent::Exit;
 use reckon_protocol::ids::TaskId;
 use reckon_protocol::messages::TaskSpec;
+use reckon_wire::task::Payload;
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use tokio::io::Interest;
@@ -24,7 +25,6 @@ use super::orphans::{self, MARK, SESSION_FILE};
 use super::sandboxes::Sandbox;
 use super::supervisor::{COMMAND_FILE, DEFAULT_GRACE_PERIOD, EXIT_FILE, KILL, OWN_PROGRAM, STOP};
 use super::{Event, Events};
-use crate::wire::task::Payload;
 
 pub const DIRECTORY: &str = "processes";
 const FIFO: &str = "stop";

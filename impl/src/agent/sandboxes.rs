@@ -16,13 +16,13 @@ use nix::unistd::User;
 use reckon_protocol::agent::Checkpoint;
 use reckon_protocol::messages::{TaskSpec, TaskState};
 use reckon_protocol::resources::Resource;
+use reckon_wire::task::Payload;
+use reckon_wire::warn_of_ignored;
 use rustix::fs::{Mode, OFlags};
 
 use super::files::{children, delete, entries, inside};
 use super::users;
 use super::volumes::Volumes;
-use crate::wire::task::Payload;
-use crate::wire::warn_of_ignored;
 
 pub const OUTPUTS: [&str; 2] = ["stdout", "stderr"];
 const DIRECTORY: &str = "sandboxes";

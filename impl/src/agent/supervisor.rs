@@ -12,11 +12,11 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use reckon_wire::task::{Command, OUT_OF_TIME};
 use rustix::io::retry_on_intr;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
 use super::{orphans, users};
-use crate::wire::task::{Command, OUT_OF_TIME};
 
 pub const COMMAND_FILE: &str = "command";
 pub const EXIT_FILE: &str = "exit";

@@ -11,13 +11,13 @@ use reckon_journal::digest;
 use reckon_protocol::ids::ProviderId;
 use reckon_protocol::provider::Provider;
 use reckon_protocol::resources::{Conversion, Operation, Resource, Resources};
+use reckon_wire::ids::check_id;
 
 use super::files::{children, entries, inside, warn_of};
 use super::trash::{Tombstones, Trash};
 use crate::clock;
 use crate::link::VolumeKey;
 use crate::storage::sync_directory;
-use crate::wire::ids::check_id;
 
 const MOST_NAME_BYTES: usize = 255;
 

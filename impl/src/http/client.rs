@@ -108,16 +108,7 @@ impl Connection {
 
     /// The next record of a RecordIO body, or `None` at its end.
     pub fn next_event(&mut self) -> io::Result<Option<Json>> {
-        let (mut digits, mut byte) = (String::new(), [0]);
-        while byte != *b"\n" && digits.len() < 20 {
-            if self.read(&mut byte)? == 0 {
-                return Ok(None);
-            }
-            digits.push(byte[0].into());
-        }
-        let mut record = Vec::new();
-        self.take(digits.trim().parse().map_err(io::Error::other)?).read_to_end(&mut record)?;
-        Ok(Some(serde_json::from_slice(&record)?))
+        reckon_wire::recordio::read(self)
     }
 
     /// Lets another thread shut the connection down.

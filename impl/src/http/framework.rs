@@ -4,6 +4,7 @@ use std::io;
 use std::net::{Shutdown, TcpStream};
 use std::sync::mpsc::{self, Receiver};
 
+pub use reckon_wire::call;
 use serde_json::{Value as Json, json};
 
 use super::client::{Connection, Endpoint};
@@ -22,11 +23,6 @@ pub struct Framework {
 
 /// An answer that asking again would not change has this kind.
 pub const REFUSED: io::ErrorKind = io::ErrorKind::InvalidInput;
-
-/// A call of this `type`, with its body under the type's name.
-pub fn call(kind: &str, body: Json) -> Json {
-    crate::wire::offer::object([("type", kind.into()), (&kind.to_ascii_lowercase(), body)])
-}
 
 impl Framework {
     /// `subscription` has the `framework_info`.

@@ -8,8 +8,9 @@ use axum::extract::{Request, State};
 use axum::http::{Method, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
+use reckon_wire::credentials::Credentials;
 
-use super::{Credentials, Refusal, header_text};
+use super::{Refusal, header_text};
 
 /// Pages that clients read before they authenticate.
 const OPEN_PAGES: [&str; 5] =

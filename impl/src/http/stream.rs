@@ -1,4 +1,4 @@
-//! A subscriber's stream of events, in RecordIO: a decimal length, a newline and that much JSON.
+//! A subscriber's stream of events.
 
 use std::collections::VecDeque;
 use std::pin::Pin;
@@ -9,6 +9,7 @@ use std::time::Duration;
 use axum::body::{Body, Bytes};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
+use reckon_wire::recordio;
 use serde_json::{Value as Json, json};
 use tokio::sync::oneshot;
 
@@ -81,7 +82,7 @@ impl EventStream {
 
     pub fn send(&mut self, event: &Json) {
         self.is_heartbeat_last = false;
-        let text = event.to_string();
+        let record = Bytes::from(recordio::write(event));
         let mut backlog = self.backlog.lock();
         if backlog.bytes == 0 {
             (self.burst_bytes, self.largest_burst_bytes) = (0, 0);
@@ -91,7 +92,6 @@ impl EventStream {
             backlog.abandon();
         }
         if !backlog.has_ended {
-            let record = Bytes::from(format!("{}\n{text}", text.len()));
             backlog.bytes += record.len();
             self.burst_bytes += record.len();
             self.largest_burst_bytes = self.largest_burst_bytes.max(self.burst_bytes);

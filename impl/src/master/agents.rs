@@ -12,14 +12,15 @@ use reckon_journal::Traffic;
 use reckon_protocol::ids::{AgentId, Session};
 use reckon_protocol::master::{Input, RegistryStatus};
 use reckon_protocol::messages::{FromAgent, Reason, TaskState, ToAgent};
+use reckon_wire::decode;
+use reckon_wire::ids::id;
 use serde_json::json;
 use tokio::sync::mpsc::{self, UnboundedSender};
 
 use super::{Handle, Host};
 use crate::clock;
-use crate::http::{Refusal, Reply, decode, header_text, read_json};
+use crate::http::{Refusal, Reply, header_text, read_json};
 use crate::link::{self, Hello};
-use crate::wire::ids::id;
 
 /// What a link brings in this time may have been sent before its agent ended.
 const LATE_ARRIVALS: Duration = Duration::from_secs(1);

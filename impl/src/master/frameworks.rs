@@ -6,17 +6,16 @@ use std::time::Duration;
 use reckon_protocol::ids::{AgentId, FrameworkId, Session};
 use reckon_protocol::master::Input;
 use reckon_protocol::messages::{FrameworkEvent, TaskSpec};
+use reckon_wire::framework::FrameworkInfo;
+use reckon_wire::ids::id;
+use reckon_wire::status::{TaskUpdate, operation_status};
+use reckon_wire::task::Payload;
+use reckon_wire::{object, tagged};
 use serde_json::{Value as Json, json};
 
 use super::{Host, Timer};
 use crate::clock;
 use crate::http::stream::{EventStream, HEARTBEAT_INTERVAL};
-use crate::wire::framework::FrameworkInfo;
-use crate::wire::ids::id;
-use crate::wire::offer::{object, offer};
-use crate::wire::status::{TaskUpdate, operation_status};
-use crate::wire::tagged;
-use crate::wire::task::Payload;
 
 const MOST_PAST_FRAMEWORKS: usize = 50;
 
@@ -65,7 +64,7 @@ impl Host {
             FrameworkEvent::Offer { id, role, resources } => {
                 let ends = self.agents.get(&id.agent).zip(self.subscribers.get_mut(&session));
                 if let Some((agent, subscriber)) = ends {
-                    subscriber.offers.push(offer(id, &role, &resources, &agent.hello, &info));
+                    subscriber.offers.push(agent.hello.offer(id, &role, &resources, &info));
                 }
                 return;
             }

@@ -6,16 +6,15 @@ use reckon_protocol::ids::{AgentId, FrameworkId};
 use reckon_protocol::master::OperationRecord;
 use reckon_protocol::resources::json::{Format, write_operation, write_resources};
 use reckon_protocol::resources::{Amount, Pool, Quantities};
+use reckon_wire::ids::{Token, id};
+use reckon_wire::status::operation_status;
+use reckon_wire::{MESOS_VERSION, nanoseconds, unless_empty};
 use serde_json::{Value as Json, json};
 
 use super::Host;
 use super::frameworks::KnownFramework;
 use super::task_log::LoggedTask;
 use super::usage::{self, Sum};
-use crate::wire::ids::{Token, id};
-use crate::wire::offer::offer;
-use crate::wire::status::operation_status;
-use crate::wire::{MESOS_VERSION, nanoseconds, unless_empty};
 
 pub const AGENT_CAPABILITIES: [&str; 6] = [
     "MULTI_ROLE",
@@ -123,13 +122,7 @@ impl Host {
         let master = &self.node.master;
         let is_connected = master.framework_session(known.id).is_some();
         let offers = usage::offers_to(master, known.id).filter_map(|(id, it)| {
-            Some(offer(
-                id,
-                &it.role,
-                &it.resources,
-                &self.agents.get(&id.agent)?.hello,
-                &known.info,
-            ))
+            Some(self.agents.get(&id.agent)?.hello.offer(id, &it.role, &it.resources, &known.info))
         });
         json!({
             "framework_info": known.info.listed(),

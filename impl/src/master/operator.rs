@@ -15,6 +15,10 @@ use reckon_protocol::quota::Quota;
 use reckon_protocol::resources::Amount;
 use reckon_protocol::resources::json::read_operation;
 use reckon_protocol::role::Role;
+use reckon_wire::framework::{Scalars, read_role};
+use reckon_wire::ids::Id;
+use reckon_wire::status::message;
+use reckon_wire::{Number, call_type, decode, tagged};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use tokio::sync::oneshot;
@@ -22,13 +26,9 @@ use tokio::sync::oneshot;
 use super::{Handle, Host, stopping};
 use crate::http::stream::{EventStream, HEARTBEAT_INTERVAL};
 use crate::http::{
-    Principal, Refusal, Reply, bad_request, call_type, decode, json_response, not_supported,
-    read_json, require_json_accepted,
+    Principal, Refusal, Reply, bad_request, json_response, not_supported, read_json,
+    require_json_accepted,
 };
-use crate::wire::framework::{Scalars, read_role};
-use crate::wire::ids::Id;
-use crate::wire::status::message;
-use crate::wire::{Number, tagged};
 
 const MOST_WATCHERS: usize = 1000;
 /// The calls that carry an operation, with its type.

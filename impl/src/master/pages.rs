@@ -7,6 +7,7 @@ use reckon_protocol::master::RegistryStatus;
 use reckon_protocol::messages::TaskState;
 use reckon_protocol::resources::json::{Format, write_resources};
 use reckon_protocol::resources::{Amount, Quantities, Resource, Resources, Value};
+use reckon_wire::MESOS_VERSION;
 use serde_json::{Value as Json, json};
 
 use super::Host;
@@ -16,7 +17,6 @@ use super::task_log::LoggedTask;
 use super::usage::{self, Sum};
 use crate::clock;
 use crate::http::{Reply, bad_request};
-use crate::wire::MESOS_VERSION;
 
 pub type Query = BTreeMap<String, String>;
 pub type Page = fn(&Host, &Query) -> Reply<Json>;

@@ -4,10 +4,11 @@ use axum::Router;
 use axum::extract::{Query, State};
 use axum::http::{StatusCode, header};
 use axum::routing::{MethodRouter, get, post};
+use reckon_wire::drop_nulls;
 
 use super::pages::{self, PAGES, Page};
 use super::{Handle, Host, agents, operator, scheduler};
-use crate::http::{Reply, drop_nulls, json_response};
+use crate::http::{Reply, json_response};
 use crate::link;
 
 pub fn router(master: Handle) -> Router {

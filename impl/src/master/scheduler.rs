@@ -15,6 +15,10 @@ use reckon_protocol::messages::{
     FrameworkCall, FrameworkEvent, OperationState, Question, Reason, Request, Subject, TaskState,
 };
 use reckon_protocol::resources::Pool;
+use reckon_wire::accept::{Malformed, Reader};
+use reckon_wire::framework::{FrameworkInfo, Subscription, read_roles};
+use reckon_wire::ids::{Id, Token};
+use reckon_wire::{Number, call_type, decode, tagged, warn_of_ignored};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
@@ -22,13 +26,9 @@ use super::frameworks::Subscriber;
 use super::{Handle, Host};
 use crate::http::stream::EventStream;
 use crate::http::{
-    Principal, Refusal, Reply, bad_request, call_type, decode, header_text, not_supported,
-    read_json, require_json_accepted,
+    Principal, Refusal, Reply, bad_request, header_text, not_supported, read_json,
+    require_json_accepted,
 };
-use crate::wire::accept::{Malformed, Reader};
-use crate::wire::framework::{FrameworkInfo, Subscription, read_roles};
-use crate::wire::ids::{Id, Token};
-use crate::wire::{Number, tagged, warn_of_ignored};
 
 const STREAM_ID: &str = "mesos-stream-id";
 const DEFAULT_REFUSAL_SECONDS: f64 = 5.0;

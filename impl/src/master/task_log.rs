@@ -8,14 +8,14 @@ use reckon_protocol::messages::{TaskSpec, TaskState, TaskStatus};
 use reckon_protocol::resources::Resources;
 use reckon_protocol::resources::json::{Format, write_resources};
 use reckon_protocol::role::Role;
+use reckon_wire::ids::id;
+use reckon_wire::status::TaskUpdate;
+use reckon_wire::task::Payload;
+use reckon_wire::unless_empty;
 use serde_json::{Value as Json, json};
 
 use super::Host;
 use crate::clock;
-use crate::wire::ids::id;
-use crate::wire::status::TaskUpdate;
-use crate::wire::task::Payload;
-use crate::wire::unless_empty;
 
 const MOST_PAST_TASKS: usize = 1000;
 

@@ -40,7 +40,7 @@ pub fn journal_size(text: &str) -> Result<u64, &'static str> {
 
 pub fn provider(text: &str) -> Result<(ProviderId, Amount), String> {
     let (name, size) = text.split_once(':').ok_or("expected NAME:MEGABYTES")?;
-    crate::wire::ids::check_id("provider", name.trim())?;
+    reckon_wire::ids::check_id("provider", name.trim())?;
     let size = size.trim().parse::<Amount>().map_err(|error| error.to_string())?;
     if size.is_zero() {
         return Err("a provider needs some disk".into());

@@ -11,7 +11,7 @@ use reckon_protocol::messages::TaskState;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use crate::http::{Reply, bad_request};
+use crate::{Result, invalid};
 
 /// Marks the number of an id that a client made up. No master or agent hands out such a number.
 const FOREIGN: u64 = 1 << 63;
@@ -104,9 +104,9 @@ impl Token {
         REPORTED.get(usize::try_from(self.position ^ Self::VARIANT).ok()?).copied()
     }
 
-    pub fn read(text: &str) -> Reply<Self> {
+    pub fn read(text: &str) -> Result<Self> {
         let bytes = BASE64_STANDARD.decode(text).ok().and_then(|it| it.try_into().ok());
-        let bytes = bytes.ok_or_else(|| bad_request("`uuid` must be 16 bytes in base64"))?;
+        let bytes = bytes.ok_or_else(|| invalid("`uuid` must be 16 bytes in base64"))?;
         let number = u128::from_be_bytes(bytes);
         Ok(Self { serial: (number >> 64) as u64, position: number as u64 })
     }

@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 use super::framework::FrameworkInfo;
 use super::ids::{Id, check_id};
 use super::task::TaskInfo;
-use crate::http::{Reply, bad_request, decode, not_supported};
+use crate::{Error, Result, decode, invalid};
 
 /// The master takes an ACCEPT in one step, and all else waits meanwhile.
 const MAX_REQUESTS: usize = 4096;
@@ -31,7 +31,7 @@ pub struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    pub fn read(&mut self, operations: &[Json]) -> Reply<Vec<Read>> {
+    pub fn read(&mut self, operations: &[Json]) -> Result<Vec<Read>> {
         let mut all = Vec::new();
         for (index, json) in operations.iter().enumerate() {
             let place = format!("accept.operations[{index}]");
@@ -52,7 +52,7 @@ impl Reader<'_> {
                         all.push(request.map_err(|why| Malformed::Task { task, agent, why }));
                     }
                 }
-                Some("LAUNCH_GROUP") => return Err(not_supported("LAUNCH_GROUP")),
+                Some("LAUNCH_GROUP") => return Err(Error::NotSupported("LAUNCH_GROUP".into())),
                 _ => {
                     let request = self.apply(json, feedback.clone()).map(|request| (request, None));
                     all.push(request.map_err(|why| Malformed::Operation { feedback, why }));
@@ -60,7 +60,7 @@ impl Reader<'_> {
             }
             if all.len() > MAX_REQUESTS {
                 let cause = format!("an ACCEPT may have {MAX_REQUESTS} tasks and operations");
-                return Err(bad_request(cause));
+                return Err(invalid(cause));
             }
         }
         Ok(all)
