@@ -28,7 +28,7 @@ pub fn transcript(cluster: &Cluster, trace: &Trace<Cluster>, broken: Vec<Violati
         steps.push(Step {
             sent: sent.map(|it| Sent { to: it.to.clone(), message: it.message.clone() }).collect(),
             changes: Change::between(&ledgers[index], &ledgers[index + 1]),
-            outcomes: outcomes.map(|&number| cluster.outcome(number).to_string()).collect(),
+            outcomes: outcomes.filter_map(|&it| Some(cluster.outcome(it)?.to_string())).collect(),
             actor,
             event: event.words,
             caption: event.caption,

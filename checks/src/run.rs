@@ -154,7 +154,10 @@ impl Run {
 
     /// The handler branches that were reached.
     pub fn outcomes(&self) -> impl Iterator<Item = String> {
-        self.report.outcomes.iter().map(|&number| self.cluster.outcome(number).to_string())
+        self.report
+            .outcomes
+            .iter()
+            .filter_map(|&number| Some(self.cluster.outcome(number)?.to_string()))
     }
 
     /// Only a finished search of every property is a proof.

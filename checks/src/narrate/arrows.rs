@@ -87,7 +87,8 @@ impl<'a> Tracker<'a> {
     /// What an agent should send on to a provider that is away gets no further.
     fn strand(&mut self, Transition { step, .. }: &Transition<Cluster>, number: usize) {
         let (part, layout) = (&step.parts[0], &self.cluster.layout);
-        let is_lost = |&it: &_| self.cluster.outcome(it) == Outcome::LostOnAbsentProvider.into();
+        let is_lost =
+            |&it: &_| self.cluster.outcome(it) == Some(Outcome::LostOnAbsentProvider.into());
         if let Message::ToAgent { message: ToAgent::ToOwner { pool, .. }, .. } = &part.input
             && let from @ Actor::Agent(agent) = layout.actor(part.node)
             && let Some((to, _)) =

@@ -102,7 +102,11 @@ fn label(input: &Message) -> Label {
         Message::Fault(fault) => of_fault(*fault),
         Message::Cycle => local("runs a cycle", "cycle"),
         // No step begins with one of these.
-        Message::Link(_) | Message::Dropped(..) | Message::Restart | Message::Halt => local("", ""),
+        Message::Link(_)
+        | Message::Dropped(..)
+        | Message::Restart
+        | Message::Halt
+        | Message::Observed(_) => local("", ""),
     }
 }
 

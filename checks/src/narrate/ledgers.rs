@@ -28,7 +28,7 @@ pub fn of(cluster: &Cluster, state: &State<Cluster>) -> Vec<Entry> {
             Body::Agent(host) => page.agent(host),
             Body::Provider(host) => page.provider(&host.provider),
             Body::Framework(framework) => page.framework(framework),
-            Body::Operator | Body::Faults(_) => {}
+            Body::Operator | Body::Faults(_) | Body::Observer(_) => {}
         }
         page.note_if(node.aborted, "state", "aborted on a failed check");
         entries.extend(page.0.into_iter().map(|(field, value)| Entry {

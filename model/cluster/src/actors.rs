@@ -10,6 +10,7 @@ mod faults;
 mod framework;
 mod master;
 mod menu;
+mod observer;
 mod operator;
 mod provider;
 mod recoveries;
@@ -36,12 +37,19 @@ pub(crate) fn choices(cluster: &Cluster, me: Actor, node: &Node) -> Vec<Choice<M
         (Body::Framework(state), Actor::Framework(id)) => {
             framework::choices(&cluster.scenario, id, state)
         }
-        (Body::Operator | Body::Framework(_), _) => Vec::new(),
+        (Body::Operator | Body::Framework(_) | Body::Observer(_), _) => Vec::new(),
     }
 }
 
-/// The one place that says what becomes of each message.
+/// Each variant also has its behaviours among its outcomes, and tells the observer of its events.
 pub(crate) fn step(cluster: &Cluster, me: Actor, node: &Node, input: &Message) -> Variants {
+    let mut variants = take(cluster, me, node, input);
+    variants.iter_mut().for_each(|variant| observer::tell(cluster, me, node, input, variant));
+    variants
+}
+
+/// The one place that says what becomes of each message.
+fn take(cluster: &Cluster, me: Actor, node: &Node, input: &Message) -> Variants {
     // It swallows what it is told within a transition, so that the transition is judged.
     if node.aborted {
         return vec![Variant::new(node.clone())];
@@ -119,8 +127,11 @@ pub(crate) fn step(cluster: &Cluster, me: Actor, node: &Node, input: &Message) -
             Actor::Allocator => vec![builder().finish(allocator::new(&cluster.scenario))],
             Actor::Agent(_) => agent().restart(),
             Actor::Provider(..) => provider().restart(),
-            Actor::Operator | Actor::Faults | Actor::Framework(_) => unreachable!("{me} restarts"),
+            Actor::Operator | Actor::Faults | Actor::Framework(_) | Actor::Observer => {
+                unreachable!("{me} restarts")
+            }
         },
+        Message::Observed(events) => vec![observer::step(builder(), node.observer(), &events)],
         Message::Link(_) | Message::Dropped(..) => unreachable!("only a channel takes {input:?}"),
     }
 }

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use reckon_protocol::all_outcomes;
 use reckon_protocol::flaws::Config;
 use reckon_protocol::outbox::Outcome;
+use reckon_search::PropertyId;
 use reckon_spec::Spec;
+use reckon_spec::rules::Rule;
+use reckon_spec::vocabulary::Behaviour;
 
 use crate::{Layout, Scenario};
 
@@ -13,7 +16,7 @@ pub struct Cluster {
     pub scenario: Scenario,
     pub config: Config,
     pub layout: Layout,
-    /// What is judged: every property and witness, unless it is replaced.
+    /// What is judged: every property and witness, and then the scenario's rules.
     pub spec: Spec,
     outcomes: Vec<Outcome>,
     outcome_numbers: BTreeMap<Outcome, reckon_search::Outcome>,
@@ -24,14 +27,28 @@ impl Cluster {
         let outcomes = all_outcomes();
         let outcome_numbers = outcomes.iter().copied().zip(0..).collect();
         let providers = scenario.agents.iter().map(|agent| agent.providers.len());
-        let layout = Layout::new(providers, scenario.frameworks.len());
-        let spec = Spec::new(reckon_spec::properties());
+        let layout = Layout::new(providers, scenario.frameworks.len(), !scenario.rules.is_empty());
+        let spec = Spec::new(&scenario.properties());
         Self { layout, spec, scenario, config, outcomes, outcome_numbers }
     }
 
-    /// The handler branch that a search reports by this number.
-    pub fn outcome(&self, number: reckon_search::Outcome) -> Outcome {
-        self.outcomes[usize::from(number)]
+    /// The handler branch that a search reports by this number, unless that is a behaviour's.
+    pub fn outcome(&self, number: reckon_search::Outcome) -> Option<Outcome> {
+        self.outcomes.get(usize::from(number)).copied()
+    }
+
+    /// Behaviours are numbered after the branches, so that every engine gathers them with those.
+    pub fn behaviour(&self, number: reckon_search::Outcome) -> Option<Behaviour> {
+        usize::from(number).checked_sub(self.outcomes.len()).map(Behaviour::numbered)
+    }
+
+    pub(crate) fn number_of_behaviour(&self, behaviour: Behaviour) -> reckon_search::Outcome {
+        (self.outcomes.len() + behaviour.number()).try_into().expect("the vocabulary is small")
+    }
+
+    /// The scenario's rules, each with its property's number.
+    pub(crate) fn rules(&self) -> impl Iterator<Item = (PropertyId, &Rule)> {
+        (reckon_spec::properties().len()..).zip(&self.scenario.rules)
     }
 
     pub(crate) fn number_of(&self, outcome: &Outcome) -> reckon_search::Outcome {

@@ -61,7 +61,7 @@ pub(crate) fn of_node(node: &Node, facts: &mut Vec<Fact>) {
             facts.extend(state.offers.keys().copied().map(Fact::Offer));
             false
         }
-        Body::Allocator(_) | Body::Operator | Body::Faults(_) => false,
+        Body::Allocator(_) | Body::Operator | Body::Faults(_) | Body::Observer(_) => false,
     };
     facts.extend((is_busy || node.aborted).then_some(Fact::Busy));
 }

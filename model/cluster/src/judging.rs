@@ -5,6 +5,7 @@ use reckon_protocol::outbox::FailedCheck;
 use reckon_search::{
     Cell, ChannelId, Check, Content, Kind, NodeId, Property, Seen, System, Verdict,
 };
+use reckon_spec::Judged;
 
 use crate::actors::verdict;
 use crate::facts::retried;
@@ -56,12 +57,15 @@ pub(crate) fn checks(cluster: &Cluster) -> Vec<Check<Query>> {
         checks.push(Check { property, check: Query(instance, timing), cells, views, gated });
     };
     // The actors' first steps come before the first state.
-    for (property, reason) in start(cluster).violations {
-        add(
-            property,
-            Instance::new(&[], move |_| Err(FailedCheck(reason.clone()))),
-            Timing::Always,
-        );
+    for (property, verdict) in start(cluster).verdicts {
+        let judgement = match verdict {
+            Verdict::Violated(reason) => Err(FailedCheck(reason)),
+            Verdict::Holds if !spec.properties()[property].kind.is_of_settling() => {
+                Ok(Judged::Holds)
+            }
+            Verdict::Holds | Verdict::Nothing => continue,
+        };
+        add(property, Instance::new(&[], move |_| judgement.clone()), Timing::Always);
     }
     for (id, (property, listed)) in spec.properties().iter().zip(properties(cluster)).enumerate() {
         let timings: &[_] = match listed.kind {
@@ -133,7 +137,7 @@ fn whole_state(cluster: &Cluster, seen: &Seen<'_, Cluster>) -> StraightRun {
     let nodes = (0..cluster.layout.actors().len()).map(|at| seen.node(NodeId(at)));
     let channels = (0..cluster.layout.routes().len()).map(|at| seen.channel(ChannelId(at)));
     let (nodes, channels) = (nodes.cloned().collect(), channels.cloned().collect());
-    StraightRun { nodes, channels, violations: Vec::new() }
+    StraightRun { nodes, channels, verdicts: Vec::new() }
 }
 
 /// Whether each retry, with all the deliveries that follow from it, leads back to this state.
@@ -143,7 +147,8 @@ fn retries_change_nothing(cluster: &Cluster, state: &StraightRun) -> bool {
         choices.filter(|choice| retried(&choice.input).is_some()).all(|retry| {
             let mut run = state.clone();
             run.give(cluster, NodeId(at), retry.input);
-            (0..LONGEST_RETRY).all(|_| run.deliver_one(cluster)) || run == *state
+            (0..LONGEST_RETRY).all(|_| run.deliver_one(cluster))
+                || (run.nodes == state.nodes && run.channels == state.channels && run.is_clean())
         })
     })
 }

@@ -18,6 +18,8 @@ pub enum Actor {
     /// An agent's providers count from 1.
     Provider(AgentId, u8),
     Framework(FrameworkId),
+    /// Remembers events for the rules of a scenario. One without rules has no observer.
+    Observer,
 }
 
 impl Actor {
@@ -26,7 +28,11 @@ impl Actor {
         match self {
             Actor::Agent(_) | Actor::Framework(_) => Some(Actor::Master),
             Actor::Provider(agent, _) => Some(Actor::Agent(agent)),
-            Actor::Master | Actor::Allocator | Actor::Operator | Actor::Faults => None,
+            Actor::Master
+            | Actor::Allocator
+            | Actor::Operator
+            | Actor::Faults
+            | Actor::Observer => None,
         }
     }
 }
@@ -43,6 +49,7 @@ impl fmt::Display for Actor {
             Actor::Allocator => formatter.write_str("allocator"),
             Actor::Operator => formatter.write_str("operator"),
             Actor::Faults => formatter.write_str("faults"),
+            Actor::Observer => formatter.write_str("observer"),
             Actor::Agent(agent) => agent.fmt(formatter),
             Actor::Provider(agent, number) => write!(formatter, "{agent}/{}", provider_id(*number)),
             Actor::Framework(framework) => framework.fmt(formatter),
@@ -66,7 +73,11 @@ pub struct Layout {
 
 impl Layout {
     /// `providers` has each agent's number of them.
-    pub fn new(providers: impl Iterator<Item = usize>, frameworks: usize) -> Self {
+    pub fn new(
+        providers: impl Iterator<Item = usize>,
+        frameworks: usize,
+        is_observed: bool,
+    ) -> Self {
         let mut actors = vec![Actor::Master, Actor::Allocator, Actor::Operator, Actor::Faults];
         for (agent, providers) in (1..).map(AgentId).zip(providers) {
             actors.push(Actor::Agent(agent));
@@ -74,6 +85,7 @@ impl Layout {
             actors.extend(numbers.map(|number| Actor::Provider(agent, number)));
         }
         actors.extend((1..).map(FrameworkId).take(frameworks).map(Actor::Framework));
+        actors.extend(is_observed.then_some(Actor::Observer));
         actors.sort();
 
         let links = actors.iter().filter_map(|&client| Some((client, client.server()?)));
@@ -108,10 +120,11 @@ impl Layout {
         ChannelId(self.routes.binary_search(&Route { from, to }).expect("the actors are linked"))
     }
 
-    /// The faults, the master and the operator. Then each of the master's peers, with its providers
-    /// and all their channels.
+    /// The faults, the master, the operator and any observer. Then each of the master's peers, with
+    /// its providers and all their channels.
     pub fn blocks(&self) -> Vec<Vec<Cell>> {
-        let centre = [Actor::Faults, Actor::Master, Actor::Operator].map(|it| self.node(it).into());
+        let centre = [Actor::Faults, Actor::Master, Actor::Operator, Actor::Observer].into_iter();
+        let centre = centre.filter(|it| self.actors.contains(it)).map(|it| self.node(it).into());
         let leaf = |peer: Actor| {
             let links = self.clients(peer).map(|client| (client, peer));
             let cells = [(peer, Actor::Master)].into_iter().chain(links).flat_map(|(near, far)| {
@@ -124,7 +137,7 @@ impl Layout {
             cells.collect()
         };
         let peers = [Actor::Allocator].into_iter().chain(self.clients(Actor::Master));
-        [centre.to_vec()].into_iter().chain(peers.map(leaf)).collect()
+        [centre.collect()].into_iter().chain(peers.map(leaf)).collect()
     }
 
     pub fn agents(&self) -> impl Iterator<Item = AgentId> + '_ {

@@ -14,6 +14,7 @@ mod judging;
 mod layout;
 mod message;
 mod node;
+mod observing;
 mod projection;
 mod scenario;
 mod start;
@@ -30,6 +31,7 @@ pub use message::{CountedCall, Fault, LinkChange, Message};
 pub use node::{
     AgentHost, Body, Framework, Launched, MasterHost, Node, Presence, ProviderHost, Supervision,
 };
+pub use observing::observations;
 pub use scenario::{
     AgentSpec, Bounds, Finds, FrameworkSpec, MAX_FILE_BYTES, RoleSpec, Scenario, ScenarioError,
 };

@@ -7,6 +7,7 @@ use reckon_protocol::messages::{
     FrameworkCall, FrameworkEvent, FromAgent, FromProvider, ToAgent, ToOwner,
 };
 use reckon_protocol::{agent, allocator, master, provider};
+use reckon_spec::vocabulary::Observation;
 use serde::{Deserialize, Serialize};
 
 use crate::{Actor, Budget, FaultBudget};
@@ -89,6 +90,8 @@ pub enum Message {
     Restart,
     /// A provider goes down for good, with its removed agent.
     Halt,
+    /// The events of a step that bear on a rule. [`Actor::Observer`] takes them within that step.
+    Observed(Vec<Observation>),
 }
 
 /// The pattern of the messages that no channel holds. A new variant goes here, or else fails to
@@ -99,7 +102,7 @@ macro_rules! never_queued {
         Message::Reply { .. } | Message::Link(_) | Message::Dropped(..) | Message::Closed { .. }
             | Message::Master(_) | Message::Cycle | Message::Allocator(_) | Message::Agent(_)
             | Message::Provider(_) | Message::Decide(_) | Message::Venture(..) | Message::FailOver
-            | Message::Fault(_) | Message::Restart | Message::Halt
+            | Message::Fault(_) | Message::Restart | Message::Halt | Message::Observed(_)
     };
 }
 pub(crate) use never_queued;

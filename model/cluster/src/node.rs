@@ -11,6 +11,7 @@ use reckon_protocol::messages::TaskState;
 use reckon_protocol::provider::Provider;
 use reckon_protocol::resources::Resources;
 use reckon_spec::history::{AgentHistory, FrameworkHistory, MasterHistory, OwnerHistory};
+use reckon_spec::rules::Memory;
 use serde::{Deserialize, Serialize};
 
 use crate::{Budgets, CountedCall};
@@ -31,6 +32,8 @@ pub enum Body {
     Agent(Box<AgentHost>),
     Provider(Box<ProviderHost>),
     Framework(Box<Framework>),
+    /// One for each rule.
+    Observer(Vec<Memory>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -157,4 +160,5 @@ accessors! {
     agent Agent AgentHost;
     provider Provider ProviderHost;
     framework Framework Framework;
+    observer Observer [Memory];
 }

@@ -13,6 +13,8 @@ use reckon_protocol::ids::{AgentId, FrameworkId};
 use reckon_protocol::quota::Quota;
 use reckon_protocol::resources::{Quantities, Resources};
 use reckon_protocol::role::Role;
+use reckon_spec::Property;
+use reckon_spec::rules::Rule;
 use sha2::{Digest, Sha256};
 
 pub use document::ScenarioError;
@@ -39,6 +41,8 @@ pub struct Scenario {
     pub faults: Budgets,
     pub bounds: Bounds,
     pub finds: Vec<Finds>,
+    /// Those of `[[never]]`, and then those of `[[leads-to]]`.
+    pub rules: Vec<Rule>,
     /// Whether it is left out without `--deep`.
     pub deep: bool,
     /// Whether it is incomplete without the liveness pass.
@@ -100,6 +104,12 @@ pub struct Finds {
 }
 
 impl Scenario {
+    /// Those of the spec, and then one for each rule.
+    pub fn properties(&self) -> Vec<Property> {
+        let rules = self.rules.iter().map(|rule| rule.property);
+        reckon_spec::properties().iter().copied().chain(rules).collect()
+    }
+
     pub fn agent(&self, id: AgentId) -> &AgentSpec {
         &self.agents[id.0 as usize - 1]
     }
@@ -155,6 +165,7 @@ impl Scenario {
             Some(format!("bounds: offers {offers}{for_each_role}, requests {requests}{faults}")),
         ];
         lines.extend(optional.into_iter().flatten());
+        lines.extend(self.rules.iter().filter(|it| !it.is_question()).map(Rule::to_string));
         lines
     }
 }

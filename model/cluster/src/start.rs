@@ -16,13 +16,17 @@ pub(crate) fn start(cluster: &Cluster) -> StraightRun {
     let mut run = StraightRun {
         nodes: layout.actors().iter().map(node).collect(),
         channels: vec![Channel::default(); layout.routes().len()],
-        violations: Vec::new(),
+        verdicts: Vec::new(),
     };
     for &actor in layout.actors() {
         let input = match actor {
             Actor::Master | Actor::Agent(_) => Message::Fault(Fault::Restart(actor)),
             Actor::Framework(_) => Message::Closed { peer: Actor::Master, session: Session(0) },
-            Actor::Allocator | Actor::Operator | Actor::Faults | Actor::Provider(..) => continue,
+            Actor::Allocator
+            | Actor::Operator
+            | Actor::Faults
+            | Actor::Provider(..)
+            | Actor::Observer => continue,
         };
         run.give(cluster, layout.node(actor), input);
     }
@@ -35,6 +39,7 @@ fn blank(cluster: &Cluster, actor: Actor) -> Body {
         Actor::Master => Body::Master(Box::new(MasterHost::new(scenario))),
         Actor::Allocator => allocator::new(scenario),
         Actor::Operator => Body::Operator,
+        Actor::Observer => Body::Observer(vec![Default::default(); scenario.rules.len()]),
         Actor::Faults => Body::Faults(scenario.faults.clone()),
         Actor::Agent(id) => Body::Agent(Box::new(AgentHost::new(id, scenario.agent(id)))),
         Actor::Provider(agent, number) => {

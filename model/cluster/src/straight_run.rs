@@ -6,15 +6,19 @@ use reckon_search::{Cell, ChannelId, NodeId, PropertyId, System, Verdict};
 
 use crate::{Channel, Cluster, Message, Node};
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone)]
 pub(crate) struct StraightRun {
     pub nodes: Vec<Node>,
     pub channels: Vec<Channel>,
-    /// What its steps have broken.
-    pub violations: Vec<(PropertyId, String)>,
+    /// What its steps have broken, and which rules they have given something to judge.
+    pub verdicts: Vec<(PropertyId, Verdict)>,
 }
 
 impl StraightRun {
+    pub fn is_clean(&self) -> bool {
+        self.verdicts.iter().all(|(_, verdict)| !matches!(verdict, Verdict::Violated(_)))
+    }
+
     /// Returns whether there was anything to deliver.
     pub fn deliver_one(&mut self, cluster: &Cluster) -> bool {
         let mut channels = self.channels.iter().enumerate();
@@ -34,11 +38,10 @@ impl StraightRun {
             let variants = cluster.step(at, &self.nodes[at.0], &input);
             let Some(variant) = variants.into_iter().next() else { continue };
             self.nodes[at.0] = variant.node;
-            for (property, verdict) in variant.verdicts {
-                if let Verdict::Violated(reason) = verdict {
-                    self.violations.push((property, reason));
-                }
-            }
+            let is_of_rules = matches!(input, Message::Observed(_));
+            let verdicts = variant.verdicts.into_iter();
+            self.verdicts
+                .extend(verdicts.filter(|it| is_of_rules || matches!(it.1, Verdict::Violated(_))));
             for (to, message) in variant.sends {
                 match to {
                     Cell::Node(to) => waiting.push_back((to, message)),

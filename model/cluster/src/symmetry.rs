@@ -6,6 +6,7 @@ mod tape;
 
 use reckon_protocol::ids::{AgentId, FrameworkId};
 use reckon_search::{Symmetry, System};
+use reckon_spec::rules::Rule;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -35,7 +36,11 @@ impl Renaming {
             Actor::Agent(id) => Actor::Agent(agent(id)),
             Actor::Provider(id, number) => Actor::Provider(agent(id), number),
             Actor::Framework(id) => Actor::Framework(FrameworkId(self.frameworks[id.0 as usize])),
-            Actor::Master | Actor::Allocator | Actor::Operator | Actor::Faults => actor,
+            Actor::Master
+            | Actor::Allocator
+            | Actor::Operator
+            | Actor::Faults
+            | Actor::Observer => actor,
         }
     }
 }
@@ -85,9 +90,13 @@ fn push_renamed(all: &mut String, text: &str, permutations: &[&[u64]]) {
     }
 }
 
-/// The exchanges of equal agents and of equal frameworks, without the identity.
+/// The exchanges of equal agents and of equal frameworks, without the identity. A rule that names
+/// one of them tells them apart.
 pub(crate) fn symmetries(cluster: &Cluster) -> Vec<Symmetry<Renaming>> {
     let Cluster { scenario, layout, .. } = cluster;
+    if scenario.rules.iter().any(Rule::names_an_id) {
+        return Vec::new();
+    }
     let of_agents = permutations(&scenario.agents, MOST_SYMMETRIES);
     let of_frameworks = permutations(&scenario.frameworks, MOST_SYMMETRIES / of_agents.len());
     let renamings = of_agents.iter().flat_map(|agents| {

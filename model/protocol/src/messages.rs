@@ -18,6 +18,8 @@ use serde::{Deserialize, Serialize};
 
 /// Why a task or an operation reached its state.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(strum::IntoStaticStr, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Reason {
     /// The master's answer to a framework's question.
     Reconciliation,
@@ -38,4 +40,8 @@ pub enum Reason {
     ProviderFailed,
     AgentRestarted,
     AgentRemoved,
+}
+
+impl Reason {
+    pub const NAMES: &[&str] = <Self as strum::VariantNames>::VARIANTS;
 }

@@ -18,8 +18,10 @@ pub mod projections;
 mod properties;
 mod property;
 mod results;
+pub mod rules;
 pub mod steps;
 mod sums;
+pub mod vocabulary;
 mod witnesses;
 mod words;
 

@@ -22,7 +22,11 @@ fn faults_of(actor: Actor) -> Vec<Fault> {
         Actor::Provider(agent, _) => {
             vec![disconnect(actor), disconnect(Actor::Agent(agent)), restart]
         }
-        Actor::Allocator | Actor::Operator | Actor::Faults | Actor::Framework(_) => Vec::new(),
+        Actor::Allocator
+        | Actor::Operator
+        | Actor::Faults
+        | Actor::Framework(_)
+        | Actor::Observer => Vec::new(),
     }
 }
 

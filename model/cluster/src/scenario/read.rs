@@ -78,6 +78,7 @@ impl Scenario {
             faults: file.or_default("faults", |item| budgets(item, &Budget::of_faults()))?,
             bounds: file.or_default("bounds", bounds)?,
             finds: file.each("finds", MAX_NAMES, finds)?,
+            rules: Vec::new(),
             deep: file.or_default("deep", Item::flag)?,
             liveness: file.or_default("liveness", Item::flag)?,
             witnesses: file.each("witnesses", MAX_NAMES, |item| property(item, true))?,

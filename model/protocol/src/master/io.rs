@@ -121,6 +121,8 @@ pub enum OperatorCall {
 
 /// Every call gets one reply, unless the master fails first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(strum::IntoStaticStr, strum::VariantNames)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum OperatorReply {
     /// The registry has the change, or the operation's owner has stored it.
     Done,
@@ -130,4 +132,8 @@ pub enum OperatorReply {
     Conflict(Arc<str>),
     /// The operation was sent, and did not finish or is not known to have.
     NotFinished(OperationStatus),
+}
+
+impl OperatorReply {
+    pub const NAMES: &[&str] = <Self as strum::VariantNames>::VARIANTS;
 }

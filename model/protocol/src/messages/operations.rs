@@ -35,7 +35,7 @@ impl OperationSpec {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[derive(strum::IntoStaticStr)]
+#[derive(strum::IntoStaticStr, strum::VariantNames)]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE", prefix = "OPERATION_")]
 pub enum OperationState {
     Pending,
@@ -61,6 +61,8 @@ pub struct OperationStatus {
 }
 
 impl OperationState {
+    pub const NAMES: &[&str] = <Self as strum::VariantNames>::VARIANTS;
+
     /// As Mesos spells it.
     pub fn name(self) -> &'static str {
         self.into()

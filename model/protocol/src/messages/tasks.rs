@@ -30,7 +30,7 @@ impl TaskSpec {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[derive(strum::IntoStaticStr)]
+#[derive(strum::IntoStaticStr, strum::VariantNames)]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE", prefix = "TASK_")]
 pub enum TaskState {
     /// Accepted, and not yet started.
@@ -53,6 +53,8 @@ pub enum TaskState {
 }
 
 impl TaskState {
+    pub const NAMES: &[&str] = <Self as strum::VariantNames>::VARIANTS;
+
     /// As Mesos spells it.
     pub fn name(self) -> &'static str {
         self.into()

@@ -15,7 +15,7 @@ pub struct Conversion {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[derive(strum::IntoStaticStr)]
+#[derive(strum::IntoStaticStr, strum::VariantNames)]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum Operation {
     /// `resources` are as they will be. An operator may give a `source` to move a reservation;
@@ -53,6 +53,8 @@ pub enum Operation {
 }
 
 impl Operation {
+    pub const NAMES: &[&str] = <Self as strum::VariantNames>::VARIANTS;
+
     /// Mesos's name for the operation's type.
     pub fn name(&self) -> &'static str {
         self.into()
