@@ -5,6 +5,7 @@
 
 mod clients;
 mod layer;
+mod leftovers;
 mod mesos_10023;
 mod mesos_10209;
 mod mesos_1389;
@@ -49,6 +50,7 @@ mod rules;
 mod shortcuts;
 mod slips;
 mod step;
+mod unchecked;
 
 use std::fmt;
 
@@ -71,7 +73,7 @@ const FILES: &[&[About]] = &[
     mesos_9434::FLAWS, mesos_10209::FLAWS, mesos_7187::FLAWS, mesos_9010::FLAWS, mesos_947::FLAWS,
     mesos_7863::FLAWS, mesos_1715::FLAWS, mesos_9875::FLAWS, mesos_9537::FLAWS, mesos_9661::FLAWS,
     mesos_4102::FLAWS, mesos_2842::FLAWS, mesos_5930::FLAWS, rules::FLAWS, clients::FLAWS,
-    mesos_9692::FLAWS, mesos_9786::FLAWS, slips::FLAWS,
+    mesos_9692::FLAWS, mesos_9786::FLAWS, slips::FLAWS, leftovers::FLAWS, unchecked::FLAWS,
 ];
 
 const FLAWS: usize = {

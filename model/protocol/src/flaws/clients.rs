@@ -13,7 +13,9 @@ flaws! {
     /// A task that is told to stop, and exits with 0, is reported as finished
     "stopped-task-finishes": Rule => Agent(go_by_exit_status);
     /// GROW_VOLUME of a volume of size 0 makes a new one, whatever its id
-    "empty-volume-grows": Rule => Master(grow_from_nothing);
+    "empty-volume-grows": Rule, mirrors "validation::operation::validate", in "mesos-1.11",
+        confirmed "a role had two volumes of one id"
+        => Master(grow_from_nothing);
     /// The master overlooks a returning agent's live task that it has no record of
     "unknown-task-overlooked": Rule => Master(overlook_unknown_tasks);
     /// A kill that is repeated for a returning agent is sent, but not kept on record

@@ -12,6 +12,9 @@ flaws! {
     /// The owner of a pool applies an operation whatever its resource version
     "ignore-operation-version": Ticket("MESOS-8058"), mirrors "Slave::applyOperation"
         => Agent(agent_ignores_version), Provider(provider_ignores_version);
+    /// The agent applies an operation on its own resources whatever its resource version
+    "agent-ignores-operation-version": HalfFix("MESOS-8058"), mirrors "Slave::applyOperation",
+        in "mesos-1.11" => Agent(agent_ignores_version);
     /// The agent takes a new version only when it reports another total
     "version-only-on-change": HalfFix("MESOS-8058") => Agent(keep_version);
     /// The master keeps its own view of a pool while an operation on it is pending

@@ -29,7 +29,8 @@ flaws! {
     /// A cycle orders the roles once, and not anew for each agent
     "cycle-keeps-first-order": Rule => Cycle(keep_first_order);
     /// The agent lets tasks run on resources that their pool no longer has
-    "never-evict": Rule => Agent(never_evict);
+    "never-evict": Rule, mirrors "Slave::_forwardOversubscribed", in "mesos-1.11"
+        => Agent(never_evict);
     /// A grant made before an operator deactivated its agent is offered all the same
     "grant-outlives-deactivation": Rule => Master(overlook_deactivation);
 }

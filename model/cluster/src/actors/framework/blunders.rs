@@ -1,5 +1,6 @@
 //! Calls that no correct framework makes. The master must refuse them and keep its books.
 
+use itertools::Itertools;
 use reckon_protocol::allocator::Allocation;
 use reckon_protocol::ids::{AgentId, OfferId};
 use reckon_protocol::messages::{FrameworkCall, Request};
@@ -57,13 +58,14 @@ pub(super) fn calls(scenario: &Scenario, state: &Framework, number: u64) -> Vec<
     calls
 }
 
-/// Of each operation whose end it has not heard of, in each pool that it might be in.
+/// Of each operation whose end it has not heard of, towards each agent and in each pool that it might be in.
 fn early_acknowledgements(scenario: &Scenario, state: &Framework) -> Vec<FrameworkCall> {
     let mut calls = Vec::new();
     for ((name, serial), _) in state.history.operations.iter() {
         let Some(&agent) = state.operations.get(name) else { continue };
         let provided = scenario.agent(agent).providers.iter().flat_map(Resources::pools);
-        for pool in provided.chain([Pool::Default]) {
+        let agents = (1..=scenario.agents.len() as u64).map(AgentId);
+        for (pool, agent) in provided.chain([Pool::Default]).cartesian_product(agents) {
             calls.push(FrameworkCall::AcknowledgeOperation { agent, serial: *serial, pool });
         }
     }
