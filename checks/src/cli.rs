@@ -73,6 +73,8 @@ pub enum Command {
         #[arg(value_name = "DIR")]
         directory: PathBuf,
     },
+    /// Play a saved trace's frameworks and operator against a live master, which it can abort
+    Drive(crate::commands::drive::Args),
     /// Fail only on a violation or a missing witness, and stop at the first
     Safety,
     /// Find each flaw, and print a Markdown table of what breaks

@@ -4,6 +4,7 @@ mod audit;
 mod bless;
 mod catalogue;
 mod cover;
+pub mod drive;
 mod explore;
 mod list;
 mod replay;
@@ -35,6 +36,7 @@ pub fn dispatch(Cli { command, options }: &Cli) -> Result<Status> {
             explore::command(scenario, *address, options)
         }
         Some(Command::Audit { directory }) => audit::command(directory, options),
+        Some(Command::Drive(args)) => drive::command(args, options),
         Some(Command::Replay { trace }) => replay::command(trace, options),
         Some(Command::Simulate { scenario, walks, length }) => {
             simulate::command(scenario, *walks, *length as usize, options)

@@ -1,7 +1,9 @@
 //! Mesos's v1 JSON, to and from the protocol's types. Resources are read and written in `protocol`.
 
 pub mod accept;
+pub mod calls;
 pub mod credentials;
+pub mod events;
 pub mod framework;
 pub mod ids;
 pub mod offer;
