@@ -13,7 +13,7 @@ use crate::cli::Options;
 use crate::families::{Draft, FAMILIES, Family};
 use crate::source::Source;
 use crate::status::{Error, Result};
-use crate::stored::{self, Entry, FamilyRecord, Proof, Stamp};
+use crate::stored::{self, Entry, Examples, FamilyRecord, Proof, Stamp};
 
 static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
 static PROOFS: Dir = include_dir!("$CARGO_MANIFEST_DIR/proofs");
@@ -119,6 +119,13 @@ impl Bundle {
         let items = self.proof_items("stamp")?;
         let stamp = items.iter().find(|item| item.path.ends_with(Stamp::FILE));
         stamp.map(|item| Stamp::parse(&item.bytes(stored::MAX_BYTES)?, &item.path)).transpose()
+    }
+
+    pub fn examples(&self) -> Result<Examples> {
+        let items = self.proof_items("runs")?;
+        let item = items.iter().find(|item| item.path.ends_with(Examples::FILE));
+        let read = |item: &Item| Examples::parse(&item.bytes(stored::MAX_BYTES)?, &item.path);
+        item.map(read).transpose().map(Option::unwrap_or_default)
     }
 
     /// For uses to which a damaged record is as good as none.

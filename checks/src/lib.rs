@@ -5,6 +5,7 @@ mod case;
 mod cli;
 mod commands;
 mod console;
+mod examples;
 mod explorer;
 mod families;
 mod features;

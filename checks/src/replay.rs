@@ -7,6 +7,7 @@ use std::sync::Arc;
 use reckon_cluster::{Cluster, Message};
 use reckon_protocol::flaws::Config;
 use reckon_search::{Judge, PropertyId, State, Trace, Transition};
+use reckon_spec::rules::Rule;
 use reckon_spec::{NO_FAILED_CHECK, Property};
 use serde::Deserialize;
 
@@ -41,12 +42,16 @@ impl Replay {
             let config = Config::default().with_names(&saved.flaws);
             subject.config = config.map_err(|error| Error::in_file(path, error))?;
         }
+        if !saved.question.is_empty() {
+            let question = Rule::question(&saved.question);
+            subject = subject.asking(question.map_err(|error| Error::in_file(path, error))?);
+        }
         let cluster = subject.cluster();
         let traces = follow(&cluster, &saved.steps);
         let was_broken =
             |it: &Property| saved.violated.iter().any(|broken| broken.property == it.name);
         let selected = if subject.properties.is_empty() {
-            reckon_spec::properties()
+            cluster.spec.properties()
         } else {
             &subject.properties
         };
@@ -103,7 +108,7 @@ fn named(
 
 /// The runs that take the most of these steps. There is at least one, and more where two
 /// transitions have the same words.
-fn follow(cluster: &Cluster, steps: &[SavedStep]) -> Vec<Trace<Cluster>> {
+pub fn follow(cluster: &Cluster, steps: &[SavedStep]) -> Vec<Trace<Cluster>> {
     let mut traces = vec![Trace::new(cluster)];
     for step in steps {
         let (mut seen, mut ways) = (HashSet::new(), Vec::new());
@@ -137,11 +142,15 @@ pub fn violations(
     wanted: &[Property],
 ) -> Vec<Violation> {
     let step = steps.checked_sub(1).map(|last| &trace.transitions[last].step);
-    among(wanted, judge.violations(cluster, step, trace.state(steps)))
+    among(cluster, wanted, judge.violations(cluster, step, trace.state(steps)))
 }
 
-fn among(wanted: &[Property], found: Vec<(PropertyId, String)>) -> Vec<Violation> {
-    let found = found.into_iter().map(|(id, reason)| (reckon_spec::properties()[id], reason));
+fn among(
+    cluster: &Cluster,
+    wanted: &[Property],
+    found: Vec<(PropertyId, String)>,
+) -> Vec<Violation> {
+    let found = found.into_iter().map(|(id, reason)| (cluster.spec.properties()[id], reason));
     let found = found.filter(|(property, _)| wanted.contains(property));
     found
         .map(|(property, reason)| Violation { property: property.name.to_owned(), reason })
@@ -172,6 +181,6 @@ fn endless(
 ) -> Option<Failure> {
     let trace = Trace { loop_start: saved.loop_start, ..trace.clone() };
     (trace.transitions.len() == saved.steps.len()).then_some(())?;
-    let broken = among(wanted, Judge::new(cluster).endless(cluster, &trace));
+    let broken = among(cluster, wanted, Judge::new(cluster).endless(cluster, &trace));
     (!broken.is_empty()).then_some((trace, broken))
 }

@@ -1,17 +1,20 @@
 //! One search or simulation of one scenario, and what came of it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
 use reckon_cluster::{Cluster, Finds, Scenario};
 use reckon_protocol::flaws::Config;
+use reckon_protocol::names::UnknownName;
 use reckon_search::{Conclusion, Engine, Finding, Kind, PropertyReport, Report, Trace, Walks};
 use reckon_spec::Property;
+use reckon_spec::rules::Rule;
 
 use crate::cli::Options;
 use crate::narrate;
 use crate::source::Source;
-use crate::status::{Result, Status};
+use crate::status::{Error, Result, Status};
 use crate::stored::Proof;
 use crate::transcript::{Transcript, Violation};
 
@@ -56,11 +59,18 @@ pub enum Origin {
 impl Subject {
     /// The scenario, with the flaws and the properties of the command line.
     pub fn new(source: Arc<Source>, options: &Options) -> Result<Self> {
+        let known = source.scenario.properties();
+        let named = |wanted: &Property| {
+            let names = known.iter().map(|it| it.name);
+            let unknown = || Error::new(UnknownName::among("property", wanted.name, names));
+            known.iter().copied().find(|it| it == wanted).ok_or_else(unknown)
+        };
+        let properties = options.properties.iter().map(named).collect::<Result<_>>()?;
         Ok(Self {
             source,
             config: options.config()?,
             switches: switches(options.protocol.as_deref(), &options.flaws),
-            properties: options.properties.clone(),
+            properties,
             hidden: Vec::new(),
         })
     }
@@ -73,18 +83,32 @@ impl Subject {
         Self {
             config: find.config,
             switches: switches(find.protocol.as_deref(), &find.flaws),
-            properties: reckon_spec::properties().iter().copied().filter(is_named).collect(),
+            properties: source.scenario.properties().into_iter().filter(is_named).collect(),
             hidden: find.hides.clone(),
             source,
         }
+    }
+
+    /// With the question in the place of the scenario's rules, and as its only property.
+    pub fn asking(&self, question: Rule) -> Self {
+        let (mut source, properties) = (Source::clone(&self.source), vec![question.property]);
+        (source.scenario.rules, source.scenario.liveness) = (vec![question], false);
+        Self { source: source.into(), properties, ..self.clone() }
     }
 
     pub fn name(&self) -> &str {
         &self.source.scenario.name
     }
 
+    /// A rule that is not judged is left out, since its memory would multiply the states.
+    pub fn scenario(&self) -> Scenario {
+        let (mut scenario, wanted) = (self.source.scenario.clone(), &self.properties);
+        scenario.rules.retain(|rule| wanted.is_empty() || wanted.contains(&rule.property));
+        scenario
+    }
+
     pub fn cluster(&self) -> Arc<Cluster> {
-        Arc::new(Cluster::new(self.source.scenario.clone(), self.config))
+        Arc::new(Cluster::new(self.scenario(), self.config))
     }
 
     /// The scenario, and the flaws as they were asked for.
@@ -106,7 +130,10 @@ impl Run {
     }
 
     pub fn status(&self) -> Status {
+        let is_question = self.scenario().question().is_some();
         match self.report.conclusion {
+            Conclusion::Proved if is_question => Status::Failed,
+            Conclusion::Violated if is_question => Status::AsExpected,
             Conclusion::Proved => Status::AsExpected,
             Conclusion::Violated => Status::Failed,
             Conclusion::Incomplete(_) => Status::Incomplete,
@@ -120,7 +147,7 @@ impl Run {
 
     /// Whether some property was left unchecked.
     pub fn is_partial(&self) -> bool {
-        self.report.properties.len() < reckon_spec::properties().len()
+        self.report.properties.len() < self.scenario().properties().len()
     }
 
     /// Whether the search has finished, but could not look for runs that never settle.
@@ -160,6 +187,12 @@ impl Run {
             .filter_map(|&number| Some(self.cluster.outcome(number)?.to_string()))
     }
 
+    /// The events and the pairs of events that occurred.
+    pub fn behaviour(&self) -> BTreeSet<String> {
+        let numbers = self.report.outcomes.iter();
+        numbers.filter_map(|&number| Some(self.cluster.behaviour(number)?.to_string())).collect()
+    }
+
     /// Only a finished search of every property is a proof.
     pub fn proof(&self) -> Option<Proof> {
         let (report, scenario) = (&self.report, self.scenario());
@@ -177,6 +210,7 @@ impl Run {
             properties: holding(self.properties().collect()),
             witnesses: holding(self.witnesses().collect()),
             outcomes: self.outcomes().collect(),
+            behaviour: Some(self.behaviour()),
         })
     }
 

@@ -1,11 +1,12 @@
 //! Starts searches within a command's limits, with live progress and Ctrl-C.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
 use reckon_search::{Conclusion, Finding, Liveness, Progress, Walks};
 use reckon_spec::NO_FAILED_CHECK;
+use reckon_spec::rules::Rule;
 
 use crate::cli::{Engine, Options};
 use crate::console::ProgressLine;
@@ -89,7 +90,9 @@ impl Searcher {
     /// Nothing is judged of an actor that has stopped. So if the subject's properties show no
     /// violation but an actor can stop, that is the violation.
     pub fn search(&self, subject: &Subject, slot: &Slot) -> Run {
-        if subject.properties.is_empty() || subject.properties.contains(&NO_FAILED_CHECK) {
+        let has_all =
+            subject.properties.is_empty() || subject.properties.contains(&NO_FAILED_CHECK);
+        if has_all || subject.source.scenario.question().is_some() {
             return self.run(subject, self.options(subject, slot), slot);
         }
         let mut wider = subject.clone();
@@ -104,6 +107,35 @@ impl Searcher {
             reckon_search::Options { liveness: Liveness::Skipped, ..self.options(subject, slot) };
         let further = self.run(subject, options, slot);
         if further.status() == Status::Failed { further } else { run }
+    }
+
+    /// Goes through the states for their behaviour alone. Nothing is judged, so it passes violations.
+    pub fn survey(&self, subject: &Subject, slot: &Slot) -> Run {
+        let subject = Subject { properties: vec![NO_FAILED_CHECK], ..subject.clone() };
+        let mut options = self.options(&subject, slot);
+        (options.properties, options.liveness) = (Some(Vec::new()), Liveness::Skipped);
+        self.run(&subject, options, slot)
+    }
+
+    /// The results for the items, in their order. `most` of them share the threads at a time.
+    pub fn side_by_side<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        most: usize,
+        search: impl Fn(&T, Slot) -> R + Sync,
+    ) -> Vec<R> {
+        let (workers, taken) = (most.min(self.threads()).min(items.len()), AtomicUsize::new(0));
+        let work = || {
+            let slot = Slot { threads: Some(self.threads() / workers), ..Slot::default() };
+            let places = std::iter::repeat_with(|| taken.fetch_add(1, Relaxed));
+            Vec::from_iter(places.map_while(|at| Some((at, search(items.get(at)?, slot.clone())))))
+        };
+        let mut results: Vec<_> = std::thread::scope(|scope| {
+            let handles = Vec::from_iter((0..workers).map(|_| scope.spawn(work)));
+            handles.into_iter().flat_map(|it| it.join().expect("a search never panics")).collect()
+        });
+        results.sort_by_key(|(at, _)| *at);
+        results.into_iter().map(|(_, result)| result).collect()
     }
 
     fn run(&self, subject: &Subject, options: reckon_search::Options, slot: &Slot) -> Run {
@@ -152,8 +184,12 @@ impl Searcher {
             }
             line.show(|| format!("{label}: {}", how_far(&progress)));
         };
-        let ids: Vec<_> = subject.properties.iter().map(|property| property.id()).collect();
-        let is_asked = subject.source.scenario.liveness
+        let scenario = subject.scenario();
+        let listed = scenario.properties().into_iter().enumerate();
+        let ids =
+            Vec::from_iter(listed.filter(|it| subject.properties.contains(&it.1)).map(|it| it.0));
+        let is_asked = scenario.liveness
+            || scenario.rules.iter().any(Rule::is_leads_to)
             || subject.properties.iter().any(|it| it.kind.is_of_settling());
         reckon_search::Options {
             threads: slot.threads.unwrap_or(self.limits.threads),

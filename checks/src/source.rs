@@ -8,6 +8,7 @@ use crate::families::{Draft, Family, REACH};
 use crate::status::{Error, Result};
 use crate::stored::{FamilyRecord, Line};
 
+#[derive(Clone)]
 pub struct Source {
     pub scenario: Scenario,
     pub text: String,

@@ -1,5 +1,7 @@
 //! The files that `check` writes and reads back.
 
+mod behaviour;
+mod examples;
 mod family;
 mod format;
 mod proof;
@@ -12,6 +14,8 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
+pub use behaviour::{Change, Side};
+pub use examples::{Example, Examples};
 pub use family::{Entry, FamilyRecord, Line};
 pub use format::{MAX_BYTES, read_up_to};
 pub use proof::{Difference, Proof};

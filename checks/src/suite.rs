@@ -20,7 +20,7 @@ use crate::run::{Run, Subject};
 use crate::searcher::Searcher;
 use crate::source::{Source, Standing};
 use crate::status::{Result, Status};
-use crate::stored::{Difference, Stamp};
+use crate::stored::{Change, Difference, Stamp};
 use crate::text::{counted, grouped, listed};
 
 /// Which searches to run.
@@ -62,7 +62,10 @@ pub struct ProofRun {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Comparison {
-    Unchanged,
+    /// `behaviour` is false if the record has none, so that only its counts and branches agree.
+    Unchanged {
+        behaviour: bool,
+    },
     Changed(Difference),
     Unrecorded,
     /// It is violated, incomplete or of some properties only, or records do not count.
@@ -80,6 +83,7 @@ impl Suite {
             sources.into_iter().partition(|it| it.is_out_of_reach() && scope != Scope::Named);
         let (sources, left_out): (Vec<_>, _) =
             sources.into_iter().partition(|source| options.deep || !source.scenario.deep);
+        let sources = with_the_rules(sources, options);
         let jobs = options.shard_of(jobs(scope, &sources, records, options)?);
         let (searcher, publisher, shown) =
             (Searcher::new(options), Publisher::new(options)?, OnceLock::new());
@@ -116,8 +120,12 @@ impl Suite {
                 (Some(proof), Some(record)) => {
                     let is_safety = options.engine == Some(Engine::Boxes) && !proof.liveness;
                     let record = if is_safety { &record.of_safety() } else { record };
-                    let difference = proof.since(record, options.reduces());
-                    difference.map_or(Comparison::Unchanged, Comparison::Changed)
+                    match proof.since(record, options.reduces()) {
+                        it if it.is_empty() => {
+                            Comparison::Unchanged { behaviour: it.behaviour.is_some() }
+                        }
+                        difference => Comparison::Changed(difference),
+                    }
                 }
             };
             suite.proofs.push(ProofRun { run, comparison, given_up_at });
@@ -155,7 +163,9 @@ impl Suite {
             let case = Case::new("record", &run.subject.label());
             match comparison {
                 Comparison::NotCompared => None,
-                Comparison::Unchanged => Some(Case { message: "unchanged".to_owned(), ..case }),
+                Comparison::Unchanged { .. } => {
+                    Some(Case { message: "unchanged".to_owned(), ..case })
+                }
                 Comparison::Unrecorded if run.status() == Status::Incomplete => {
                     Some(case.failed("too large, but not recorded as such".to_owned()))
                 }
@@ -191,13 +201,16 @@ impl Suite {
 
 impl Comparison {
     fn json(&self) -> Option<json::Record> {
-        let (answer, Difference { gained, lost, .. }) = match self {
+        let (answer, Difference { gained, lost, behaviour, .. }) = match self {
             Comparison::NotCompared => return None,
-            Comparison::Unchanged => ("unchanged", Difference::default()),
+            Comparison::Unchanged { behaviour } => (
+                "unchanged",
+                Difference { behaviour: behaviour.then(Change::default), ..Difference::default() },
+            ),
             Comparison::Unrecorded => ("unrecorded", Difference::default()),
             Comparison::Changed(difference) => ("changed", difference.clone()),
         };
-        Some(json::Record { answer, gained, lost })
+        Some(json::Record { answer, gained, lost, behaviour })
     }
 }
 
@@ -209,6 +222,15 @@ pub fn stale(left_out: &[Arc<Source>], records: &Proofs, stamp: Option<Stamp>) -
         !is_todays || records.get(&it.name).is_none_or(|proof| proof.digest != it.digest())
     });
     stale.map(|it| it.name.clone()).collect()
+}
+
+/// Under `--property` with the name of a rule, the scenarios that have it, if any does.
+fn with_the_rules(sources: Vec<Arc<Source>>, options: &Options) -> Vec<Arc<Source>> {
+    let has_all = |source: &&Arc<Source>| {
+        options.properties.iter().all(|wanted| source.scenario.properties().contains(wanted))
+    };
+    let fitting = Vec::from_iter(sources.iter().filter(has_all).cloned());
+    if fitting.is_empty() { sources } else { fitting }
 }
 
 /// The limit on states for a member that has no proof yet.
@@ -287,16 +309,18 @@ pub fn find_case(run: &Run) -> Case {
     Case { group: "find", name, status, message, detail: String::new(), elapsed }
 }
 
-fn in_words(Difference { scenario, states, gained, lost }: &Difference) -> String {
+fn in_words(Difference { scenario, states, gained, lost, behaviour }: &Difference) -> String {
     let states = states.map(|(before, now)| match before == now {
         true => "other transitions".to_owned(),
         false => format!("{} → {} states", grouped(before), grouped(now)),
     });
+    let seen = behaviour.iter().flat_map(|change| change.main_points());
+    let seen = seen.map(|(side, words)| Some(format!("clients can {} `{words}`", side.verb())));
     let parts = [
         scenario.then(|| "the scenario was edited".to_owned()),
         states,
         (!gained.is_empty()).then(|| format!("gained {}", listed(gained))),
         (!lost.is_empty()).then(|| format!("lost {}", listed(lost))),
     ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+    seen.chain(parts).flatten().collect::<Vec<_>>().join("; ")
 }

@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use reckon_search::Finding;
 
 use crate::case::{self, Case};
+use crate::cli::Options;
 use crate::console::{STRONG, paint};
 use crate::publish::program;
 use crate::render::verdict;
 use crate::run::Run;
 use crate::status::Status;
+use crate::stored::Change;
 use crate::suite::{Comparison, ProofRun, Suite, find_case};
-use crate::text::{columns, counted, grouped, listed, printable, some_of, wrapped};
+use crate::text::{columns, counted, grouped, listed, printable, shell_word, some_of, wrapped};
 
 /// Of many problems of one kind, this many are spelled out without `--verbose`.
 const SHOWN: usize = 8;
@@ -143,7 +145,7 @@ pub fn differences(suite: &Suite) -> Vec<String> {
     for ProofRun { run, comparison, .. } in &suite.proofs {
         let mut note = |what: String| changes.entry(what).or_default().push(run.subject.name());
         match comparison {
-            Comparison::Unchanged | Comparison::NotCompared => {}
+            Comparison::Unchanged { .. } | Comparison::NotCompared => {}
             Comparison::Unrecorded => note("no record".to_owned()),
             Comparison::Changed(difference) => {
                 difference.gained.iter().for_each(|it| note(format!("gained {it}")));
@@ -162,11 +164,42 @@ pub fn differences(suite: &Suite) -> Vec<String> {
     let states = if before == now { "other transitions".to_owned() } else { states };
     let counts = (!recounted.is_empty()).then_some((states, recounted));
     let row = |(what, names): (String, Vec<&str>)| vec![format!("  {what}"), some_of(&names, 2)];
-    columns(&changes.into_iter().chain(counts).map(row).collect::<Vec<_>>(), &[])
+    let rows = columns(&changes.into_iter().chain(counts).map(row).collect::<Vec<_>>(), &[]);
+    behaviour(suite).iter().map(|sentence| wrapped(sentence)).chain(rows).collect()
+}
+
+/// Each scenario that is unlike its record, with the change in behaviour if that can be told.
+fn changes(suite: &Suite) -> impl Iterator<Item = (&str, Option<&Change>)> {
+    suite.proofs.iter().filter_map(|ProofRun { run, comparison, .. }| match comparison {
+        Comparison::Changed(it) => Some((run.subject.name(), it.behaviour.as_ref())),
+        _ => None,
+    })
+}
+
+/// What clients can newly see, or no longer see, in a sentence each.
+fn behaviour(suite: &Suite) -> Vec<String> {
+    let points = Change::by_point(changes(suite).filter_map(|(name, it)| Some((name, it?))));
+    let mut lines = Vec::from_iter(points.iter().take(SHOWN).map(|((side, words), names)| {
+        format!("Clients can {} `{words}`, in {}.", side.verb(), some_of(names, 2))
+    }));
+    let more = points.len() - lines.len();
+    if more > 0 {
+        lines.push(format!("Behaviour differs in {} more.", counted(more, "way")));
+    } else if points.is_empty() && changes(suite).any(|(_, it)| it.is_some()) {
+        let words = "Clients see the same events and pairs of events; only counts or handlers' branches differ.";
+        lines.push(words.to_owned());
+    }
+    lines
+}
+
+/// How many of the records that were compared are of a version without behaviour.
+fn without_behaviour(suite: &Suite) -> usize {
+    let is_old = |it: &&ProofRun| it.comparison == Comparison::Unchanged { behaviour: false };
+    suite.proofs.iter().filter(is_old).count() + changes(suite).filter(|it| it.1.is_none()).count()
 }
 
 /// One of the three answers, or why there is none.
-pub fn answer(suite: &Suite, cases: &[Case]) -> String {
+pub fn answer(suite: &Suite, cases: &[Case], options: &Options) -> String {
     let count = |group: &str, status| {
         cases.iter().filter(|it| it.group == group && it.status == status).count()
     };
@@ -197,9 +230,27 @@ pub fn answer(suite: &Suite, cases: &[Case]) -> String {
         lines.extend(differences(suite).iter().map(|line| printable(line)));
         let strays = cases.iter().filter(|it| it.group == "record" && it.message == STRAY);
         lines.extend(strays.map(|case| printable(&format!("  {}: {STRAY}", case.name))));
+        if changes(suite).any(|(_, it)| it.is_some_and(|it| !it.is_empty())) {
+            let folder = options
+                .suite
+                .iter()
+                .flat_map(|it| ["--suite".to_owned(), it.display().to_string()]);
+            let words = folder.chain(options.deep.then(|| "--deep".to_owned()));
+            let words = words.chain(suite.proofs[0].run.subject.switches.clone());
+            let words = words.map(|it| format!(" {}", shell_word(&it)));
+            lines.push(format!(
+                "For a run of each: {} diff{}",
+                program(),
+                String::from_iter(words)
+            ));
+        }
         if suite.is_as_far_as_it_goes() && !lost_coverage {
             lines.push(format!("If that is what you meant, record it: {} bless", program()));
         }
+    }
+    if without_behaviour(suite) > 0 && suite.worst().is_none() {
+        let old = counted(without_behaviour(suite), "record");
+        lines.push(format!("behaviour not compared: {old} of an older version; `bless` adds it"));
     }
     if !suite.stale.is_empty() && suite.worst().is_none() {
         let (stale, program) = (counted(suite.stale.len(), "deep record"), program());

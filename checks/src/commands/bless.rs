@@ -8,14 +8,17 @@ use crate::bundle::Bundle;
 use crate::case;
 use crate::cli::Options;
 use crate::console::{GOOD, WARNING};
+use crate::examples;
 use crate::publish::Publisher;
 use crate::render::verdict;
 use crate::source::Source;
 use crate::status::{Error, Result, Status};
-use crate::stored::{Entry, FamilyRecord, Staged, Stamp};
+use crate::stored::{Entry, Examples, FamilyRecord, Staged, Stamp};
 use crate::suite::{Comparison, ProofRun, Scope, Suite};
 use crate::summary;
 use crate::text::{counted, grouped};
+
+const AS_RECORDED: Comparison = Comparison::Unchanged { behaviour: true };
 
 pub fn command(names: &[String], options: &Options) -> Result<Status> {
     options.refuse("bless", &["--flaw", "--protocol", "--property", "--no-reduce", "--shard"])?;
@@ -32,6 +35,7 @@ pub fn command(names: &[String], options: &Options) -> Result<Status> {
     // A record that cannot be read may be a newer version's, which must not be overwritten.
     let records = bundle.proofs()?;
     bundle.stamp()?;
+    let examples = bundle.examples()?;
     let exists = |name: &&String| sources.iter().any(|source| source.scenario.name == **name);
     let strays = records.keys().filter(|name| scope == Scope::Everything && !exists(name));
     let strays: Vec<_> = strays.cloned().collect();
@@ -48,8 +52,11 @@ pub fn command(names: &[String], options: &Options) -> Result<Status> {
         Status::AsExpected => {
             let attempts = Vec::from_iter(suite.proofs.iter().chain(&given_up));
             let whole = (scope == Scope::Everything).then_some(&*sources);
-            record(&bundle, &attempts, whole, &strays)?;
-            let written = suite.proofs.iter().filter(|it| it.comparison != Comparison::Unchanged);
+            let mut kept = records;
+            kept.retain(|name, _| !strays.contains(name));
+            let examples = examples::renewed(examples, &suite, &kept, options);
+            record(&bundle, &attempts, whole, &strays, &examples)?;
+            let written = suite.proofs.iter().filter(|it| it.comparison != AS_RECORDED);
             let written = grouped(written.count() as u64);
             let has_deep = suite.proofs.iter().any(|it| it.run.scenario().deep);
             if scope == Scope::Everything && has_deep {
@@ -81,11 +88,12 @@ fn record(
     attempts: &[&ProofRun],
     whole: Option<&[Arc<Source>]>,
     strays: &[String],
+    examples: &Examples,
 ) -> Result<()> {
     let folder = bundle.proofs_folder()?;
     let path = |name: &str| folder.join(format!("{name}.json"));
     let of_files = attempts.iter().filter(|it| it.run.subject.source.family.is_none());
-    let changed = of_files.filter(|attempt| attempt.comparison != Comparison::Unchanged);
+    let changed = of_files.filter(|attempt| attempt.comparison != AS_RECORDED);
     let proofs = changed.filter_map(|attempt| attempt.run.proof());
     let staged = proofs.map(|proof| Staged::new(&path(&proof.scenario), &proof.text()));
     let mut staged = staged.collect::<Result<Vec<_>>>()?;
@@ -101,6 +109,7 @@ fn record(
         entries.extend(members.filter_map(|attempt| entry(attempt)));
         staged.push(Staged::new(&folder.join(family.file()), &FamilyRecord::text(&entries))?);
     }
+    staged.push(Staged::new(&folder.join(Examples::FILE), &examples.text())?);
     staged.into_iter().try_for_each(Staged::commit)?;
     for stray in strays.iter().map(|name| path(name)).filter(|path| path.exists()) {
         fs::remove_file(&stray).map_err(|error| Error::in_file(&stray, error))?;

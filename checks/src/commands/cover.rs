@@ -34,7 +34,7 @@ pub fn search(name: &str, options: &Options) -> Result<Status> {
     let suite = Suite::run(Scope::Some, sources, &bundle.readable_proofs(), options)?;
     let cases = suite.cases();
     super::suite::report(&suite, &cases, &publisher, options)?;
-    publisher.say_painted(&summary::answer(&suite, &cases));
+    publisher.say_painted(&summary::answer(&suite, &cases, options));
     publisher.finish(suite.json(), &cases)
 }
 

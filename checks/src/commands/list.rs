@@ -1,7 +1,10 @@
 //! `check list`
 
 use itertools::Itertools;
+use reckon_protocol::all_outcomes;
 use reckon_protocol::flaws::{Flaw, Origin};
+use reckon_protocol::messages::Reason;
+use reckon_spec::vocabulary::EventKind;
 use reckon_spec::{Kind, Property};
 use serde_json::{Value, json};
 
@@ -10,7 +13,7 @@ use crate::cli::Options;
 use crate::console::{STRONG, paint, say};
 use crate::families::Family;
 use crate::status::{Result, Status};
-use crate::text::{columns, counted, printable};
+use crate::text::{columns, counted, listed, printable};
 
 struct Item {
     name: String,
@@ -39,11 +42,14 @@ pub fn command(options: &Options) -> Result<Status> {
     });
     let (witnesses, properties): (Vec<_>, _) =
         reckon_spec::properties().iter().partition(|it| it.kind == Kind::Sometimes);
-    let sections: [(&str, Vec<Item>); 5] = [
+    let sections: [(&str, Vec<Item>); 8] = [
         ("scenarios", scenarios.collect()),
         ("families", families),
         ("properties", properties.into_iter().map(property).collect()),
         ("witnesses", witnesses.into_iter().map(property).collect()),
+        ("events", EventKind::all().filter(|it| it.is_outward()).map(event).collect()),
+        ("reasons", Reason::NAMES.iter().map(plain).collect()),
+        ("outcomes", all_outcomes().iter().map(plain).collect()),
         ("flaws", Flaw::all().map(flaw).collect()),
     ];
     if options.json {
@@ -70,6 +76,18 @@ fn property(property: &Property) -> Item {
         Kind::Sometimes => None,
     };
     Item::new(property.name, property.summary, when)
+}
+
+fn event(kind: EventKind) -> Item {
+    let about = match kind.topics() {
+        [] => String::new(),
+        topics => format!("About: {}", listed(topics)),
+    };
+    Item::new(kind.name(), &about, kind.is_status().then_some("may have a reason"))
+}
+
+fn plain(name: impl ToString) -> Item {
+    Item::new(&name.to_string(), "", None::<&str>)
 }
 
 fn flaw(flaw: Flaw) -> Item {

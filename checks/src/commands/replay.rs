@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use reckon_spec::rules::QUESTION;
+
 use crate::case::Case;
 use crate::cli::Options;
 use crate::narrate;
@@ -36,16 +38,23 @@ pub fn command(path: &Path, options: &Options) -> Result<Status> {
 fn case(replay: &Replay, transcript: &Transcript) -> Case {
     let (taken, saved) = (transcript.steps.len(), replay.saved.steps.len());
     let case = Case::new("replay", &replay.subject.label());
-    if !transcript.broken.is_empty() {
+    let is_question = !replay.saved.question.is_empty();
+    if replay.broken.iter().any(|it| it.property == QUESTION) {
+        return Case { message: format!("still reached, at step {taken}"), ..case };
+    } else if !transcript.broken.is_empty() {
         let names = listed(transcript.broken.iter().map(|broken| &broken.property));
         let detail = terminal::plain(transcript);
         return Case { detail, ..case.failed(format!("still fails, at step {taken}: {names}")) };
     }
-    let message = match replay.parting() {
-        Some(_) => format!("no longer fails: it parts ways at step {} of {saved}", taken + 1),
-        None => format!("no longer fails: all {} run, and break nothing", counted(saved, "step")),
+    let how = match replay.parting() {
+        Some(_) => format!("it parts ways at step {} of {saved}", taken + 1),
+        None if is_question => format!("all {} run, with other events", counted(saved, "step")),
+        None => format!("all {} run, and break nothing", counted(saved, "step")),
     };
-    Case { message, ..case }
+    match is_question {
+        true => case.failed(format!("no longer reached: {how}")),
+        false => Case { message: format!("no longer fails: {how}"), ..case },
+    }
 }
 
 fn epilogue(replay: &Replay) -> String {
@@ -60,7 +69,8 @@ fn epilogue(replay: &Replay) -> String {
             }
         }
     }
-    lines.push("\nOne run is no proof: `check run` tries every other order.".to_owned());
+    let command = if replay.saved.question.is_empty() { "run" } else { "show" };
+    lines.push(format!("\nOne run is no proof: `check {command}` tries every other order."));
     lines.join("\n")
 }
 
@@ -77,7 +87,7 @@ fn json(replay: &Replay, transcript: &Transcript, case: &Case) -> json::Run {
             .map(|it| json::Property::violated(&it.property, &it.reason, transcript));
         ("violated", None, violated.collect())
     };
-    json::Run {
+    let run = json::Run {
         verdict,
         stopped,
         properties,
@@ -86,5 +96,6 @@ fn json(replay: &Replay, transcript: &Transcript, case: &Case) -> json::Run {
         transitions: steps as u64,
         depth: steps,
         ..json::Run::about(&replay.cluster)
-    }
+    };
+    run.answering(&replay.cluster)
 }

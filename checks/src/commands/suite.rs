@@ -18,7 +18,7 @@ pub fn everything(options: &Options) -> Result<Status> {
     suite.stale = suite::stale(&suite.left_out, &records, stamp);
     let cases = [suite.cases(), suite.record_cases(), strays(&records, &names)].concat();
     report(&suite, &cases, &publisher, options)?;
-    publisher.say_painted(&summary::answer(&suite, &cases));
+    publisher.say_painted(&summary::answer(&suite, &cases, options));
     publisher.finish_with(suite.json(), &cases, &suite.stale)
 }
 
@@ -28,7 +28,7 @@ pub fn safety(options: &Options) -> Result<Status> {
     let suite = Suite::run(Scope::Safety, bundle.scenarios()?, &bundle.readable_proofs(), options)?;
     let cases = suite.cases();
     report(&suite, &cases, &publisher, options)?;
-    publisher.say_painted(&summary::answer(&suite, &cases));
+    publisher.say_painted(&summary::answer(&suite, &cases, options));
     publisher.finish(suite.json(), &cases)
 }
 

@@ -9,6 +9,7 @@ use crate::case::Case;
 use crate::narrate;
 use crate::run;
 use crate::status::Status;
+use crate::stored::{Change, SavedStep};
 use crate::transcript::Transcript;
 
 #[derive(Serialize)]
@@ -19,6 +20,27 @@ struct Report<'a> {
     problems: Vec<Problem<'a>>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     stale: &'a [String],
+}
+
+/// The report of `check diff`.
+#[derive(Serialize)]
+struct Diff<'a> {
+    #[serde(flatten)]
+    report: Report<'a>,
+    differences: &'a [Difference],
+}
+
+/// An event, or a pair of events, that occurs on one side only.
+#[derive(Serialize)]
+pub struct Difference {
+    /// `new` or `lost`.
+    pub change: &'static str,
+    pub events: Vec<String>,
+    /// The one that the trace is a run of.
+    pub scenario: String,
+    /// All that differ in this, the smallest first.
+    pub scenarios: Vec<String>,
+    pub trace: Option<Vec<Step>>,
 }
 
 #[derive(Serialize)]
@@ -64,6 +86,11 @@ pub struct Run {
     pub expected: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub record: Option<Record>,
+    /// For `check show`: the events that were asked for, and a run that has them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub events: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace: Option<Vec<Step>>,
 }
 
 /// How a proof compares with its record.
@@ -72,6 +99,9 @@ pub struct Record {
     pub answer: &'static str,
     pub gained: Vec<String>,
     pub lost: Vec<String>,
+    /// Absent if the record is of a version without behaviour.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub behaviour: Option<Change>,
 }
 
 #[derive(Default, Serialize)]
@@ -86,8 +116,8 @@ pub struct Property {
     loop_start: Option<usize>,
 }
 
-#[derive(Serialize)]
-struct Step {
+#[derive(Default, Serialize)]
+pub struct Step {
     actor: String,
     event: String,
     sends: Vec<String>,
@@ -95,6 +125,15 @@ struct Step {
 }
 
 pub fn report(runs: Vec<Run>, cases: &[Case], stale: &[String]) -> String {
+    serde_json::to_string_pretty(&of_cases(runs, cases, stale)).expect("its keys are text")
+}
+
+pub fn diff(differences: &[Difference], cases: &[Case]) -> String {
+    let report = Diff { report: of_cases(Vec::new(), cases, &[]), differences };
+    serde_json::to_string_pretty(&report).expect("its keys are text")
+}
+
+fn of_cases<'a>(runs: Vec<Run>, cases: &'a [Case], stale: &'a [String]) -> Report<'a> {
     let problems =
         cases.iter().filter(|case| case.status != Status::AsExpected).map(|case| Problem {
             kind: case.group,
@@ -102,8 +141,7 @@ pub fn report(runs: Vec<Run>, cases: &[Case], stale: &[String]) -> String {
             incomplete: case.status == Status::Incomplete,
             message: &case.message,
         });
-    let report = Report { version: 1, runs, problems: problems.collect(), stale };
-    serde_json::to_string_pretty(&report).expect("its keys are text")
+    Report { version: 1, runs, problems: problems.collect(), stale }
 }
 
 impl Run {
@@ -140,6 +178,22 @@ impl Run {
             outcomes: run.outcomes().collect(),
             ..Self::about(&run.cluster)
         }
+        .answering(&run.cluster)
+    }
+
+    /// If the run is of a question, with the answer in the place of that property.
+    pub fn answering(mut self, cluster: &Cluster) -> Self {
+        let Some(question) = cluster.scenario.question() else { return self };
+        self.events = question.events.iter().map(ToString::to_string).collect();
+        if let Some(answer) = self.properties.pop_if(|it| it.name == question.property.name) {
+            self.verdict = match self.verdict {
+                "violated" => "reached",
+                "proved" => "unreachable",
+                same => same,
+            };
+            self.trace = answer.trace;
+        }
+        self
     }
 
     /// With no results yet.
@@ -168,17 +222,28 @@ impl Property {
     }
 
     pub fn violated(name: &str, reason: &str, transcript: &Transcript) -> Self {
-        let steps = transcript.steps.iter().map(|step| Step {
+        Self {
+            reason: Some(reason.to_owned()),
+            trace: Some(Step::all(transcript)),
+            loop_start: transcript.loop_start,
+            ..Self::plain(name, "violated")
+        }
+    }
+}
+
+impl Step {
+    pub fn all(transcript: &Transcript) -> Vec<Self> {
+        let steps = transcript.steps.iter().map(|step| Self {
             actor: step.actor.clone(),
             event: step.event.clone(),
             sends: step.sent.iter().map(ToString::to_string).collect(),
             changes: step.changes.iter().map(|change| change.describe(&step.actor)).collect(),
         });
-        Self {
-            reason: Some(reason.to_owned()),
-            trace: Some(steps.collect()),
-            loop_start: transcript.loop_start,
-            ..Self::plain(name, "violated")
-        }
+        steps.collect()
+    }
+
+    /// A step of other code, of which only the words are known.
+    pub fn recorded(step: &SavedStep) -> Self {
+        Self { actor: step.actor.clone(), event: step.event.clone(), ..Self::default() }
     }
 }

@@ -39,7 +39,15 @@ pub fn headline(run: &Run) -> String {
     let is_counted = run.is_exact() || report.conclusion == Conclusion::Proved;
     let (states, depth) =
         (format!("{}{}", at_least(is_counted), counted(report.states, "state")), report.depth);
+    let is_question = run.scenario().question().is_some();
     match &report.conclusion {
+        Conclusion::Proved if is_question => {
+            format!("unreachable: not in any run through all {states}")
+        }
+        Conclusion::Violated if is_question => format!("reached in {}", counted(depth, "step")),
+        Conclusion::Incomplete(stop) if is_question => {
+            format!("incomplete, not reached by depth {depth}: {} after {states}", why(stop))
+        }
         Conclusion::Proved if run.is_partial() => {
             let names = listed(report.properties.iter().map(|it| it.property.name));
             format!("only {names} checked: no violation in all {states}")
@@ -87,7 +95,9 @@ pub fn small_print(run: &Run) -> Vec<(&'static str, String)> {
     let report = &run.report;
     let mut lines: Vec<_> = run.scenario().summary().into_iter().map(|it| ("within", it)).collect();
     if report.conclusion == Conclusion::Proved {
-        lines.extend(findings(run));
+        if run.scenario().question().is_none() {
+            lines.extend(findings(run));
+        }
         lines.extend(settling(run).map(|how| ("settling", how)));
         let symmetries = (report.symmetries > 1)
             .then(|| format!("; states are counted up to {} symmetries", report.symmetries));
@@ -99,8 +109,11 @@ pub fn small_print(run: &Run) -> Vec<(&'static str, String)> {
         return lines;
     }
     if !run.is_exact() {
-        let trace =
-            if run.status() == Status::Failed { ", so a shorter trace may exist" } else { "" };
+        let trace = if report.conclusion == Conclusion::Violated {
+            ", so a shorter trace may exist"
+        } else {
+            ""
+        };
         lines.push(("search", format!("by boxes{trace}")));
     }
     if !report.cells.is_empty() {

@@ -11,12 +11,18 @@ use super::Proof;
 use super::format::{decode, encode};
 use crate::status::{Error, Result};
 
+const VERSION: u64 = 2;
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct FamilyRecord<L = Line> {
     /// These three list all that any member reaches.
     properties: Vec<String>,
     witnesses: Vec<String>,
     outcomes: Vec<String>,
+    /// Each event and pair of events, with how many members have it, which shows a change in a
+    /// review. Version 1 lacks it.
+    #[serde(default)]
+    behaviour: BTreeMap<String, usize>,
     pub members: BTreeMap<String, L>,
 }
 
@@ -39,6 +45,9 @@ pub struct Brief {
     liveness: bool,
     /// A bit for each name of the three lists in turn, four to a hexadecimal digit.
     reached: String,
+    /// The same for the behaviours, unless the proof was recorded without them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    behaviour: Option<String>,
 }
 
 pub enum Entry {
@@ -48,11 +57,14 @@ pub enum Entry {
 
 impl FamilyRecord {
     pub fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
-        let record: Self = decode("family", 1, bytes, path)?;
-        let digits = record.lists().iter().map(|it| it.len()).sum::<usize>().div_ceil(4);
+        let record: Self = decode("family", VERSION, bytes, path)?;
+        let names = record.lists().iter().map(|it| it.len()).sum();
+        let has = |bits: usize, digits: &String| {
+            digits.len() == bits.div_ceil(4) && digits.bytes().all(|it| it.is_ascii_hexdigit())
+        };
         let is_whole = |line: &Line| match &line.proof {
-            Some(Brief { reached, .. }) => {
-                reached.len() == digits && reached.bytes().all(|it| it.is_ascii_hexdigit())
+            Some(Brief { reached, behaviour, .. }) => {
+                has(names, reached) && behaviour.iter().all(|it| has(record.behaviour.len(), it))
             }
             None => line.unfinished_at.is_some(),
         };
@@ -71,11 +83,15 @@ impl FamilyRecord {
     }
 
     fn entry(&self, name: &str, Line { digest, proof, unfinished_at }: Line) -> Entry {
-        let Some(Brief { states, transitions, symmetries, liveness, reached }) = proof else {
+        let Some(Brief { states, transitions, symmetries, liveness, reached, behaviour }) = proof
+        else {
             return Entry::Unfinished { digest, at: unfinished_at.unwrap_or_default() };
         };
-        let digits = reached.chars().filter_map(|it| it.to_digit(16));
-        let mut bits = digits.flat_map(|digit| (0..4).map(move |bit| digit >> bit & 1 == 1));
+        let behaviour = behaviour.map(|digits| {
+            let named = self.behaviour.keys().zip(bits(&digits));
+            named.filter(|(_, bit)| *bit).map(|(name, _)| name.clone()).collect()
+        });
+        let mut bits = bits(&reached);
         let [properties, witnesses, outcomes] = self
             .lists()
             .map(|names| names.iter().filter(|_| bits.next() == Some(true)).cloned().collect());
@@ -89,6 +105,7 @@ impl FamilyRecord {
             properties,
             witnesses,
             outcomes,
+            behaviour,
         })
     }
 
@@ -101,21 +118,21 @@ impl FamilyRecord {
             let names: BTreeSet<_> = proofs.clone().flat_map(|it| sets(it)[list]).collect();
             Vec::from_iter(names.into_iter().cloned())
         });
-        let reached = |proof: &Proof| -> String {
-            let bits = (lists.iter().zip(sets(proof)))
-                .flat_map(|(names, set)| names.iter().map(|name| u32::from(set.contains(name))));
-            let digits = bits.chunks(4);
-            let digits = digits.into_iter().map(|it| it.zip(0..).map(|(bit, at)| bit << at).sum());
-            digits.filter_map(|digit| char::from_digit(digit, 16)).collect()
+        let behaviour = proofs.flat_map(|it| it.behaviour.iter().flatten().cloned()).counts();
+        let behaviour = BTreeMap::from_iter(behaviour);
+        let reached = |proof: &Proof| {
+            let lists = lists.iter().zip(sets(proof));
+            digits(lists.flat_map(|(names, set)| names.iter().map(|name| set.contains(name))))
         };
+        let seen = |set: &BTreeSet<String>| digits(behaviour.keys().map(|it| set.contains(it)));
         let line = |entry: &Entry| match entry {
             Entry::Unfinished { digest, at } => {
                 Line { digest: digest.clone(), proof: None, unfinished_at: Some(*at) }
             }
             Entry::Proved(it @ Proof { digest, .. }) => {
                 let Proof { states, transitions, symmetries, liveness, .. } = *it;
-                let brief =
-                    Brief { states, transitions, symmetries, liveness, reached: reached(it) };
+                let (reached, behaviour) = (reached(it), it.behaviour.as_ref().map(seen));
+                let brief = Brief { states, transitions, symmetries, liveness, reached, behaviour };
                 Line { digest: digest.clone(), proof: Some(brief), unfinished_at: None }
             }
         };
@@ -123,8 +140,23 @@ impl FamilyRecord {
         let raw = |entry| to_raw_value(&line(entry)).expect("its keys are text");
         let members = entries.iter().map(|(name, entry)| (name.clone(), raw(entry))).collect();
         let [properties, witnesses, outcomes] = lists;
-        encode("family", 1, &FamilyRecord { properties, witnesses, outcomes, members })
+        encode(
+            "family",
+            VERSION,
+            &FamilyRecord { properties, witnesses, outcomes, behaviour, members },
+        )
     }
+}
+
+fn digits(bits: impl Iterator<Item = bool>) -> String {
+    let fours = bits.map(u32::from).chunks(4);
+    let digits = fours.into_iter().map(|it| it.zip(0..).map(|(bit, at)| bit << at).sum());
+    digits.filter_map(|digit| char::from_digit(digit, 16)).collect()
+}
+
+fn bits(digits: &str) -> impl Iterator<Item = bool> {
+    let digits = digits.chars().filter_map(|it| it.to_digit(16));
+    digits.flat_map(|digit| (0..4).map(move |bit| digit >> bit & 1 == 1))
 }
 
 impl Entry {

@@ -5,8 +5,11 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::Change;
 use super::format::{decode, encode};
 use crate::status::{Error, Result};
+
+const VERSION: u64 = 3;
 
 /// Nothing here depends on the machine or on the number of threads.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,6 +28,8 @@ pub struct Proof {
     pub properties: BTreeSet<String>,
     pub witnesses: BTreeSet<String>,
     pub outcomes: BTreeSet<String>,
+    /// The events and the pairs of events that occur. Versions 1 and 2 lack it.
+    pub behaviour: Option<BTreeSet<String>>,
 }
 
 /// How a proof differs from its record.
@@ -36,11 +41,20 @@ pub struct Difference {
     pub states: Option<(u64, u64)>,
     pub gained: Vec<String>,
     pub lost: Vec<String>,
+    /// `None` if the record has no behaviour to compare with.
+    pub behaviour: Option<Change>,
+}
+
+impl Difference {
+    pub fn is_empty(&self) -> bool {
+        let same_behaviour = self.behaviour.as_ref().map(|_| Change::default());
+        *self == Self { behaviour: same_behaviour, ..Self::default() }
+    }
 }
 
 impl Proof {
     pub fn parse(name: &str, bytes: &[u8], path: &Path) -> Result<Self> {
-        let proof: Self = decode("proof", 2, bytes, path)?;
+        let proof: Self = decode("proof", VERSION, bytes, path)?;
         if proof.scenario != name {
             let cause = format!("this is the proof of another scenario, `{}`", proof.scenario);
             return Err(Error::in_file(path, cause));
@@ -49,23 +63,24 @@ impl Proof {
     }
 
     pub fn text(&self) -> String {
-        encode("proof", if self.transitions.is_some() { 1 } else { 2 }, self)
+        encode("proof", VERSION, self)
     }
 
-    /// `None` if nothing differs. An unreduced search cannot repeat a reduced one's counts.
-    pub fn since(&self, recorded: &Proof, reduced: bool) -> Option<Difference> {
+    /// An unreduced search cannot repeat a reduced one's counts.
+    pub fn since(&self, recorded: &Proof, reduced: bool) -> Difference {
         let transitions = self.transitions.zip(recorded.transitions);
         let counts_differ =
             self.states != recorded.states || transitions.is_some_and(|it| it.0 != it.1);
         let comparable = reduced || recorded.symmetries == 1;
         let (now, before) = (self.reached(), recorded.reached());
-        let difference = Difference {
+        let behaviours = recorded.behaviour.as_ref().zip(self.behaviour.as_ref());
+        Difference {
             scenario: self.digest != recorded.digest,
             states: (comparable && counts_differ).then_some((recorded.states, self.states)),
             gained: now.difference(&before).cloned().collect(),
             lost: before.difference(&now).cloned().collect(),
-        };
-        (difference != Difference::default()).then_some(difference)
+            behaviour: behaviours.map(|(before, now)| Change::between(before, now)),
+        }
     }
 
     /// What a search without the liveness pass can confirm of it.

@@ -11,7 +11,8 @@ use super::format::{MAX_BYTES, decode, encode, read_up_to};
 use crate::status::{Error, Result};
 use crate::transcript::{Transcript, Violation};
 
-const VERSION: u64 = 2;
+/// Only the answer to a question needs it. Any other trace is written in version 2.
+const VERSION: u64 = 3;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SavedTrace {
@@ -19,6 +20,9 @@ pub struct SavedTrace {
     /// The scenario's file, so that the trace needs nothing else.
     pub source: String,
     pub flaws: Vec<String>,
+    /// For a run that `show` has found: the events that were asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub question: Vec<String>,
     pub violated: Vec<Violation>,
     pub steps: Vec<SavedStep>,
     /// For a run that never settles: how many steps come before the loop.
@@ -26,7 +30,7 @@ pub struct SavedTrace {
     pub loop_start: Option<usize>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SavedStep {
     pub actor: String,
     pub event: String,
@@ -51,10 +55,17 @@ impl SavedTrace {
             scenario: transcript.setting.scenario.clone(),
             source: source.to_owned(),
             flaws: transcript.setting.flaws.clone(),
+            question: Vec::new(),
             violated: transcript.broken.clone(),
             steps: steps.collect(),
             loop_start: transcript.loop_start,
         }
+    }
+
+    /// With the question that it answers, if the cluster has one.
+    pub fn with_question(self, cluster: &Cluster) -> Self {
+        let events = cluster.scenario.question().into_iter().flat_map(|it| &it.events);
+        Self { question: events.map(ToString::to_string).collect(), ..self }
     }
 
     pub fn read(path: &Path) -> Result<Self> {
@@ -72,6 +83,6 @@ impl SavedTrace {
     }
 
     pub fn text(&self) -> String {
-        encode("trace", VERSION, self)
+        encode("trace", if self.question.is_empty() { 2 } else { VERSION }, self)
     }
 }

@@ -71,16 +71,10 @@ impl Job {
 
 impl Scheduler<'_> {
     fn side_by_side(&self, queue: &[usize], most: usize) {
-        let (workers, taken) = (most.min(queue.len()), AtomicUsize::new(0));
-        let work = || {
-            while let Some(&index) = queue.get(taken.fetch_add(1, Relaxed)) {
-                self.take(index, self.searcher.threads() / workers);
-            }
-        };
-        std::thread::scope(|scope| (0..workers).for_each(|_| drop(scope.spawn(work))));
+        self.searcher.side_by_side(queue, most, |&index, slot| self.take(index, slot.threads));
     }
 
-    fn take(&self, index: usize, threads: usize) {
+    fn take(&self, index: usize, threads: Option<usize>) {
         if self.cutoff.stop_all.load(Relaxed) {
             return;
         }
@@ -96,8 +90,8 @@ impl Scheduler<'_> {
                     && depth > cutoff.broken_at.load(Relaxed).saturating_add(1))
         };
         let prefix = format!("[{}/{}] ", self.runs.lock().unwrap().len() + 1, self.jobs.len());
-        let (threads, max_states) = (Some(threads), job.trial);
-        let slot = Slot { threads, max_states, prefix, give_up: Some(Arc::new(give_up)) };
+        let slot =
+            Slot { threads, max_states: job.trial, prefix, give_up: Some(Arc::new(give_up)) };
         let search = if job.is_find { Searcher::search_each } else { Searcher::search };
         let run = search(self.searcher, &job.subject, &slot);
         let is_broken = !job.is_find && run.report.conclusion == Conclusion::Violated;

@@ -62,7 +62,7 @@ fn a_damaged_or_newer_record_is_refused_and_kept() {
     for (bad, words) in [
         (SAMPLE[..SAMPLE.len() / 2].to_owned(), "damaged"),
         (SAMPLE.replace("\"reached\":\"", "\"reached\":\"f"), "the line of tasks-kill is damaged"),
-        (SAMPLE.replace("\"version\": 1", "\"version\": 2"), "needs a newer `check`"),
+        (SAMPLE.replace("\"version\": 1", "\"version\": 3"), "needs a newer `check`"),
     ] {
         folder.write(RECORD, &bad);
         folder.check("cover --suite .").ends(2).says("work.family").says(words);

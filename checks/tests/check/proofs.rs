@@ -7,7 +7,7 @@ use crate::support::{Folder, HUGE, ONE_TASK, interrupt};
 
 const RECORD: &str = "proofs/mine.json";
 
-fn blessed(scenario: &str) -> Folder {
+pub fn blessed(scenario: &str) -> Folder {
     let folder = Folder::with("scenarios/mine.toml", scenario);
     folder.check("--suite .").ends(1).says("no record");
     folder.check("bless --suite .").ends(0).says("recorded 1 proof");
@@ -80,7 +80,7 @@ fn an_interrupted_bless_loses_nothing() {
         assert!(!process.wait().unwrap().success());
     }
     assert_eq!(folder.read(RECORD), before);
-    assert_eq!(std::fs::read_dir(folder.path("proofs")).unwrap().count(), 1);
+    assert_eq!(std::fs::read_dir(folder.path("proofs")).unwrap().count(), 2);
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn a_damaged_foreign_or_newer_record_is_refused_and_kept() {
         (good[..good.len() / 2].to_owned(), "damaged"),
         (good.replace("\"states\"", "\"stats\""), "missing field `states`"),
         ("{\"name\": \"x\"}".to_owned(), "not a reckon proof"),
-        (good.replace("\"version\": 1", "\"version\": 3"), "needs a newer `check`"),
+        (good.replace("\"version\": 3", "\"version\": 4"), "needs a newer `check`"),
         (good.replace("\"mine\"", "\"yours\""), "another scenario"),
     ] {
         folder.write(RECORD, &bad);

@@ -78,7 +78,12 @@ impl Folder {
     }
 
     pub fn check(&self, arguments: &str) -> Ran {
-        let output = self.command(arguments).output().unwrap();
+        self.ask(arguments, &[])
+    }
+
+    /// With further arguments, which may have spaces in them.
+    pub fn ask(&self, arguments: &str, events: &[&str]) -> Ran {
+        let output = self.command(arguments).args(events).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Ran {
             status: output.status.code().unwrap(),

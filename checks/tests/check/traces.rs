@@ -60,7 +60,7 @@ fn a_damaged_foreign_or_newer_trace_is_refused() {
         (String::new(), "not a reckon trace"),
         (include_str!("samples/proof-1.json").to_owned(), "not a reckon trace"),
         ("[".repeat(100_000), "not a reckon trace"),
-        (SAMPLE.replace("\"version\": 1", "\"version\": 3"), "needs a newer `check`"),
+        (SAMPLE.replace("\"version\": 1", "\"version\": 4"), "needs a newer `check`"),
         (SAMPLE.replace("shrink-total-at-once", "shrink"), "unknown flaw"),
         (SAMPLE.replace("[[agents]]", "[[agent]]"), "its scenario: line"),
     ] {

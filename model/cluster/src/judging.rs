@@ -13,7 +13,7 @@ use crate::instances::{self, Instance, Reading};
 use crate::projection::{Projection, Subject};
 use crate::start::start;
 use crate::straight_run::StraightRun;
-use crate::{Cluster, Fact, guards};
+use crate::{Actor, Cluster, Fact, guards};
 
 /// Far more deliveries than a status and its acknowledgement need. A state whose retry takes
 /// longer is judged as it is.
@@ -32,8 +32,11 @@ enum Timing {
 }
 
 pub(crate) fn properties(cluster: &Cluster) -> Vec<Property> {
+    let is_rule = |property| cluster.scenario.rules.iter().any(|it| it.property == property);
     let listed = cluster.spec.properties().iter().map(|property| {
         let kind = match property.kind {
+            // Its first event may recur without end, so it need not be settled for good.
+            reckon_spec::Kind::Eventually if is_rule(*property) => Kind::LeadsTo,
             reckon_spec::Kind::Always => Kind::Always,
             reckon_spec::Kind::AtQuiescence => Kind::AtQuiescence,
             reckon_spec::Kind::Eventually => Kind::Eventually,
@@ -70,11 +73,21 @@ pub(crate) fn checks(cluster: &Cluster) -> Vec<Check<Query>> {
     for (id, (property, listed)) in spec.properties().iter().zip(properties(cluster)).enumerate() {
         let timings: &[_] = match listed.kind {
             Kind::Always | Kind::Sometimes => &[Timing::Always],
-            Kind::AtQuiescence | Kind::Eventually => &[Timing::WithoutRetry, Timing::BeforeRetry],
+            Kind::AtQuiescence | Kind::Eventually | Kind::LeadsTo => {
+                &[Timing::WithoutRetry, Timing::BeforeRetry]
+            }
         };
         for instance in property.states.iter().flat_map(|&it| instances::of(it, scenario, layout)) {
             timings.iter().for_each(|&timing| add(id, instance.clone(), timing));
         }
+    }
+    for (at, (id, rule)) in cluster.rules().enumerate().filter(|(_, it)| it.1.is_leads_to()) {
+        let rule = rule.clone();
+        let instance = Instance::new(&[Actor::Observer], move |it| {
+            rule.settled(&it.whole[0].1.observer()[at])
+        });
+        add(id, instance.clone(), Timing::WithoutRetry);
+        add(id, instance, Timing::BeforeRetry);
     }
     checks
 }
@@ -130,7 +143,12 @@ pub(crate) fn judge(
     let is_early = *timing == Timing::BeforeRetry
         && judgement.is_err()
         && !retries_change_nothing(cluster, &whole_state(cluster, seen));
-    if is_early { Verdict::Nothing } else { verdict(judgement) }
+    match is_early {
+        // A rule's event is still owed, which the liveness pass must know.
+        true if instance.whole == [Actor::Observer] => Verdict::Holds,
+        true => Verdict::Nothing,
+        false => verdict(judgement),
+    }
 }
 
 fn whole_state(cluster: &Cluster, seen: &Seen<'_, Cluster>) -> StraightRun {

@@ -4,6 +4,7 @@ mod framework;
 mod operator;
 
 use reckon_protocol::ids::AgentId;
+use reckon_protocol::{agent, master};
 use reckon_search::{Cell, State, Step, System, Variant, Verdict};
 use reckon_spec::Kind;
 use reckon_spec::vocabulary::{About, EventKind, Observation, Subject};
@@ -46,6 +47,14 @@ impl NodeStep<'_> {
         let sent = self.variant.sends.iter().map(|(_, message): &(Cell, _)| message);
         let mut events = match (self.me, input) {
             (Actor::Framework(id), _) => framework::events(id, before.framework(), input, sent),
+            (Actor::Master, Message::Master(master::Input::RemoveFramework(_))) => {
+                vec![Observation::new(EventKind::named("framework-timeout"), [])]
+            }
+            (Actor::Agent(id), Message::Agent(agent::Input::Estimate(_))) => {
+                let estimate =
+                    Observation::new(EventKind::named("agent estimates"), [About::agent(id)]);
+                [vec![estimate], processes(id, before.agent(), after.agent())].concat()
+            }
             (Actor::Master, _) => operator::events(&before.master().master, input, sent),
             (Actor::Agent(id), _) => processes(id, before.agent(), after.agent()),
             (Actor::Faults, Message::Fault(it)) => vec![fault(*it)],

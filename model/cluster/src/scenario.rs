@@ -3,6 +3,7 @@
 mod breadth;
 mod document;
 mod read;
+mod rules;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -108,6 +109,11 @@ impl Scenario {
     pub fn properties(&self) -> Vec<Property> {
         let rules = self.rules.iter().map(|rule| rule.property);
         reckon_spec::properties().iter().copied().chain(rules).collect()
+    }
+
+    /// What `check show` looks for. It is then the only rule.
+    pub fn question(&self) -> Option<&Rule> {
+        self.rules.first().filter(|rule| rule.is_question())
     }
 
     pub fn agent(&self, id: AgentId) -> &AgentSpec {

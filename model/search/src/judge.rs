@@ -69,6 +69,13 @@ impl<S: System> Judge<S> {
             Kind::Eventually => {
                 self.unsettled(system, id, &end).and(self.unsettled(system, id, last))
             }
+            Kind::LeadsTo => {
+                let on_loop = (trace.loop_start?..=steps).map(|at| trace.state(at));
+                let mut states = on_loop.chain([&end]);
+                states.clone().all(|state| self.owes(system, id, state)).then_some(())?;
+                let reason = states.find_map(|state| self.unsettled(system, id, state));
+                Some(reason.unwrap_or_else(|| "something stays owed for ever".to_owned()))
+            }
             Kind::Always | Kind::Sometimes => None,
         };
         (0..self.properties.len()).filter_map(|id| Some((id, reason(id)?))).collect()
@@ -80,8 +87,15 @@ impl<S: System> Judge<S> {
             && match self.properties[property].kind {
                 Kind::AtQuiescence => !system.is_quiescent(&state.facts(system)),
                 Kind::Eventually => self.unsettled(system, property, state).is_some(),
+                Kind::LeadsTo => self.owes(system, property, state),
                 Kind::Always | Kind::Sometimes => false,
             }
+    }
+
+    fn owes(&self, system: &S, property: PropertyId, state: &State<S>) -> bool {
+        let facts = state.facts(system);
+        let mut checks = self.checks.iter().filter(|check| check.property == property);
+        checks.any(|check| judge(system, check, state, &facts) != Verdict::Nothing)
     }
 
     /// Why an `Eventually` property is not settled in this state, be it quiescent or not.

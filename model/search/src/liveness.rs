@@ -5,8 +5,9 @@
 //! again (strong fairness). A run may also rest for ever in a state that has no duty.
 //!
 //! A fair run ends up in a *fair set*: a strongly connected set of states within which each duty of
-//! any of them is done. No fair set may have an unsettled state. One that takes duties alone must
-//! also be at rest: it has a quiescent state, and changes no node. There is no reduction here.
+//! any of them is done. No fair set may have an unsettled state, or owe something in all its states.
+//! One that takes duties alone must also be at rest: it has a quiescent state, and changes no node.
+//! There is no reduction here.
 
 mod components;
 mod net;
@@ -41,8 +42,12 @@ pub(crate) fn analyse(
     let net = Net::build(graph, watch, |_, _| true)?;
     watch.may_take(net.len() * 16).then_some(())?;
     let (mut components, mut expander) = (Components::new(&net), Expander::new(graph, false));
-    let (eventual, at_rest): (PropertySet, PropertySet) =
-        properties.iter().partition(|&&id| graph.properties[id].kind == Kind::Eventually);
+    let [eventual, leads_to, at_rest] =
+        [Kind::Eventually, Kind::LeadsTo, Kind::AtQuiescence].map(|kind| {
+            PropertySet::from_iter(
+                properties.iter().copied().filter(|&id| graph.properties[id].kind == kind),
+            )
+        });
     let mut nearest: BTreeMap<PropertyId, (u32, Vec<u32>, Follows)> = BTreeMap::new();
     let mut blame = |properties: &PropertySet, start, set: &[u32], follows| {
         for &property in properties {
@@ -58,6 +63,13 @@ pub(crate) fn analyse(
         for &state in &set {
             let unsettled = expander.at(net.row(state), Origin::UNKNOWN).unsettled(&eventual);
             blame(graph.set(unsettled), state, &set, any);
+        }
+        for &property in &leads_to {
+            let owes = |&state: &u32| expander.at(net.row(state), Origin::UNKNOWN).owes(property);
+            let owing = set.iter().copied().filter(owes).collect();
+            for set in fair_sets(&net, &mut components, owing, any) {
+                blame(&[property].into(), set.iter().copied().fold(u32::MAX, u32::min), &set, any);
+            }
         }
         for set in fair_sets(&net, &mut components, set, duty) {
             let nodes = |&state: &u32| &net.row(state)[..graph.nodes];

@@ -14,6 +14,9 @@ pub enum Kind {
     /// `Violated` means "not settled yet". Every search judges it at quiescence. The liveness pass
     /// also shows that each fair run is settled from some point on.
     Eventually,
+    /// Any verdict but `Nothing` means that something is owed. No quiescent state violates it, and
+    /// the liveness pass shows that in each fair run, again and again, nothing is owed.
+    LeadsTo,
     /// A witness: some state or step says `Holds`. It is never violated.
     Sometimes,
 }
@@ -59,6 +62,6 @@ pub(crate) fn binding(selected: &PropertySet, properties: &[Property]) -> Proper
 
 impl Kind {
     pub(crate) fn waits_for_quiescence(self) -> bool {
-        matches!(self, Kind::AtQuiescence | Kind::Eventually)
+        matches!(self, Kind::AtQuiescence | Kind::Eventually | Kind::LeadsTo)
     }
 }

@@ -12,9 +12,10 @@ use reckon_protocol::resources::{
 };
 use reckon_protocol::role::Role;
 use reckon_spec::Kind;
+use reckon_spec::rules::Rule;
 
 use super::document::{self, Item, Result, ScenarioError, Table};
-use super::{AgentSpec, Bounds, Finds, FrameworkSpec, RoleSpec, Scenario, breadth};
+use super::{AgentSpec, Bounds, Finds, FrameworkSpec, RoleSpec, Scenario, breadth, rules};
 use crate::{Budget, Budgets, provider_id};
 
 pub const MAX_FILE_BYTES: usize = 64 * 1024;
@@ -33,7 +34,7 @@ const MAX_REQUESTS: usize = 4;
 const MAX_NAMES: usize = 256;
 
 const KEYS: &str = "version title unit allocator min-allocatable deep liveness witnesses agents \
-                    frameworks operator roles faults bounds finds";
+                    frameworks operator roles faults bounds finds never leads-to";
 
 impl Scenario {
     /// `name` is the file's, without its folder and its ending.
@@ -62,6 +63,7 @@ impl Scenario {
         }
         let title = file.optional("title", line)?.filter(|title| !title.is_empty());
         let mode = file.optional("allocator", |it| it.name("allocator", &["actor", "inline"]))?;
+        let rules = rules::read(&file)?;
         let scenario = Self {
             name: name.to_owned(),
             title: title.unwrap_or(name).to_owned(),
@@ -77,11 +79,11 @@ impl Scenario {
             roles: file.or_default("roles", roles)?,
             faults: file.or_default("faults", |item| budgets(item, &Budget::of_faults()))?,
             bounds: file.or_default("bounds", bounds)?,
-            finds: file.each("finds", MAX_NAMES, finds)?,
-            rules: Vec::new(),
+            finds: file.each("finds", MAX_NAMES, |item| finds(item, &rules))?,
             deep: file.or_default("deep", Item::flag)?,
             liveness: file.or_default("liveness", Item::flag)?,
-            witnesses: file.each("witnesses", MAX_NAMES, |item| property(item, true))?,
+            witnesses: file.each("witnesses", MAX_NAMES, |item| property(item, true, &[]))?,
+            rules,
         };
         let blame = |key, cause| file.get(key).unwrap_or(root).error(cause);
         breadth::of_cycles(&scenario).map_err(|cause| blame("agents", cause))?;
@@ -232,7 +234,7 @@ fn bounds(item: Item) -> Result<Bounds> {
     })
 }
 
-fn finds(item: Item) -> Result<Finds> {
+fn finds(item: Item, rules: &[Rule]) -> Result<Finds> {
     let table = item.table(&["flaws", "protocol", "breaks", "hides"])?;
     let mut config = table.or_default("protocol", |item| {
         Config::for_protocol(item.text()?).map_err(|error| item.error(error))
@@ -241,8 +243,8 @@ fn finds(item: Item) -> Result<Finds> {
         config = config.with_names([item.text()?]).map_err(|error| item.error(error))?;
         Ok(item.text()?.to_owned())
     })?;
-    let breaks = table.each("breaks", MAX_NAMES, |item| property(item, false))?;
-    let hides = table.each("hides", MAX_NAMES, |item| property(item, false))?;
+    let breaks = table.each("breaks", MAX_NAMES, |item| property(item, false, rules))?;
+    let hides = table.each("hides", MAX_NAMES, |item| property(item, false, rules))?;
     if config == Config::default() || breaks.is_empty() {
         return Err(item.error("`[[finds]]` needs `flaws` and the properties that it `breaks`"));
     }
@@ -250,8 +252,8 @@ fn finds(item: Item) -> Result<Finds> {
     Ok(Finds { flaws, protocol, config, breaks, hides })
 }
 
-fn property(item: Item, is_witness: bool) -> Result<String> {
-    let of_kind = reckon_spec::properties().iter();
+fn property(item: Item, is_witness: bool, rules: &[Rule]) -> Result<String> {
+    let of_kind = reckon_spec::properties().iter().chain(rules.iter().map(|it| &it.property));
     let of_kind = of_kind.filter(|property| (property.kind == Kind::Sometimes) == is_witness);
     let outcomes =
         Vec::from_iter(all_outcomes().iter().filter(|_| is_witness).map(Outcome::to_string));

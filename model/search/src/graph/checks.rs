@@ -90,6 +90,17 @@ impl At<'_> {
             .filter(|it| known.check(graph, it, self.state, &mut tally.held) == VIOLATED)
             .fold(EMPTY, |set, it| graph.inserted(set, it.property))
     }
+
+    /// Whether something is owed in the state under this `LeadsTo` property.
+    pub fn owes(&mut self, property: PropertyId) -> bool {
+        let (graph, agenda) = (self.graph, self.scratch.agenda(self.graph, self.state, self.facts));
+        let Scratch { known, agendas, tally, .. } = &mut *self.scratch;
+        let mut open = agendas[agenda].open.iter().map(|&at| &graph.checks.conditional[at]);
+        open.any(|it| {
+            it.property == property
+                && known.check(graph, it, self.state, &mut tally.held) != NOTHING
+        })
+    }
 }
 
 impl Scratch {

@@ -41,8 +41,7 @@ pub(super) static KINDS: LazyLock<Kinds> = LazyLock::new(|| {
     const AGENT: &[Topic] = &[Topic::Agent];
     const ANY: &[Topic] = &[Topic::Offer, Topic::Task, Topic::Operation, Topic::Agent];
 
-    let speculative = Operation::NAMES.iter().filter(|name| !name.ends_with("_DISK"));
-    let of_operator = Vec::from_iter(speculative.map(|name| operator_call(name)));
+    let of_operator = Vec::from_iter(Operation::NAMES.iter().map(|name| operator_call(name)));
     let outward: [(&str, &[&str], &[Topic]); _] = [
         ("framework hears ", TaskState::NAMES, TASK),
         ("framework hears ", OperationState::NAMES, OPERATION),
@@ -63,7 +62,8 @@ pub(super) static KINDS: LazyLock<Kinds> = LazyLock::new(|| {
         ("task ", &["starts", "exits"], TASK),
         ("", &["master aborts", "allocator aborts"], &[]),
         ("", &["agent aborts", "provider aborts"], AGENT),
-        ("", &["master-failover"], &[]),
+        ("", &["agent estimates"], AGENT),
+        ("", &["master-failover", "framework-timeout"], &[]),
         ("", &["disconnect", "agent-restart", "unreachable", "stray-task"], AGENT),
         ("", &["provider-disconnect", "provider-restart"], AGENT),
     ];
@@ -79,7 +79,7 @@ pub(super) static KINDS: LazyLock<Kinds> = LazyLock::new(|| {
     Kinds { by_name: names.zip((0..).map(EventKind)).collect(), all, statuses, outward }
 });
 
-/// The operator API's name for an operation.
+/// The operator API's name for an operation. It has none for those on disks, which are refused.
 fn operator_call(operation: &str) -> &str {
     match operation {
         "RESERVE" => "RESERVE_RESOURCES",
