@@ -68,11 +68,8 @@ pub enum Command {
         #[arg(value_parser = clap::value_parser!(u32).range(1..=100_000))]
         length: u32,
     },
-    /// Replay the journals under a work directory of `reckon`, and judge every step
-    Audit {
-        #[arg(value_name = "DIR")]
-        directory: PathBuf,
-    },
+    /// Judge a real cluster: every step in `reckon`'s journals, or the books of a stock Mesos
+    Audit(crate::commands::audit::Inputs),
     /// Play a saved trace's frameworks and operator against a live master, which it can abort
     Drive(crate::commands::drive::Args),
     /// Fail only on a violation or a missing witness, and stop at the first

@@ -1,6 +1,6 @@
 //! One file for each command.
 
-mod audit;
+pub mod audit;
 mod bless;
 mod catalogue;
 mod cover;
@@ -20,7 +20,7 @@ pub fn dispatch(Cli { command, options }: &Cli) -> Result<Status> {
     options.config()?;
     if !matches!(
         command,
-        Some(Command::Replay { .. } | Command::Explore { .. } | Command::Audit { .. })
+        Some(Command::Replay { .. } | Command::Explore { .. } | Command::Audit(_))
     ) {
         searcher::catch_interrupts();
     }
@@ -35,7 +35,7 @@ pub fn dispatch(Cli { command, options }: &Cli) -> Result<Status> {
         Some(Command::Explore { scenario, address }) => {
             explore::command(scenario, *address, options)
         }
-        Some(Command::Audit { directory }) => audit::command(directory, options),
+        Some(Command::Audit(inputs)) => audit::command(inputs, options),
         Some(Command::Drive(args)) => drive::command(args, options),
         Some(Command::Replay { trace }) => replay::command(trace, options),
         Some(Command::Simulate { scenario, walks, length }) => {

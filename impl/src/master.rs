@@ -7,6 +7,7 @@ mod agents;
 mod cycles;
 mod frameworks;
 mod listings;
+mod metrics;
 mod operator;
 mod pages;
 mod registry;
@@ -80,6 +81,9 @@ struct Host {
     /// How the call in hand spelled the agents that it names. They may be of its own making.
     spellings: HashMap<AgentId, String>,
     tasks: task_log::TaskLog,
+    /// How many of these calls have come.
+    accepts: usize,
+    declines: usize,
     watchers: Vec<EventStream>,
     /// Once there is one, no actor takes another step.
     failure: Option<anyhow::Error>,
@@ -180,6 +184,8 @@ impl Host {
             past_frameworks: VecDeque::new(),
             spellings: HashMap::new(),
             tasks: task_log::TaskLog::default(),
+            accepts: 0,
+            declines: 0,
             watchers: Vec::new(),
             failure: None,
             handle,

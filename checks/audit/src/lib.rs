@@ -13,6 +13,7 @@ mod log;
 mod master_node;
 mod segments;
 mod states;
+pub mod stock;
 
 use std::collections::BTreeSet;
 use std::path::Path;

@@ -1,8 +1,12 @@
 //! `check audit`
 
+mod books;
+mod report;
+
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+pub use books::Inputs;
 use reckon_audit::Report;
 
 use crate::case::Case;
@@ -15,8 +19,15 @@ use crate::status::{Error, Result, Status};
 use crate::text::{counted, hanging, listed, some_of};
 use crate::transcript::Transcript;
 
-pub fn command(directory: &Path, options: &Options) -> Result<Status> {
+pub fn command(inputs: &Inputs, options: &Options) -> Result<Status> {
     options.refuse("audit", &["--flaw", "--protocol", "--property", "--shard", "--out"])?;
+    match &inputs.directory {
+        Some(directory) => of_journals(directory, options),
+        None => books::command(inputs, options),
+    }
+}
+
+fn of_journals(directory: &Path, options: &Options) -> Result<Status> {
     let (publisher, started) = (Publisher::new(options)?, Instant::now());
     let deadline = options.timeout.and_then(|timeout| started.checked_add(timeout));
     let report = reckon_audit::audit(directory, reckon_spec::properties(), deadline)

@@ -3,10 +3,8 @@
 use std::collections::BTreeMap;
 
 use reckon_protocol::ids::AgentId;
-use reckon_protocol::master::RegistryStatus;
-use reckon_protocol::messages::TaskState;
 use reckon_protocol::resources::json::{Format, write_resources};
-use reckon_protocol::resources::{Amount, Quantities, Resource, Resources, Value};
+use reckon_protocol::resources::{Amount, Resource, Resources, Value};
 use reckon_wire::MESOS_VERSION;
 use serde_json::{Value as Json, json};
 
@@ -15,14 +13,13 @@ use super::frameworks::KnownFramework;
 use super::listings::{self, AGENT_CAPABILITIES};
 use super::task_log::LoggedTask;
 use super::usage::{self, Sum};
-use crate::clock;
 use crate::http::{Reply, bad_request};
 
 pub type Query = BTreeMap<String, String>;
 pub type Page = fn(&Host, &Query) -> Reply<Json>;
 
 const DEFAULT_TASK_LIMIT: i64 = 100;
-const USUAL_SCALARS: [&str; 4] = ["cpus", "gpus", "mem", "disk"];
+pub const USUAL_SCALARS: [&str; 4] = ["cpus", "gpus", "mem", "disk"];
 
 pub const PAGES: [(&str, Page); 9] = [
     ("state", |host, _| Ok(host.state())),
@@ -263,43 +260,5 @@ impl Host {
             })
         });
         json!({"roles": Json::from_iter(roles)})
-    }
-
-    pub(super) fn metrics(&self) -> BTreeMap<String, f64> {
-        let master = &self.node.master;
-        let active = master.agents.keys().filter(|&&it| master.is_active(it)).count();
-        let subscribed = master.frameworks.values().filter(|it| it.connected).count();
-        let statuses = master.registry.agents.values();
-        let tasks = |state| self.tasks.present().filter(|it| it.state() == state).count();
-        let counts = [
-            ("elected", 1),
-            ("slaves_active", active),
-            ("slaves_inactive", master.agents.len() - active),
-            (
-                "slaves_unreachable",
-                statuses.filter(|it| **it == RegistryStatus::Unreachable).count(),
-            ),
-            ("frameworks_active", subscribed),
-            ("frameworks_inactive", self.frameworks.len().saturating_sub(subscribed)),
-            ("outstanding_offers", master.agents.values().map(|it| it.offers.len()).sum()),
-            ("tasks_staging", tasks(TaskState::Staging)),
-            ("tasks_running", tasks(TaskState::Running)),
-        ];
-        let mut metrics = BTreeMap::new();
-        let mut set = |name: &str, value| metrics.insert(format!("master/{name}"), value);
-        for (name, count) in counts {
-            set(name, count as f64);
-        }
-        set("uptime_secs", clock::now().saturating_sub(self.started).as_secs_f64());
-        let [mut total, mut used] = [Quantities::new(), Quantities::new()];
-        for agent in master.agents.values() {
-            total.add(&agent.view.non_revocable().quantities());
-            used.add(&Sum::of(agent.uses()).total().non_revocable().quantities());
-        }
-        for name in USUAL_SCALARS {
-            set(&format!("{name}_total"), total.get(name).to_f64());
-            set(&format!("{name}_used"), used.get(name).to_f64());
-        }
-        metrics
     }
 }

@@ -177,6 +177,8 @@ impl Host {
         let (session, info) = self.subscription_of(framework, stream_id, &principal)?;
         let mut status = StatusCode::ACCEPTED;
         self.spellings.clear();
+        self.accepts += usize::from(kind == "ACCEPT");
+        self.declines += usize::from(kind == "DECLINE");
         let call = match kind {
             "ACCEPT" => self.read_accept(framework, session, &info, &json["accept"])?,
             "UPDATE_FRAMEWORK" => {

@@ -25,8 +25,15 @@ impl Sum {
 
     pub fn entries(&self) -> impl Iterator<Item = Json> {
         self.0.iter().flat_map(|(role, resources)| {
-            resources.iter().map(|resource| write_resource(resource, Some(role), Format::Both))
+            resources.distinct().map(|resource| write_resource(resource, Some(role), Format::Both))
         })
+    }
+
+    /// As in Mesos, a shared volume counts once for each role.
+    pub fn quantities_where(&self, counts: fn(&Resource) -> bool) -> Quantities {
+        let mut all = Quantities::new();
+        self.0.values().for_each(|resources| all.add(&resources.quantities_where(counts)));
+        all
     }
 
     pub fn total(&self) -> Resources {

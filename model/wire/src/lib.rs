@@ -6,8 +6,10 @@ pub mod credentials;
 pub mod events;
 pub mod framework;
 pub mod ids;
+pub mod metrics;
 pub mod offer;
 pub mod recordio;
+pub mod state;
 pub mod status;
 pub mod task;
 
@@ -16,6 +18,7 @@ use std::sync::Mutex;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
+use serde_json::error::Category;
 use serde_json::{Value as Json, json};
 
 /// The release of Mesos whose API this is. Clients choose their calls by it.
@@ -109,5 +112,21 @@ pub fn decode<T: DeserializeOwned>(name: &str, json: &Json) -> Result<T> {
     serde_path_to_error::deserialize(json).map_err(|error| match error.path().iter().next() {
         Some(_) => invalid(format!("`{name}.{}`: {}", error.path(), error.inner())),
         None => invalid(format!("`{name}`: {}", error.inner())),
+    })
+}
+
+/// Reads a whole document, such as a saved answer. An error names the field and the line.
+fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    serde_json::from_slice(bytes).map_err(|error| match error.classify() {
+        Category::Eof if bytes.trim_ascii().is_empty() => invalid("it is empty"),
+        Category::Eof => invalid(format!("it is cut short: {error}")),
+        Category::Syntax | Category::Io => invalid(format!("it is not JSON: {error}")),
+        // Tracking the path is slow, so it waits for an error.
+        Category::Data => {
+            let again = &mut serde_json::Deserializer::from_slice(bytes);
+            let placed = serde_path_to_error::deserialize::<_, T>(again).err();
+            placed.map_or_else(|| invalid(error), invalid)
+        }
     })
 }
