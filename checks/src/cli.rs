@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use reckon_protocol::flaws::Config;
-use reckon_protocol::names::UnknownName;
 use reckon_spec::Property;
 
 use crate::status::{Error, Result};
@@ -32,6 +31,11 @@ pub enum Command {
         #[arg(value_name = "NAME or FILE")]
         scenarios: Vec<String>,
     },
+    /// Find a shortest run with these events in this order, whatever lies between
+    Show(crate::commands::Show),
+    /// Say what clients can see on one side only: today's code against the records, or a flaw
+    /// against the reference
+    Diff(crate::commands::Diff),
     /// Record the proofs anew: all, or those of the named scenarios
     Bless {
         #[arg(value_name = "NAME")]
@@ -43,7 +47,7 @@ pub enum Command {
         #[arg(long, value_name = "NAME")]
         with: Option<String>,
     },
-    /// List the scenarios, properties and flaws
+    /// List the scenarios, properties, events and flaws
     List,
     /// Serve Stateright's web explorer, with a link to the counterexample if there is one
     Explore {
@@ -196,10 +200,10 @@ impl Options {
 
 type Parsed<T> = std::result::Result<T, String>;
 
+/// Any other name may be a rule's, which only its scenario can tell.
 pub fn property(name: &str) -> Parsed<Property> {
-    let all = || reckon_spec::properties().iter().copied();
-    let found = all().find(|property| property.name == name.trim());
-    found.ok_or_else(|| UnknownName::among("property", name, all().map(|it| it.name)).to_string())
+    let found = reckon_spec::properties().iter().find(|property| property.name == name.trim());
+    Ok(found.copied().unwrap_or_else(|| Property::of_rule(name.trim())))
 }
 
 fn positive(text: &str) -> Parsed<u64> {

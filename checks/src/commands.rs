@@ -4,14 +4,18 @@ pub mod audit;
 mod bless;
 mod catalogue;
 mod cover;
+mod diff;
 pub mod drive;
 mod explore;
 mod list;
 mod replay;
 mod run;
+mod show;
 mod simulate;
 mod suite;
 
+pub use self::diff::Diff;
+pub use self::show::Show;
 use crate::cli::{Cli, Command};
 use crate::searcher;
 use crate::status::{Result, Status};
@@ -28,6 +32,8 @@ pub fn dispatch(Cli { command, options }: &Cli) -> Result<Status> {
         None => suite::everything(options),
         Some(Command::Safety) => suite::safety(options),
         Some(Command::Run { scenarios }) => run::command(scenarios, options),
+        Some(Command::Show(show)) => show::command(show, options),
+        Some(Command::Diff(diff)) => diff::command(diff, options),
         Some(Command::Bless { scenarios }) => bless::command(scenarios, options),
         Some(Command::Cover { with: Some(name) }) => cover::search(name, options),
         Some(Command::Cover { with: None }) => cover::table(options),

@@ -154,10 +154,11 @@ impl Client<'_> {
         About::new(Subject::Task(task), agent.or(named))
     }
 
-    /// That of the latest operation of this name, or 0.
+    /// That of the latest operation of this name that has not ended, or else of the latest, or 0.
     fn serial(&self, name: &Name) -> u64 {
-        let named = self.state.history.operations.keys().filter(|(it, _)| it == name);
-        named.last().map_or(0, |(_, serial)| *serial)
+        let named = self.state.history.operations.iter().filter(|((it, _), _)| it == name);
+        let latest = named.max_by_key(|(_, it)| it.state == OperationState::Pending);
+        latest.map_or(0, |((_, serial), _)| *serial)
     }
 
     fn operation(&self, serial: u64, named: Option<AgentId>) -> About {
