@@ -83,6 +83,8 @@ pub fn why(stop: &Stop) -> String {
         Stop::NoLiveness => {
             "settling was asked for, and only --engine level-order tries it on so many states"
         }
+        Stop::PeerLost(how) => how,
+        Stop::Checkpoint(cause) => return format!("the checkpoint could not be saved ({cause})"),
         Stop::Panicked(message) => {
             return format!("an internal error stopped the search: {message}");
         }
@@ -103,7 +105,9 @@ pub fn small_print(run: &Run) -> Vec<(&'static str, String)> {
             .then(|| format!("; states are counted up to {} symmetries", report.symmetries));
         let how = match run.is_exact() {
             true => format!("depth {}; {}", report.depth, odds(report.collision_odds())),
-            false => "by boxes".to_owned(),
+            false => {
+                format!("by boxes, with {}", counted(report.centres.unwrap_or(0), "master value"))
+            }
         };
         lines.push(("search", format!("{how}{}", symmetries.unwrap_or_default())));
         return lines;

@@ -2,7 +2,7 @@
 //!
 //! `docs/search.md` says why a search may take one state for all its images.
 
-mod tape;
+pub(crate) mod tape;
 
 use reckon_protocol::ids::{AgentId, FrameworkId};
 use reckon_search::{Symmetry, System};
@@ -27,7 +27,7 @@ pub struct Renaming {
 impl Renaming {
     /// The value with every id in it renamed, and its maps and sets sorted again.
     pub fn apply<T: Serialize + DeserializeOwned>(&self, value: &T) -> T {
-        tape::rewritten(value, self).expect("the model's values survive serde")
+        tape::read(&tape::written(value, Some(self)))
     }
 
     pub fn actor(&self, actor: Actor) -> Actor {

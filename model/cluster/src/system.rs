@@ -8,7 +8,7 @@ use reckon_search::{
 use crate::judging::{self, Query};
 use crate::projection::Projection;
 use crate::start::start;
-use crate::symmetry::{self, Renaming};
+use crate::symmetry::{self, Renaming, tape};
 use crate::{Channel, Cluster, Fact, Message, Node, actors, facts, guards};
 
 impl System for Cluster {
@@ -33,6 +33,21 @@ impl System for Cluster {
                 format!("the queue from {} to {}", route.from, route.to)
             }
         }
+    }
+
+    fn pack(&self, content: Content<'_, Self>) -> Vec<u8> {
+        match content {
+            Content::Node(node) => tape::written(node, None),
+            Content::Channel(channel) => tape::written(channel, None),
+        }
+    }
+
+    fn unpack_node(&self, bytes: &[u8]) -> Node {
+        tape::read(bytes)
+    }
+
+    fn unpack_channel(&self, bytes: &[u8]) -> Channel {
+        tape::read(bytes)
     }
 
     fn choices(&self, at: NodeId, node: &Node) -> Vec<Choice<Message>> {

@@ -2,13 +2,18 @@
 //!
 //! The cells are divided into *blocks*, and the values of one block are a *row*. A *box* has one row
 //! of the first block, the centre, and a set of rows for each other. It stands for every state that
-//! takes one row from each set, and all of those are reachable.
+//! takes one row from each set, and all of those are reachable. Each box belongs to the worker
+//! that owns its centre.
 
 mod count;
+mod dictionary;
 mod judging;
 mod moves;
+mod post;
 mod questions;
+mod saving;
 mod sets;
+mod stints;
 mod store;
 mod tables;
 mod tasks;
@@ -16,10 +21,16 @@ mod trace;
 
 use std::sync::Arc;
 
+use reckon_workers::{Lost, Worker};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
 use self::judging::Judging;
 use self::moves::{Expansion, Moves};
-use self::sets::{SetOfRows, Sets};
-use self::store::{Entry, Store};
+use self::post::Post;
+use self::sets::{CENTRE, SetOfRows, Sets};
+use self::store::{Entry, Parent, Store};
+use crate::checkpoint::Checkpoint;
 use crate::engine::{Ending, Pass};
 use crate::graph::{Graph, Tally};
 use crate::liveness::runaway::Probe;
@@ -27,103 +38,152 @@ use crate::options::Liveness;
 use crate::report::Stop;
 use crate::watch::Watch;
 
-/// What a box may have wrong with it.
-#[derive(Clone, Copy)]
+/// What a box may have wrong with it, the gravest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 enum Trouble {
     /// One of its states, or a step from one, violates a property.
-    Violation(Entry),
-    Deadlock(Entry),
+    Violation,
     /// Fair moves lead from its newest state to ever new ones.
-    Runaway(Entry),
+    Runaway,
+    Deadlock,
 }
 
+/// One worker's share of one pass.
 struct Search<'a> {
     sets: &'a Sets,
     moves: &'a Moves<'a>,
     judging: Judging<'a>,
     store: Store<'a>,
+    post: Post<'a>,
     watch: &'a Watch,
+    trouble: Option<(Trouble, Entry)>,
+    next_probe: usize,
+    /// From a checkpoint.
+    earlier: Tally,
+    states_elsewhere: u64,
 }
 
-/// Also says whether the states are counted up to symmetry. As in the other engines, only a search
-/// without it may confirm a violation.
-pub(crate) fn search(graph: &Arc<Graph>, watch: &Watch) -> (Pass, bool) {
-    if graph.symmetries() > 1 {
-        let first = pass(graph, watch, true);
-        if !matches!(first.ending, Ending::Suspect(_)) {
-            return (first, true);
-        }
-    }
-    (pass(graph, watch, false), false)
+pub(crate) struct Searched {
+    pub pass: Pass,
+    /// Whether the states are counted up to symmetry.
+    pub symmetric: bool,
+    pub centres: Option<u64>,
 }
 
-fn pass(graph: &Arc<Graph>, watch: &Watch, symmetric: bool) -> Pass {
+/// As in the other engines, only a search without symmetry may confirm a violation.
+pub(crate) fn search(graph: &Arc<Graph>, watch: &Arc<Watch>) -> Searched {
+    let shared = (graph.clone(), watch.clone());
+    reckon_workers::run(watch.options.threads, watch.options.peers.as_deref(), move |worker| {
+        let (graph, watch) = &shared;
+        let searched = watch.guard(|| {
+            let saved = watch.options.checkpoint.as_deref();
+            let first = pass(graph, watch, worker, graph.symmetries() > 1, saved)?;
+            if !matches!(first.pass.ending, Ending::Suspect(_)) {
+                return Ok(first);
+            }
+            let second = pass(graph, watch, worker, false, None)?;
+            let is_refuted = matches!(second.pass.ending, Ending::Exhausted);
+            assert!(first.symmetric || !is_refuted, "a violation was not found again");
+            Ok(second)
+        });
+        let searched = searched.unwrap_or_else(|| Err(worker.give_up("a worker has panicked")));
+        searched.unwrap_or_else(|Lost(why)| {
+            watch.stop(Stop::PeerLost(why));
+            let pass = Pass { states: watch.states_so_far(), ..Pass::failed(watch) };
+            Searched { pass, symmetric: false, centres: None }
+        })
+    })
+}
+
+fn pass(
+    graph: &Arc<Graph>,
+    watch: &Watch,
+    worker: &mut Worker,
+    symmetric: bool,
+    checkpoint: Option<&Checkpoint>,
+) -> Result<Searched, Lost> {
     let sets = Sets::new(graph, symmetric);
     let moves = Moves::new(&sets, watch);
-    let (judging, store) = (Judging::new(&sets, &moves), Store::new(&sets));
-    let mut search = Search { sets: &sets, moves: &moves, judging, store, watch };
-    let trouble = search.run();
-    let states = match (trouble, watch.is_stopped()) {
-        (None, false) => count::states(&sets, &search.store, watch),
-        _ => search.store.fewest_states(),
+    let mut search = Search {
+        sets: &sets,
+        moves: &moves,
+        judging: Judging::new(&sets, &moves),
+        store: Store::new(&sets),
+        post: Post::new(&sets, worker.index(), worker.count()),
+        watch,
+        trouble: None,
+        next_probe: 1024,
+        earlier: Tally::default(),
+        states_elsewhere: 0,
     };
-    watch.poll(states, 0);
-    let ending = match (trouble, watch.reason()) {
-        (Some(_), _) if symmetric => Ending::Suspect(0),
-        (Some(trouble), _) => trace::ending(&mut search, trouble),
-        (None, Some(stop)) => Ending::Cut { stop, clean: 0, seen: None },
-        (None, None) => Ending::Exhausted,
-    };
-    let mut tally = Tally { transitions: states.saturating_sub(1), ..search.judging.tally() };
-    tally.add(&moves.tasks.tally());
-    Pass { ending, states, depth: 0, tally }
+    let (pass, centres) = search.pass(worker, checkpoint)?;
+    Ok(Searched { pass, symmetric, centres })
+}
+
+fn gather<T: Serialize + DeserializeOwned>(worker: &mut Worker, ours: &T) -> Result<Vec<T>, Lost> {
+    Ok(worker.gather(&post::encode(ours))?.iter().map(|it| post::decode(it)).collect())
 }
 
 impl Search<'_> {
-    /// A violation comes before a deadlock, which may only be its consequence.
-    fn run(&mut self) -> Option<Trouble> {
-        let options = &self.watch.options;
-        let (mut deadlock, mut next_probe) = (None, 1024);
-        self.add(self.sets.initial(), None);
-        while let Some(entry) = self.store.next() {
-            let sets = self.store.sets(entry).to_vec();
-            if self.judging.has_faulty_row(&sets) {
-                return Some(Trouble::Violation(entry));
-            } else if options.max_depth.is_some_and(|most| self.store.depth(entry) >= most) {
-                self.watch.stop(Stop::MaxDepth);
-            }
-            if !self.watch.poll(self.store.fewest_states(), 0) {
-                break;
-            }
-            if entry as usize + self.sets.rows() >= next_probe {
-                next_probe *= 2;
-                let newest = self.sets.state(&self.sets.newest(&sets));
-                if Probe::new(&self.sets.graph, self.store.depth(entry)).runs_away(&newest) {
-                    return Some(Trouble::Runaway(entry));
-                }
-            }
-            let successors = match self.moves.expand(&sets) {
-                Expansion::Grown(larger) => {
-                    self.store.add(larger, Some(entry));
-                    continue;
-                }
-                Expansion::Whole(successors) => successors,
-            };
-            if successors.violate || self.judging.is_violated(&sets) {
-                return Some(Trouble::Violation(entry));
-            }
-            if deadlock.is_none()
-                && options.liveness != Liveness::Skipped
-                && self.judging.has_deadlock(&sets, &successors.certain)
-            {
-                deadlock = Some(Trouble::Deadlock(entry));
-            }
-            successors.boxes.into_iter().for_each(|next| self.add(next, Some(entry)));
+    /// Says whether to go on with another.
+    fn expand_next(&mut self) -> bool {
+        if self.watch.is_stopped() || self.trouble.is_some_and(|it| it.0 != Trouble::Deadlock) {
+            return false;
         }
-        deadlock
+        let Some(entry) = self.store.next() else { return false };
+        let found = self.expand(entry).map(|trouble| (trouble, entry));
+        self.trouble = self.trouble.into_iter().chain(found).min_by_key(|it| it.0);
+        true
     }
 
-    fn add(&mut self, mut sets: Vec<SetOfRows>, parent: Option<Entry>) {
+    fn expand(&mut self, entry: Entry) -> Option<Trouble> {
+        let (options, depth) = (&self.watch.options, self.store.depth(entry));
+        let sets = self.store.sets(entry).to_vec();
+        if self.judging.has_faulty_row(&sets) {
+            return Some(Trouble::Violation);
+        } else if options.max_depth.is_some_and(|most| depth as usize >= most) {
+            self.watch.stop(Stop::MaxDepth);
+        }
+        if !self.watch.poll(self.store.fewest_states().saturating_add(self.states_elsewhere), 0) {
+            return None;
+        }
+        if entry as usize + self.sets.rows() >= self.next_probe {
+            self.next_probe *= 2;
+            let newest = self.sets.state(&self.sets.newest(&sets));
+            if Probe::new(&self.sets.graph, depth as usize).runs_away(&newest) {
+                return Some(Trouble::Runaway);
+            }
+        }
+        let parent = Parent { worker: self.post.worker as u32, entry, depth };
+        let successors = match self.moves.expand(&sets) {
+            Expansion::Grown(larger) => {
+                self.store.add(larger, Some(parent));
+                return None;
+            }
+            Expansion::Whole(successors) => successors,
+        };
+        if successors.violate || self.judging.is_violated(&sets) {
+            return Some(Trouble::Violation);
+        }
+        // After one deadlock no more are looked for, so no later box is done.
+        let trouble = self.trouble.map(|it| it.0).or_else(|| {
+            let is_asked = options.liveness != Liveness::Skipped;
+            (is_asked && self.judging.has_deadlock(&sets, &successors.certain))
+                .then_some(Trouble::Deadlock)
+        });
+        if trouble.is_none() {
+            self.store.finish(entry);
+        }
+        for next in successors.boxes {
+            match self.post.owner(next[CENTRE]) {
+                owner if owner == self.post.worker => self.keep(next, Some(parent)),
+                owner => self.post.send(owner, parent, &next),
+            }
+        }
+        trouble
+    }
+
+    fn keep(&mut self, mut sets: Vec<SetOfRows>, parent: Option<Parent>) {
         sets[1..].iter_mut().for_each(|set| *set = self.moves.closed(*set));
         self.store.add(self.sets.least_image(sets), parent);
     }

@@ -11,6 +11,8 @@ mod visited;
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 pub use checker::LevelOrder;
 pub use interned::Interned;
 pub(crate) use stock::plain_pass;
@@ -29,7 +31,7 @@ pub(crate) struct Pass {
     pub tally: Tally,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Ending {
     Exhausted,
     /// Something seems to be violated at this depth.

@@ -9,6 +9,7 @@ mod expander;
 mod images;
 mod interner;
 mod memo;
+mod shelf;
 mod shortcuts;
 mod source;
 mod symmetry;
@@ -17,6 +18,8 @@ mod table;
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Serialize};
 
 pub(crate) use expander::{Edge, Expander, Origin};
 pub(crate) use interner::{Interner, to_id};
@@ -93,7 +96,7 @@ struct Values {
 
 struct Known {
     slot: u32,
-    /// A position in the source's nodes or channels.
+    /// A position on the shelf.
     place: u32,
     /// A position in the source's lists of facts, unless it has none.
     facts: OnceLock<Option<u32>>,
@@ -148,7 +151,7 @@ struct Marks {
 }
 
 /// What a search has come across.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Tally {
     pub held: PropertySet,
     pub outcomes: BTreeSet<Outcome>,
@@ -176,8 +179,8 @@ impl Graph {
         let sets = Interner::default();
         assert_eq!(sets.intern(PropertySet::new()), EMPTY);
         Arc::new(Graph {
-            values: source.values.clone(),
-            nodes: source.node_count,
+            values: source.shelf.values.clone(),
+            nodes: source.shelf.nodes,
             blocks: source.blocks(),
             salt: mix(options.seed),
             group: Group::new(source.permutations(), initial.len()),
@@ -229,6 +232,19 @@ impl Graph {
 
     pub fn slot(&self, value: ValueId) -> Slot {
         self.values.get(value).slot as Slot
+    }
+
+    /// The same for equal values in every process.
+    pub fn digest(&self, value: ValueId) -> u64 {
+        self.source.digest(value)
+    }
+
+    pub fn export(&self, value: ValueId) -> Vec<u8> {
+        self.source.export(value)
+    }
+
+    pub fn import(&self, slot: Slot, bytes: &[u8]) -> ValueId {
+        self.source.import(slot, bytes)
     }
 
     /// The value's facts that the question reads, each with whether its repeats count.

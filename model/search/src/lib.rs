@@ -4,6 +4,7 @@
 //! [`Trace::extend`] and [`Judge`] replay a run, and [`Plain`] is the model for the explorer.
 
 mod boxes;
+mod checkpoint;
 mod engine;
 mod graph;
 mod growth;
@@ -24,11 +25,13 @@ mod system;
 mod trace;
 mod watch;
 
+pub use checkpoint::Checkpoint;
 pub use engine::{Interned, LevelOrder};
 pub use judge::Judge;
 pub use options::{Engine, Liveness, Options, Progress, ProgressCallback, Walks};
 pub use plain::{Judged, Plain, Visit, stateright_properties};
 pub use property::{Kind, Property, PropertyId, Verdict};
+pub use reckon_workers::{Identity, Peers};
 pub use report::{Conclusion, Finding, PropertyReport, Report, Stop};
 pub use search::search;
 pub use simulation::simulate;

@@ -4,6 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use reckon_workers::Peers;
+
+use crate::checkpoint::Checkpoint;
 use crate::property::{Property, PropertyId, PropertySet};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -36,7 +39,7 @@ pub struct Progress {
     /// For boxes, a lower bound.
     pub states: u64,
     pub depth: usize,
-    /// Resident bytes of the process, where the platform tells.
+    /// Resident bytes of all its processes, where the platform tells.
     pub memory: Option<u64>,
     pub elapsed: Duration,
     /// The field that multiplies values, once a search has run for a while.
@@ -66,6 +69,10 @@ pub struct Options {
     pub interrupt: Arc<AtomicBool>,
     /// Called about five times a second, from any of the search's threads.
     pub progress: Option<ProgressCallback>,
+    /// The other processes of a search by boxes. Only the first goes on to any other engine.
+    pub peers: Option<Arc<Peers>>,
+    /// Where a search by boxes is saved, and goes on from.
+    pub checkpoint: Option<Arc<Checkpoint>>,
 }
 
 impl Default for Options {
@@ -83,6 +90,8 @@ impl Default for Options {
             timeout: None,
             interrupt: Arc::default(),
             progress: None,
+            peers: None,
+            checkpoint: None,
         }
     }
 }

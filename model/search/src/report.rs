@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::options::Engine;
 use crate::property::{Property, PropertyId};
 use crate::system::{Outcome, System};
 use crate::trace::Trace;
 
 /// Why a search ended before it had seen every state.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Stop {
     MaxStates,
     MaxDepth,
@@ -22,6 +24,10 @@ pub enum Stop {
     Endless,
     /// The liveness pass is required, and boxes have found more states than it can hold.
     NoLiveness,
+    /// Another process has gone or is silent, as this says.
+    PeerLost(String),
+    /// The search could not be saved, for this reason.
+    Checkpoint(String),
     /// The system or the search panicked, with this message.
     Panicked(String),
 }
@@ -76,6 +82,8 @@ pub struct Report<S: System> {
     /// Each cell's name and number of distinct values, most first: the first multiplies the
     /// states. Empty where nothing is interned.
     pub cells: Vec<(String, u64)>,
+    /// If boxes have finished: the values of the first block, up to symmetry.
+    pub centres: Option<u64>,
     /// In a search that was cut short, the field in which most of the first cell's values differ.
     pub busiest_field: Option<String>,
     /// The size of the symmetry group used; 1 for none.

@@ -49,6 +49,12 @@ pub fn search<S: System>(system: Arc<S>, options: &Options) -> Report<S> {
         report.unwrap_or_else(|| summarise(&*system, &watch, Pass::failed(&watch), Vec::new()))
     };
     match options.engine {
+        _ if options.peers.as_ref().is_some_and(|it| it.process > 0) => {
+            attempt(Engine::Boxes, None)
+        }
+        Engine::Suitable if options.peers.is_some() || options.checkpoint.is_some() => {
+            after_boxes(attempt(Engine::Boxes, None), attempt)
+        }
         Engine::Suitable
             if options.liveness == Liveness::Required || options.max_depth.is_some() =>
         {
@@ -75,6 +81,15 @@ fn suitable<S: System>(attempt: impl Fn(Engine, Option<u64>) -> Report<S>) -> Re
         return first;
     }
     let boxes = attempt(Engine::Boxes, None);
+    let depth = if boxes.conclusion == Conclusion::Violated { boxes.depth } else { first.depth };
+    after_boxes(Report { depth, ..boxes }, attempt)
+}
+
+/// Level order takes a graph again if it is small enough for the liveness pass or a shortest trace.
+fn after_boxes<S: System>(
+    boxes: Report<S>,
+    attempt: impl Fn(Engine, Option<u64>) -> Report<S>,
+) -> Report<S> {
     match boxes.conclusion {
         Conclusion::Proved if has_room_for_liveness(boxes.states, boxes.symmetries) => {
             let report = attempt(Engine::LevelOrder, None);
@@ -85,7 +100,7 @@ fn suitable<S: System>(attempt: impl Fn(Engine, Option<u64>) -> Report<S>) -> Re
             if is_other {
                 Report { conclusion: Conclusion::Incomplete(stop), ..report }
             } else {
-                report
+                Report { centres: boxes.centres, ..report }
             }
         }
         Conclusion::Violated => {
@@ -96,7 +111,7 @@ fn suitable<S: System>(attempt: impl Fn(Engine, Option<u64>) -> Report<S>) -> Re
                 Report { elapsed: shorter.elapsed, ..boxes }
             }
         }
-        Conclusion::Proved | Conclusion::Incomplete(_) => Report { depth: first.depth, ..boxes },
+        Conclusion::Proved | Conclusion::Incomplete(_) => boxes,
     }
 }
 
@@ -106,11 +121,16 @@ fn has_room_for_liveness(states: u64, symmetries: usize) -> bool {
 
 fn run<S: System>(system: &Arc<S>, graph: &Arc<Graph>, watch: &Arc<Watch>) -> Report<S> {
     let options = &watch.options;
+    let mut centres = None;
     let (mut pass, reduced) = match options.engine {
         Engine::LevelOrder | Engine::Suitable => {
             LevelOrder::watched(Interned::of(graph.clone()), watch.clone()).wait()
         }
-        Engine::Boxes => boxes::search(graph, watch),
+        Engine::Boxes => {
+            let searched = boxes::search(graph, watch);
+            centres = searched.centres;
+            (searched.pass, searched.symmetric)
+        }
         Engine::Stateright => {
             engine::confirm(engine::plain_pass(system, graph, watch), graph, watch)
         }
@@ -180,6 +200,7 @@ fn run<S: System>(system: &Arc<S>, graph: &Arc<Graph>, watch: &Arc<Watch>) -> Re
     let is_cut = is_interned && matches!(pass.ending, Ending::Cut { .. });
     let mut report = Report {
         cells,
+        centres,
         busiest_field: is_cut.then(|| growth::busiest_field(graph)).flatten(),
         symmetries,
         liveness,

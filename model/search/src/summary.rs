@@ -37,6 +37,7 @@ pub(crate) fn summarise<S: System>(
         properties: findings(system, &watch.options, &pass.tally.held, finished, violations),
         outcomes: pass.tally.outcomes,
         cells: Vec::new(),
+        centres: None,
         busiest_field: None,
         symmetries: 1,
         liveness: false,

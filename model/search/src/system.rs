@@ -188,6 +188,14 @@ pub trait System: Sized + Send + Sync + 'static {
     /// The cell's name in reports.
     fn cell_name(&self, cell: Cell) -> String;
 
+    /// The value as bytes, which are the same for equal values in every process. A large search keeps
+    /// its values so, and boxes send and save them so. It stops if one comes back changed.
+    fn pack(&self, content: Content<'_, Self>) -> Vec<u8>;
+
+    fn unpack_node(&self, bytes: &[u8]) -> Self::Node;
+
+    fn unpack_channel(&self, bytes: &[u8]) -> Self::Channel;
+
     fn choices(&self, at: NodeId, node: &Self::Node) -> Vec<Choice<Self::Message>>;
 
     /// Every way the node can handle the input. With none, the input cannot be taken now.

@@ -27,6 +27,8 @@ pub(crate) struct Watch {
     graph: OnceLock<Arc<Graph>>,
     /// Below this depth, the limits on states and time do not apply.
     grace: AtomicUsize,
+    /// Of the search's other processes.
+    memory_elsewhere: AtomicU64,
     pub states: AtomicU64,
     pub depth: AtomicUsize,
 }
@@ -59,6 +61,7 @@ impl Watch {
             }),
             graph: OnceLock::new(),
             grace: AtomicUsize::new(0),
+            memory_elsewhere: AtomicU64::new(0),
             states: AtomicU64::new(0),
             depth: AtomicUsize::new(0),
         }
@@ -67,6 +70,14 @@ impl Watch {
     /// Lets progress name the field that multiplies this graph's values.
     pub fn observe(&self, graph: &Arc<Graph>) {
         self.graph.get_or_init(|| graph.clone());
+    }
+
+    pub fn note_memory_elsewhere(&self, bytes: u64) {
+        self.memory_elsewhere.store(bytes, Relaxed);
+    }
+
+    pub fn states_so_far(&self) -> u64 {
+        self.states.load(Relaxed)
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -123,7 +134,8 @@ impl Watch {
                     due.growth = 2 * elapsed;
                     due.busiest_field = self.graph.get().and_then(|it| busiest_field(it));
                 }
-                let (memory, busiest_field) = (memory::resident(), due.busiest_field.clone());
+                let memory = memory::resident().map(|it| it + self.memory_elsewhere.load(Relaxed));
+                let busiest_field = due.busiest_field.clone();
                 report(Progress { states, depth, memory, elapsed, busiest_field });
             }
         }
@@ -132,7 +144,7 @@ impl Watch {
 
     /// The same, where the counts have not changed.
     pub fn poll_again(&self) -> bool {
-        self.poll(self.states.load(Relaxed), self.depth.load(Relaxed))
+        self.poll(self.states_so_far(), self.depth.load(Relaxed))
     }
 
     /// For work that follows a violation, which no limit but an interrupt and `deadline` ends.

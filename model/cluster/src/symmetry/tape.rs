@@ -1,37 +1,50 @@
-//! Copies a value through serde, and changes some of its numbers and texts on the way.
+//! Writes a value as bytes, and may change some of its numbers and texts on the way.
 //!
 //! Serde's derives visit every field, so a field that a handler gains is renamed with no more code.
-//! The copy is written in postcard's format, and postcard reads it back.
+//! The format is postcard's, and postcard reads it back.
 
 use postcard::Error;
 use serde::de::DeserializeOwned;
 use serde::ser::{self, Serialize};
 
-pub(super) trait Rewrite {
+pub(crate) trait Rewrite {
     /// What the number in a newtype of this name becomes.
     fn number(&self, type_name: &str, number: u64) -> u64;
     /// What a text becomes, if it changes.
     fn text(&self, text: &str) -> Option<String>;
 }
 
-pub(super) fn rewritten<T: Serialize + DeserializeOwned>(
-    value: &T,
-    rewrite: &dyn Rewrite,
-) -> Result<T> {
+const SURVIVES: &str = "the model's values survive serde";
+
+pub(crate) fn written(value: &impl Serialize, rewrite: Option<&dyn Rewrite>) -> Vec<u8> {
     let mut tape = Writer { bytes: Vec::with_capacity(1024), rewrite };
-    value.serialize(&mut tape)?;
-    postcard::from_bytes(&tape.bytes)
+    value.serialize(&mut tape).expect(SURVIVES);
+    tape.bytes
+}
+
+pub(crate) fn read<T: DeserializeOwned>(bytes: &[u8]) -> T {
+    postcard::from_bytes(bytes).expect(SURVIVES)
 }
 
 type Result<T = ()> = std::result::Result<T, Error>;
 
 struct Writer<'a> {
     bytes: Vec<u8>,
-    rewrite: &'a dyn Rewrite,
+    rewrite: Option<&'a dyn Rewrite>,
 }
 
 impl Writer<'_> {
-    /// A scalar, a length or the number of a variant. Inlined, it would slow every build.
+    /// A length, the number of a variant, or another. Nearly all take one byte.
+    #[inline(never)]
+    fn number(&mut self, number: u64) -> Result<&mut Self> {
+        if number >= 0x80 {
+            return self.put(number);
+        }
+        self.bytes.push(number as u8);
+        Ok(self)
+    }
+
+    /// Any scalar. Inlined, it would slow every build.
     #[inline(never)]
     fn put(&mut self, plain: impl Serialize) -> Result<&mut Self> {
         postcard::to_io(&plain, &mut self.bytes)?;
@@ -41,12 +54,13 @@ impl Writer<'_> {
     /// If all that was written from `start` on is one number, gives it its new value.
     #[inline(never)]
     fn renumber(&mut self, type_name: &str, start: usize) -> Result {
-        if let Ok((old, [])) = postcard::take_from_bytes(&self.bytes[start..])
-            && let new = self.rewrite.number(type_name, old)
+        if let Some(rewrite) = self.rewrite
+            && let Ok((old, [])) = postcard::take_from_bytes(&self.bytes[start..])
+            && let new = rewrite.number(type_name, old)
             && new != old
         {
             self.bytes.truncate(start);
-            self.put(new)?;
+            self.number(new)?;
         }
         Ok(())
     }
@@ -71,8 +85,7 @@ impl ser::Serializer for &mut Writer<'_> {
     type SerializeStruct = Self;
     type SerializeStructVariant = Self;
 
-    write_scalars!(serialize_bool bool, serialize_char char, serialize_bytes &[u8]);
-    write_scalars!(serialize_u8 u8, serialize_u16 u16, serialize_u32 u32, serialize_u64 u64);
+    write_scalars!(serialize_char char, serialize_bytes &[u8], serialize_u8 u8, serialize_u16 u16);
     write_scalars!(serialize_i8 i8, serialize_i16 i16, serialize_i32 i32, serialize_i64 i64);
     write_scalars!(serialize_f32 f32, serialize_f64 f64);
 
@@ -80,8 +93,23 @@ impl ser::Serializer for &mut Writer<'_> {
         false
     }
 
+    fn serialize_bool(self, flag: bool) -> Result {
+        self.serialize_u64(flag.into())
+    }
+
+    fn serialize_u32(self, number: u32) -> Result {
+        self.serialize_u64(number.into())
+    }
+
+    fn serialize_u64(self, number: u64) -> Result {
+        self.number(number).map(drop)
+    }
+
     fn serialize_str(self, text: &str) -> Result {
-        self.put(self.rewrite.text(text).as_deref().unwrap_or(text)).map(drop)
+        let new = self.rewrite.and_then(|it| it.text(text));
+        let text = new.as_deref().unwrap_or(text);
+        self.number(text.len() as u64)?.bytes.extend_from_slice(text.as_bytes());
+        Ok(())
     }
 
     fn serialize_none(self) -> Result {
@@ -89,7 +117,7 @@ impl ser::Serializer for &mut Writer<'_> {
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result {
-        value.serialize(self.put(true)?)
+        value.serialize(self.number(1)?)
     }
 
     fn serialize_unit(self) -> Result {
@@ -117,11 +145,11 @@ impl ser::Serializer for &mut Writer<'_> {
         _: &str,
         value: &T,
     ) -> Result {
-        value.serialize(self.put(variant)?)
+        value.serialize(self.number(variant.into())?)
     }
 
     fn serialize_seq(self, length: Option<usize>) -> Result<Self> {
-        self.put(length.ok_or(Error::SerializeSeqLengthUnknown)?)
+        self.number(length.ok_or(Error::SerializeSeqLengthUnknown)? as u64)
     }
 
     fn serialize_map(self, length: Option<usize>) -> Result<Self> {
@@ -137,7 +165,7 @@ impl ser::Serializer for &mut Writer<'_> {
     }
 
     fn serialize_tuple_variant(self, _: &str, variant: u32, _: &str, _: usize) -> Result<Self> {
-        self.put(variant)
+        self.number(variant.into())
     }
 
     fn serialize_struct(self, _: &str, _: usize) -> Result<Self> {
@@ -145,7 +173,7 @@ impl ser::Serializer for &mut Writer<'_> {
     }
 
     fn serialize_struct_variant(self, _: &str, variant: u32, _: &str, _: usize) -> Result<Self> {
-        self.put(variant)
+        self.number(variant.into())
     }
 }
 

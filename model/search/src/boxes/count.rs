@@ -6,37 +6,34 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::sets::{Block, CENTRE, Row, SetOfRows, Sets};
-use super::store::Store;
 use super::tables::Cache;
-use crate::watch::Watch;
 
 /// For each choice among some sets: how many rows are in just those.
 type Overlaps = Rc<[(Vec<usize>, u128)]>;
 
-struct Counter<'a> {
+pub(super) struct Counter<'a> {
     sets: &'a Sets,
     overlaps: Cache<Vec<SetOfRows>, Overlaps>,
 }
 
-/// With symmetry it counts classes. By Burnside's lemma, a centre has as many as its symmetries
-/// keep states, on average.
-pub(super) fn states(sets: &Sets, store: &Store, watch: &Watch) -> u64 {
-    let counter = Counter { sets, overlaps: Cache::default() };
-    let classes = store.by_centre().take_while(|_| watch.poll_again()).map(|boxes| {
-        let group = sets.to_least(boxes[0][CENTRE]);
-        let images =
-            boxes.iter().cartesian_product(group.iter()).map(|(it, &by)| sets.image(it, by));
+impl<'a> Counter<'a> {
+    pub fn new(sets: &'a Sets) -> Self {
+        Self { sets, overlaps: Cache::default() }
+    }
+
+    /// Of the boxes of one centre. By Burnside's lemma, it has as many classes of states as its
+    /// symmetries keep states, on average.
+    pub fn classes(&self, boxes: &[&[SetOfRows]]) -> u128 {
+        let group = &self.sets.class(boxes[0][CENTRE]).to_least;
+        let images = boxes.iter().cartesian_product(group).map(|(it, &by)| self.sets.image(it, by));
         let all = Vec::from_iter(images.sorted().dedup());
         let kept = group.iter().map(|&by| {
-            let kept = Vec::from_iter(all.iter().map(|it| counter.kept(it, by)));
-            counter.union(kept.iter().map(Vec::as_slice).collect())
+            let kept = Vec::from_iter(all.iter().map(|it| self.kept(it, by)));
+            self.union(kept.iter().map(Vec::as_slice).collect())
         });
         kept.sum::<u128>() / group.len() as u128
-    });
-    classes.sum::<u128>().try_into().unwrap_or(u64::MAX)
-}
+    }
 
-impl Counter<'_> {
     /// The states of the box that a symmetry keeps. In each cycle of blocks, the first row decides
     /// the others, so they are a box with a set for each cycle.
     fn kept(&self, sets: &[SetOfRows], by: usize) -> Vec<SetOfRows> {

@@ -37,6 +37,14 @@ impl Sketch {
     }
 }
 
+/// What a centre has in common with its images. It depends on no worker's numbers.
+pub(super) struct Class {
+    /// Of the least image.
+    pub digest: u64,
+    /// The symmetries that lead to that image. From the image itself, they are those that keep it.
+    pub to_least: Box<[usize]>,
+}
+
 pub(super) struct Sets {
     pub graph: Arc<Graph>,
     /// Whether steps are closed under the symmetries, and one box stands for all its images.
@@ -52,8 +60,8 @@ pub(super) struct Sets {
     filters: Column<u128>,
     row_images: Vec<Column<Row>>,
     set_images: Vec<Column<SetOfRows>>,
-    /// For a centre, the symmetries that lead to its least image.
-    to_least: Column<Rc<[usize]>>,
+    classes: Column<Rc<Class>>,
+    digests: Column<u64>,
 }
 
 impl Sets {
@@ -89,7 +97,8 @@ impl Sets {
             row_images: block_images.iter().map(|_| Column::default()).collect(),
             set_images: block_images.iter().map(|_| Column::default()).collect(),
             block_images,
-            to_least: Column::default(),
+            classes: Column::default(),
+            digests: Column::default(),
         }
     }
 
@@ -185,11 +194,16 @@ impl Sets {
     }
 
     pub fn row_image(&self, row: Row, by: usize) -> Row {
-        self.row_images[by].get_or(row, || {
-            let images = self.cells(row).iter().map(|&it| self.graph.images(it)[by]).collect_vec();
-            let images = images.into_iter().sorted_by_key(|&it| self.places[self.graph.slot(it)]);
-            self.row(images.as_slice())
-        })
+        self.row_images[by].get_or(row, || self.row(&self.cells_of_image(row, by)))
+    }
+
+    fn cells_of_image(&self, row: Row, by: usize) -> Vec<ValueId> {
+        let mut images = self.cells(row).to_vec();
+        if by != 0 {
+            images.iter_mut().for_each(|it| *it = self.graph.images(*it)[by]);
+            images.sort_by_key(|&it| self.places[self.graph.slot(it)]);
+        }
+        images
     }
 
     fn set_image(&self, set: SetOfRows, by: usize) -> SetOfRows {
@@ -205,18 +219,23 @@ impl Sets {
         image
     }
 
-    /// For a centre that is its own least image, these are the symmetries that keep it.
-    pub fn to_least(&self, centre: SetOfRows) -> Rc<[usize]> {
-        let group = 0..self.block_images.len();
-        self.to_least
-            .get_or(centre, || group.min_set_by_key(|&by| self.set_image(centre, by)).into())
+    pub fn class(&self, centre: SetOfRows) -> Rc<Class> {
+        self.classes.get_or(centre, || {
+            let image = |by| self.cells_of_image(self.members(centre)[0], by);
+            let of_value = |value| self.digests.get_or(value, || self.graph.digest(value));
+            let digest = |by| image(by).into_iter().fold(0, |all, it| mix(all ^ of_value(it)));
+            let to_least = (0..self.block_images.len()).min_set_by_key(|&by| digest(by));
+            assert!(to_least.iter().map(|&by| image(by)).all_equal(), "two images share a digest");
+            Rc::new(Class { digest: mix(digest(to_least[0])), to_least: to_least.into() })
+        })
     }
 
     pub fn least_image(&self, sets: Vec<SetOfRows>) -> Vec<SetOfRows> {
         if !self.symmetric {
             return sets;
         }
-        let images = self.to_least(sets[CENTRE]).iter().map(|&by| self.image(&sets, by)).min();
+        let class = self.class(sets[CENTRE]);
+        let images = class.to_least.iter().map(|&by| self.image(&sets, by)).min();
         images.expect("some image is the least")
     }
 }

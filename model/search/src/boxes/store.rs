@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use super::sets::{CENTRE, Row, SetOfRows, Sets, Sketch};
 use crate::graph::{ValueId, to_id};
@@ -16,10 +17,20 @@ type Turn = (ValueId, SetOfRows);
 
 /// Each state of an entry is in an earlier entry, or follows from a state of its parent by at most
 /// one exit and then local transitions.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Parent {
+    pub worker: u32,
+    pub entry: Entry,
+    /// How many entries lead to it.
+    pub depth: u32,
+}
+
 struct Origin {
-    parent: Option<Entry>,
-    depth: u32,
+    parent: Option<Parent>,
     is_live: bool,
+    /// It is judged, and its successors are on their way.
+    is_done: bool,
+    is_saved: bool,
 }
 
 #[derive(Default)]
@@ -61,13 +72,38 @@ impl<'a> Store<'a> {
         &self.boxes[entry as usize * self.width..][..self.width]
     }
 
-    pub fn parent(&self, entry: Entry) -> Option<Entry> {
+    pub fn parent(&self, entry: Entry) -> Option<Parent> {
         self.origins[entry as usize].parent
     }
 
     /// How many entries lead to this one.
-    pub fn depth(&self, entry: Entry) -> usize {
-        self.origins[entry as usize].depth as usize
+    pub fn depth(&self, entry: Entry) -> u32 {
+        self.parent(entry).map_or(0, |it| it.depth + 1)
+    }
+
+    pub fn is_done(&self, entry: Entry) -> bool {
+        self.origins[entry as usize].is_done
+    }
+
+    pub fn finish(&mut self, entry: Entry) {
+        let origin = &mut self.origins[entry as usize];
+        (origin.is_done, origin.is_saved) = (true, false);
+    }
+
+    /// The live entries that are new or newly done since the last call.
+    pub fn take_unsaved(&mut self) -> Vec<Entry> {
+        let unsaved = |(origin, entry): (&mut Origin, Entry)| {
+            (!std::mem::replace(&mut origin.is_saved, true) && origin.is_live).then_some(entry)
+        };
+        self.origins.iter_mut().zip(0..).filter_map(unsaved).collect()
+    }
+
+    pub fn has_waiting(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+
+    pub fn centres(&self) -> u64 {
+        self.centres.len() as u64
     }
 
     /// Boxes overlap, so this is only a lower bound.
@@ -89,7 +125,7 @@ impl<'a> Store<'a> {
     }
 
     /// Drops a box that lies within a known one, and joins boxes that differ in one set.
-    pub fn add(&mut self, mut new: Vec<SetOfRows>, parent: Option<Entry>) {
+    pub fn add(&mut self, mut new: Vec<SetOfRows>, parent: Option<Parent>) {
         let Self { sets, width, boxes, origins, .. } = self;
         let of = |entry: Entry| &boxes[entry as usize * *width..][..*width];
         let is_within = |part: &[SetOfRows], whole: &[SetOfRows]| {
@@ -122,17 +158,17 @@ impl<'a> Store<'a> {
         });
 
         let sizes = new.iter().map(|&set| sets.members(set).len() as u64);
-        let states =
-            sizes.fold(1, u64::saturating_mul).div_ceil(sets.to_least(new[CENTRE]).len() as u64);
+        let states = sizes
+            .fold(1, u64::saturating_mul)
+            .div_ceil(sets.class(new[CENTRE]).to_least.len() as u64);
         let gain = states.saturating_sub(centre.fewest_states);
         centre.fewest_states += gain;
         self.fewest_states = self.fewest_states.saturating_add(gain);
 
         let entry = to_id(origins.len());
-        let depth = parent.map_or(0, |it| origins[it as usize].depth + 1);
         let stage = sets.cells(sets.members(new[CENTRE])[0])[0];
         centre.live.push((entry, sketch));
-        origins.push(Origin { parent, depth, is_live: true });
+        origins.push(Origin { parent, is_live: true, is_done: false, is_saved: false });
         self.waiting.insert(((stage, new[CENTRE]), entry));
         boxes.extend(new);
     }

@@ -1,14 +1,14 @@
 //! The bridge between numbers and a system's own types.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use super::interner::{Index, Interner, hash_of, to_id};
-use super::{Input, Known, MessageId, Move, Slot, Slots, ValueId, Values, bit};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::interner::{Interner, to_id};
+use super::shelf::{Held, Shelf};
+use super::{Input, MessageId, Move, Slot, Slots, ValueId, bit};
 use crate::property::{Property, PropertyId, Verdict};
-use crate::system::{
-    Cell, ChannelId, Check, Content, NodeId, Outcome, Question, Seen, Symmetry, System,
-};
+use crate::system::{Cell, ChannelId, Check, NodeId, Outcome, Question, Seen, Symmetry, System};
 
 /// A system's methods over numbers. They are called only for what is not remembered yet.
 pub(super) trait Source: Send + Sync {
@@ -25,6 +25,9 @@ pub(super) trait Source: Send + Sync {
     fn judge(&self, check: usize, cells: &[ValueId], views: &[u32]) -> Verdict;
     fn rename(&self, symmetry: usize, value: ValueId) -> ValueId;
     fn rename_message(&self, symmetry: usize, message: MessageId) -> MessageId;
+    fn digest(&self, value: ValueId) -> u64;
+    fn export(&self, value: ValueId) -> Vec<u8>;
+    fn import(&self, slot: Slot, bytes: &[u8]) -> ValueId;
     fn describe(&self, value: ValueId) -> String;
     fn new_facts(&self) -> Box<dyn Facts>;
 }
@@ -60,12 +63,7 @@ pub(super) struct RawVariant {
 
 pub(super) struct Typed<S: System> {
     system: Arc<S>,
-    pub values: Arc<Values>,
-    pub node_count: usize,
-    index: Index,
-    // Boxed, because the list doubles its room and a node can be large.
-    nodes: boxcar::Vec<Box<S::Node>>,
-    channels: boxcar::Vec<S::Channel>,
+    pub shelf: Shelf<S>,
     facts: boxcar::Vec<Box<[S::Fact]>>,
     fact_numbers: Interner<S::Fact>,
     messages: Interner<S::Message>,
@@ -78,13 +76,8 @@ impl<S: System> Typed<S> {
     /// Also returns the initial state.
     pub fn new(system: Arc<S>, symmetry: bool) -> (Self, Vec<ValueId>) {
         let (nodes, channels) = system.initial();
-        let per_slot = (0..nodes.len() + channels.len()).map(|_| AtomicU64::new(0)).collect();
         let typed = Typed {
-            values: Arc::new(Values { all: boxcar::Vec::new(), per_slot }),
-            node_count: nodes.len(),
-            index: Index::default(),
-            nodes: boxcar::Vec::new(),
-            channels: boxcar::Vec::new(),
+            shelf: Shelf::new(system.clone(), nodes.len(), channels.len()),
             facts: boxcar::Vec::new(),
             fact_numbers: Interner::default(),
             messages: Interner::default(),
@@ -134,49 +127,36 @@ impl<S: System> Typed<S> {
     fn slot(&self, cell: Cell) -> Slot {
         match cell {
             Cell::Node(id) => id.0,
-            Cell::Channel(id) => self.node_count + id.0,
+            Cell::Channel(id) => self.shelf.nodes + id.0,
         }
     }
 
-    fn get(&self, value: ValueId) -> Held<'_, S> {
-        let known = self.values.get(value);
-        let (slot, place) = (known.slot as usize, known.place as usize);
-        match slot.checked_sub(self.node_count) {
-            None => Held::Node(NodeId(slot), &*self.nodes[place]),
-            Some(index) => Held::Channel(ChannelId(index), &self.channels[place]),
-        }
-    }
-
-    fn content(&self, value: ValueId) -> (Cell, Content<'_, S>) {
-        match self.get(value) {
-            Held::Node(at, node) => (at.into(), Content::Node(node)),
-            Held::Channel(at, channel) => (at.into(), Content::Channel(channel)),
-        }
+    fn get(&self, value: ValueId) -> (Cell, Arc<Held<S>>) {
+        let (slot, held) = self.shelf.get(value);
+        let channel = slot.checked_sub(self.shelf.nodes);
+        (channel.map_or(NodeId(slot).into(), |index| ChannelId(index).into()), held)
     }
 
     fn node_id(&self, at: NodeId, node: S::Node) -> ValueId {
-        let same = |id, new: &S::Node| matches!(self.get(id), Held::Node(place, old) if place == at && old == new);
-        let store = |node| self.add(at.into(), self.nodes.push(Box::new(node)));
-        self.index.number(hash_of((Cell::from(at), &node)), node, same, store)
+        self.shelf.number(at.0, Held::Node(node))
     }
 
     fn channel_id(&self, at: ChannelId, channel: S::Channel) -> ValueId {
-        let same = |id, new: &S::Channel| matches!(self.get(id), Held::Channel(place, old) if place == at && old == new);
-        let store = |channel| self.add(at.into(), self.channels.push(channel));
-        self.index.number(hash_of((Cell::from(at), &channel)), channel, same, store)
+        self.shelf.number(self.slot(at.into()), Held::Channel(channel))
     }
 
-    fn add(&self, at: Cell, place: usize) -> usize {
-        let slot = self.slot(at);
-        self.values.per_slot[slot].fetch_add(1, Ordering::Relaxed);
-        self.values.all.push(Known {
-            slot: to_id(slot),
-            place: to_id(place),
-            facts: OnceLock::new(),
-            judgement: OnceLock::new(),
-            moves: Default::default(),
-            images: OnceLock::new(),
-        })
+    /// Calls the one of the two that suits the value.
+    fn with<T>(
+        &self,
+        value: ValueId,
+        of_node: impl FnOnce(NodeId, &S::Node) -> T,
+        of_channel: impl FnOnce(ChannelId, &S::Channel) -> T,
+    ) -> T {
+        let (slot, held) = self.shelf.get(value);
+        match &*held {
+            Held::Node(node) => of_node(NodeId(slot), node),
+            Held::Channel(channel) => of_channel(ChannelId(slot - self.shelf.nodes), channel),
+        }
     }
 
     fn input(&self, to: Cell, message: S::Message) -> Input {
@@ -185,60 +165,58 @@ impl<S: System> Typed<S> {
     }
 
     fn facts_of(&self, value: ValueId) -> &[S::Fact] {
-        let list = self.values.get(value).facts.get_or_init(|| self.list_facts(value));
+        let list = self.shelf.values.get(value).facts.get_or_init(|| self.list_facts(value));
         list.map_or(&[], |list| &self.facts[list as usize])
     }
 
     #[cold]
     fn list_facts(&self, value: ValueId) -> Option<u32> {
-        let (at, content) = self.content(value);
+        let (at, held) = self.get(value);
         let mut facts = Vec::new();
-        self.system.facts(at, content, &mut facts);
+        self.system.facts(at, held.content(), &mut facts);
         (!facts.is_empty()).then(|| to_id(self.facts.push(facts.into())))
     }
 }
 
-enum Held<'a, S: System> {
-    Node(NodeId, &'a S::Node),
-    Channel(ChannelId, &'a S::Channel),
-}
-
 impl<S: System> Source for Arc<Typed<S>> {
     fn moves(&self, value: ValueId) -> Vec<Move> {
-        match self.get(value) {
-            Held::Node(at, node) => (self.system.choices(at, node).into_iter())
-                .map(|choice| Move {
-                    input: self.input(at.into(), choice.input),
-                    rest: value,
-                    fair: choice.fair,
-                })
-                .collect(),
-            Held::Channel(at, channel) => (self.system.heads(at, channel).into_iter())
-                .map(|head| Move {
-                    input: self.input(head.to.into(), head.message),
-                    rest: self.channel_id(at, head.rest),
-                    fair: true,
-                })
-                .collect(),
-        }
+        let choices = |at, node: &_| {
+            let choices = self.system.choices(at, node).into_iter();
+            Vec::from_iter(choices.map(|choice| Move {
+                input: self.input(at.into(), choice.input),
+                rest: value,
+                fair: choice.fair,
+            }))
+        };
+        let heads = |at, channel: &_| {
+            Vec::from_iter(self.system.heads(at, channel).into_iter().map(|head| Move {
+                input: self.input(head.to.into(), head.message),
+                rest: self.channel_id(at, head.rest),
+                fair: true,
+            }))
+        };
+        self.with(value, choices, heads)
     }
 
     fn step(&self, value: ValueId, input: MessageId) -> Vec<RawVariant> {
-        let Held::Node(at, node) = self.get(value) else { panic!("only a node takes a step") };
-        let variants = self.system.step(at, node, self.messages.get(input)).into_iter();
-        let numbered = variants.map(|variant| RawVariant {
-            node: if variant.node == *node { value } else { self.node_id(at, variant.node) },
-            sends: variant.sends.into_iter().map(|(to, sent)| self.input(to, sent)).collect(),
-            outcomes: variant.outcomes,
-            verdicts: variant.verdicts,
-            bounded: variant.bounded,
-        });
-        numbered.collect()
+        let step = |at, node: &S::Node| {
+            let variants = self.system.step(at, node, self.messages.get(input)).into_iter();
+            Vec::from_iter(variants.map(|variant| RawVariant {
+                node: if variant.node == *node { value } else { self.node_id(at, variant.node) },
+                sends: variant.sends.into_iter().map(|(to, sent)| self.input(to, sent)).collect(),
+                outcomes: variant.outcomes,
+                verdicts: variant.verdicts,
+                bounded: variant.bounded,
+            }))
+        };
+        self.with(value, step, |_, _| panic!("only a node takes a step"))
     }
 
     fn push(&self, value: ValueId, message: MessageId) -> ValueId {
-        let Held::Channel(at, channel) = self.get(value) else { panic!("only a channel queues") };
-        self.channel_id(at, self.system.push(at, channel, self.messages.get(message)))
+        let push = |at, channel: &_| {
+            self.channel_id(at, self.system.push(at, channel, self.messages.get(message)))
+        };
+        self.with(value, |_, _| panic!("only a channel queues"), push)
     }
 
     fn complete(&self, input: MessageId, token: u64) -> MessageId {
@@ -272,15 +250,16 @@ impl<S: System> Source for Arc<Typed<S>> {
     }
 
     fn view(&self, check: usize, value: ValueId) -> u32 {
-        let (at, content) = self.content(value);
-        self.views.intern(self.system.view(&self.checks[check].check, at, content))
+        let (at, held) = self.get(value);
+        self.views.intern(self.system.view(&self.checks[check].check, at, held.content()))
     }
 
     fn judge(&self, check: usize, cells: &[ValueId], views: &[u32]) -> Verdict {
         let check = &self.checks[check];
         let views = views.iter().map(|&view| self.views.get(view));
+        let cells = Vec::from_iter(cells.iter().map(|&value| self.get(value)));
         let seen = Seen {
-            cells: cells.iter().map(|&value| self.content(value)).collect(),
+            cells: cells.iter().map(|(at, held)| (*at, held.content())).collect(),
             views: check.views.iter().copied().zip(views).collect(),
         };
         self.system.judge(&check.check, &seen)
@@ -288,14 +267,11 @@ impl<S: System> Source for Arc<Typed<S>> {
 
     fn rename(&self, symmetry: usize, value: ValueId) -> ValueId {
         let Symmetry { nodes, channels, renaming } = &self.symmetries[symmetry];
-        match self.get(value) {
-            Held::Node(at, node) => {
-                self.node_id(nodes[at.0], self.system.rename_node(renaming, node))
-            }
-            Held::Channel(at, channel) => {
-                self.channel_id(channels[at.0], self.system.rename_channel(renaming, channel))
-            }
-        }
+        self.with(
+            value,
+            |at, node| self.node_id(nodes[at.0], self.system.rename_node(renaming, node)),
+            |at, it| self.channel_id(channels[at.0], self.system.rename_channel(renaming, it)),
+        )
     }
 
     fn rename_message(&self, symmetry: usize, message: MessageId) -> MessageId {
@@ -303,11 +279,20 @@ impl<S: System> Source for Arc<Typed<S>> {
         self.messages.intern(self.system.rename_message(renaming, self.messages.get(message)))
     }
 
+    fn digest(&self, value: ValueId) -> u64 {
+        xxh3_64(&self.shelf.bytes(value))
+    }
+
+    fn export(&self, value: ValueId) -> Vec<u8> {
+        self.shelf.export(value).into_owned()
+    }
+
+    fn import(&self, slot: Slot, bytes: &[u8]) -> ValueId {
+        self.shelf.number(slot, self.shelf.unpack(slot, bytes))
+    }
+
     fn describe(&self, value: ValueId) -> String {
-        match self.get(value) {
-            Held::Node(_, node) => format!("{node:#?}"),
-            Held::Channel(_, channel) => format!("{channel:#?}"),
-        }
+        self.with(value, |_, node| format!("{node:#?}"), |_, channel| format!("{channel:#?}"))
     }
 
     fn new_facts(&self) -> Box<dyn Facts> {

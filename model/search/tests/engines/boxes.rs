@@ -8,20 +8,21 @@ use std::sync::atomic::Ordering::Relaxed;
 use reckon_search::{
     Conclusion, Engine, Finding, Judge, Kind, Liveness, Options, Report, Stop, System, search,
 };
+use serde::{Deserialize, Serialize};
 
 use crate::machine::{Machine, counters, fair, unfair};
 use crate::star::Star;
 use crate::trace_of;
 
 fn by(engine: Engine, liveness: Liveness) -> Options {
-    Options { engine, liveness, ..Options::default() }
+    Options { engine, liveness, threads: 1, ..Options::default() }
 }
 
 fn boxes() -> Options {
     by(Engine::Boxes, Liveness::Wanted)
 }
 
-fn held<S: System>(report: &Report<S>) -> Vec<usize> {
+pub fn held<S: System>(report: &Report<S>) -> Vec<usize> {
     report
         .properties
         .iter()
@@ -36,7 +37,8 @@ fn any_division_into_blocks_gives_the_same_states_and_outcomes() {
     for (seed, reduce) in (0..18).flat_map(|seed| [(seed, false), (seed, true)]) {
         let system = Arc::new(Star { seed, biased: seed % 2 == 0, rarity: u64::MAX });
         let [ours, theirs] = [Engine::Boxes, Engine::LevelOrder].map(|engine| {
-            search(system.clone(), &Options { reduce, ..by(engine, Liveness::Skipped) })
+            let threads = 1 + seed as usize % 4;
+            search(system.clone(), &Options { reduce, threads, ..by(engine, Liveness::Skipped) })
         });
         assert_eq!((&ours.conclusion, ours.engine), (&Conclusion::Proved, Engine::Boxes));
         assert_eq!((ours.states, &ours.outcomes), (theirs.states, &theirs.outcomes), "{seed}");
@@ -52,8 +54,8 @@ fn each_property_is_violated_in_boxes_just_if_it_is_in_level_order() {
         let rarity = [40, 400, 4000][seed as usize / 10];
         let system = Arc::new(Star { seed, biased: seed % 2 == 0, rarity });
         let [ours, theirs] = [Engine::Boxes, Engine::LevelOrder].map(|engine| {
-            let properties = Some(vec![property]);
-            search(system.clone(), &Options { properties, ..by(engine, Liveness::Wanted) })
+            let (properties, threads) = (Some(vec![property]), 1 + seed as usize % 4);
+            search(system.clone(), &Options { properties, threads, ..by(engine, Liveness::Wanted) })
         });
         assert_eq!(ours.conclusion, theirs.conclusion, "seed {seed}, property {property}");
         let mut kind = "proved";
@@ -138,12 +140,12 @@ fn limits_act_within_an_endless_closure() {
 
 #[test]
 fn a_cut_search_names_the_field_that_multiplies_values() {
-    #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+    #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
     struct Ledger {
         is_odd: bool,
         version: u32,
     }
-    #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+    #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
     struct Owner {
         ledgers: Vec<Ledger>,
         phase: u32,

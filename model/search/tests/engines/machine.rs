@@ -6,6 +6,8 @@ use reckon_search::{
     Cell, ChannelId, Check, Choice, Content, Head, Kind, NodeId, Property, Seen, Symmetry, System,
     Value, Variant, Verdict,
 };
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 type Moves<N> = Box<dyn Fn(&N) -> Vec<Choice<N>> + Send + Sync>;
 type Test<N> = Box<dyn Fn(&[&N]) -> Verdict + Send + Sync>;
@@ -71,7 +73,7 @@ impl<N: Value> Machine<N> {
     }
 }
 
-impl<N: Value> System for Machine<N> {
+impl<N: Value + Serialize + DeserializeOwned> System for Machine<N> {
     type Node = N;
     type Channel = ();
     type Message = N;
@@ -87,6 +89,17 @@ impl<N: Value> System for Machine<N> {
     fn cell_name(&self, cell: Cell) -> String {
         format!("{cell:?}")
     }
+
+    fn pack(&self, content: Content<'_, Self>) -> Vec<u8> {
+        let Content::Node(node) = content else { unreachable!("there are no channels") };
+        postcard::to_stdvec(node).unwrap()
+    }
+
+    fn unpack_node(&self, bytes: &[u8]) -> N {
+        postcard::from_bytes(bytes).unwrap()
+    }
+
+    fn unpack_channel(&self, _: &[u8]) {}
 
     fn choices(&self, _: NodeId, node: &N) -> Vec<Choice<N>> {
         (self.moves)(node)

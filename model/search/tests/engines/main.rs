@@ -1,10 +1,12 @@
 //! The engines on small systems whose answers are known.
 
 mod boxes;
+mod checkpoints;
 mod limits;
 mod liveness;
 mod machine;
 mod many;
+mod peers;
 mod random;
 mod simulation;
 mod star;

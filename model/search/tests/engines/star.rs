@@ -66,6 +66,19 @@ impl System for Star {
         format!("{cell:?}")
     }
 
+    fn pack(&self, content: Content<'_, Self>) -> Vec<u8> {
+        let (Content::Node(bytes) | Content::Channel(bytes)) = content;
+        bytes.clone()
+    }
+
+    fn unpack_node(&self, bytes: &[u8]) -> Vec<u8> {
+        bytes.into()
+    }
+
+    fn unpack_channel(&self, bytes: &[u8]) -> Vec<u8> {
+        bytes.into()
+    }
+
     fn choices(&self, at: NodeId, node: &Vec<u8>) -> Vec<Choice<Note>> {
         let note = Note { leaf: at.0, word: self.draw(3, node) as u8 };
         Vec::from_iter((at != HUB && node[0] < 2).then_some(Choice { input: note, fair: false }))

@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::time::Duration;
 
 use reckon_search::{
-    Conclusion, Finding, Interned, Kind, LevelOrder, Options, Stop, Verdict, search,
+    Conclusion, Engine, Finding, Interned, Kind, LevelOrder, Options, Stop, Verdict, search,
 };
 use stateright::{Checker, Model};
 
@@ -12,7 +12,7 @@ use crate::machine::{Machine, counters, fair, unfair};
 use crate::{every_way, trace_of};
 
 /// Two lists that hash as one, as neighbouring `imbl` collections do.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 struct Lists(Vec<u8>, Vec<u8>);
 
 impl Hash for Lists {
@@ -189,4 +189,23 @@ fn a_violation_that_is_not_found_again_is_an_internal_error() {
     });
     let report = search(system.shared(), &Options { threads: 1, ..Options::default() });
     assert!(matches!(report.conclusion, Conclusion::Incomplete(Stop::Panicked(_))));
+}
+
+#[test]
+fn a_field_that_packing_loses_stops_the_search() {
+    #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+    struct Counter(u32, #[serde(skip)] u32);
+
+    let system = Machine::new(vec![Counter::default()], |&Counter(count, hidden)| {
+        let more = (1..=9000).map(|it| unfair(Counter(it, 1)));
+        if count + hidden == 0 { more.collect() } else { vec![unfair(Counter(count, 2))] }
+    });
+    let system = system.with("low", Kind::Always, |nodes| nodes[0].1 < 3).shared();
+    for (engine, threads) in [(Engine::LevelOrder, 1), (Engine::Boxes, 1), (Engine::Boxes, 2)] {
+        let report = search(system.clone(), &Options { engine, threads, ..Options::default() });
+        let Conclusion::Incomplete(Stop::Panicked(why)) = report.conclusion else {
+            panic!("{:?}", report.conclusion)
+        };
+        assert!(why.contains("packed"), "{why}");
+    }
 }
