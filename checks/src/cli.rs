@@ -8,6 +8,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use reckon_protocol::flaws::Config;
 use reckon_spec::Property;
 
+use crate::spread::Spread;
 use crate::status::{Error, Result};
 
 const EXIT_STATUS: &str = "Exit status: 0 all as expected; 1 violated, or unlike the recorded \
@@ -140,6 +141,8 @@ pub struct Options {
     /// Show every search of a suite, and every message, outcome and ledger of a trace
     #[arg(long, short, global = true)]
     pub verbose: bool,
+    #[command(flatten)]
+    pub spread: Spread,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -163,6 +166,10 @@ impl Options {
     pub fn config(&self) -> Result<Config> {
         let protocol = Config::for_protocol(self.protocol.as_deref().unwrap_or("reference"));
         protocol.and_then(|config| config.with_names(&self.flaws)).map_err(Error::new)
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads.map_or_else(|| reckon_search::Options::default().threads, usize::from)
     }
 
     pub fn reduces(&self) -> bool {

@@ -17,11 +17,18 @@ mod suite;
 pub use self::diff::Diff;
 pub use self::show::Show;
 use crate::cli::{Cli, Command};
-use crate::searcher;
 use crate::status::{Result, Status};
+use crate::{searcher, spread};
 
 pub fn dispatch(Cli { command, options }: &Cli) -> Result<Status> {
     options.config()?;
+    if options.spread.is_asked() {
+        let subject = spread::subject(command.as_ref(), options)?;
+        spread::open(&subject, options)?;
+        if options.spread.assists() {
+            return Ok(spread::assist(&subject, options));
+        }
+    }
     if !matches!(
         command,
         Some(Command::Replay { .. } | Command::Explore { .. } | Command::Audit(_))

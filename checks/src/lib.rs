@@ -16,6 +16,7 @@ mod replay;
 mod run;
 mod searcher;
 mod source;
+mod spread;
 mod status;
 mod stored;
 mod suite;

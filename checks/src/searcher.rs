@@ -11,6 +11,7 @@ use reckon_spec::rules::Rule;
 use crate::cli::{Engine, Options};
 use crate::console::ProgressLine;
 use crate::run::{Run, Subject};
+use crate::spread::Spread;
 use crate::status::Status;
 use crate::text::{counted, grouped, listed};
 
@@ -49,11 +50,11 @@ pub struct Searcher {
     limits: reckon_search::Options,
     started: Instant,
     line: Arc<ProgressLine>,
+    spread: Spread,
 }
 
 impl Searcher {
     pub fn new(options: &Options) -> Self {
-        let defaults = reckon_search::Options::default();
         let limits = reckon_search::Options {
             engine: match options.engine {
                 None => reckon_search::Engine::Suitable,
@@ -61,16 +62,17 @@ impl Searcher {
                 Some(Engine::Boxes) => reckon_search::Engine::Boxes,
                 Some(Engine::Stateright) => reckon_search::Engine::Stateright,
             },
-            threads: options.threads.map_or(defaults.threads, usize::from),
+            threads: options.threads(),
             reduce: options.reduces(),
             seed: options.seed,
             max_states: options.max_states,
             max_depth: options.max_depth,
             max_memory: options.max_memory,
             timeout: options.timeout,
-            ..defaults
+            ..Default::default()
         };
-        Self { limits, started: Instant::now(), line: Arc::new(ProgressLine::start()) }
+        let (line, spread) = (Arc::new(ProgressLine::start()), options.spread.clone());
+        Self { limits, started: Instant::now(), line, spread }
     }
 
     pub fn threads(&self) -> usize {
@@ -98,7 +100,7 @@ impl Searcher {
         let mut wider = subject.clone();
         wider.properties.push(NO_FAILED_CHECK);
         let mut run = self.run(subject, self.options(&wider, slot), slot);
-        if run.report.violated() != [NO_FAILED_CHECK.name] {
+        if run.report.violated() != [NO_FAILED_CHECK.name] || self.spread.assists() {
             run.report.properties.retain(|it| it.property.name != NO_FAILED_CHECK.name);
             return run;
         }
@@ -141,7 +143,7 @@ impl Searcher {
     fn run(&self, subject: &Subject, options: reckon_search::Options, slot: &Slot) -> Run {
         self.line.show(|| format!("{}{}", slot.prefix, subject.label()));
         let cluster = subject.cluster();
-        let report = reckon_cluster::search(cluster.clone(), &options);
+        let report = reckon_cluster::search(cluster.clone(), &self.spread.hand_over(options));
         Run { subject: subject.clone(), cluster, report, walks: None }
     }
 

@@ -12,7 +12,7 @@ use crate::status::Result;
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
-    source: String,
+    pub source: String,
 }
 
 impl Stamp {

@@ -15,13 +15,14 @@ mod saving;
 mod sets;
 mod stints;
 mod store;
+mod sweep;
 mod tables;
 mod tasks;
 mod trace;
 
 use std::sync::Arc;
 
-use reckon_workers::{Lost, Worker};
+use reckon_workers::{Lost, Round, Worker};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +31,7 @@ use self::moves::{Expansion, Moves};
 use self::post::Post;
 use self::sets::{CENTRE, SetOfRows, Sets};
 use self::store::{Entry, Parent, Store};
+use self::sweep::Time;
 use crate::checkpoint::Checkpoint;
 use crate::engine::{Ending, Pass};
 use crate::graph::{Graph, Tally};
@@ -125,18 +127,19 @@ fn gather<T: Serialize + DeserializeOwned>(worker: &mut Worker, ours: &T) -> Res
 }
 
 impl Search<'_> {
-    /// Says whether to go on with another.
-    fn expand_next(&mut self) -> bool {
-        if self.watch.is_stopped() || self.trouble.is_some_and(|it| it.0 != Trouble::Deadlock) {
-            return false;
-        }
-        let Some(entry) = self.store.next() else { return false };
-        let found = self.expand(entry).map(|trouble| (trouble, entry));
+    fn must_halt(&self) -> bool {
+        self.watch.is_stopped() || self.trouble.is_some_and(|it| it.0 != Trouble::Deadlock)
+    }
+
+    /// Says whether a box was due by this round.
+    fn expand_next(&mut self, round: Round) -> bool {
+        let Some((entry, now)) = self.store.next(round) else { return false };
+        let found = self.expand(entry, now).map(|trouble| (trouble, entry));
         self.trouble = self.trouble.into_iter().chain(found).min_by_key(|it| it.0);
         true
     }
 
-    fn expand(&mut self, entry: Entry) -> Option<Trouble> {
+    fn expand(&mut self, entry: Entry, now: Time) -> Option<Trouble> {
         let (options, depth) = (&self.watch.options, self.store.depth(entry));
         let sets = self.store.sets(entry).to_vec();
         if self.judging.has_faulty_row(&sets) {
@@ -157,7 +160,7 @@ impl Search<'_> {
         let parent = Parent { worker: self.post.worker as u32, entry, depth };
         let successors = match self.moves.expand(&sets) {
             Expansion::Grown(larger) => {
-                self.store.add(larger, Some(parent));
+                self.store.add(larger, Some(parent), now);
                 return None;
             }
             Expansion::Whole(successors) => successors,
@@ -174,17 +177,22 @@ impl Search<'_> {
         if trouble.is_none() {
             self.store.finish(entry);
         }
+        let stage = self.sets.first_cell(sets[CENTRE]);
         for next in successors.boxes {
+            let time = match next[CENTRE] {
+                centre if centre == sets[CENTRE] => now,
+                centre => now.next(self.sets.first_cell(centre) != stage),
+            };
             match self.post.owner(next[CENTRE]) {
-                owner if owner == self.post.worker => self.keep(next, Some(parent)),
-                owner => self.post.send(owner, parent, &next),
+                owner if owner == self.post.worker => self.keep(next, Some(parent), time),
+                owner => self.post.send(owner, (parent, time), &next),
             }
         }
         trouble
     }
 
-    fn keep(&mut self, mut sets: Vec<SetOfRows>, parent: Option<Parent>) {
+    fn keep(&mut self, mut sets: Vec<SetOfRows>, parent: Option<Parent>, now: Time) {
         sets[1..].iter_mut().for_each(|set| *set = self.moves.closed(*set));
-        self.store.add(self.sets.least_image(sets), parent);
+        self.store.add(self.sets.least_image(sets), parent, now);
     }
 }

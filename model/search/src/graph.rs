@@ -86,6 +86,7 @@ pub(crate) struct Graph {
     completions: Memo,
     views: Memo,
     renamed_messages: Memo,
+    digests: Memo,
 }
 
 /// What is known of each value, apart from its type.
@@ -198,6 +199,7 @@ impl Graph {
             completions: Memo::default(),
             views: Memo::default(),
             renamed_messages: Memo::default(),
+            digests: Memo::default(),
         })
     }
 
@@ -236,7 +238,8 @@ impl Graph {
 
     /// The same for equal values in every process.
     pub fn digest(&self, value: ValueId) -> u64 {
-        self.source.digest(value)
+        let digest = || self.source.digest(value) as u32;
+        self.digests.get_or(value.into(), digest).into()
     }
 
     pub fn export(&self, value: ValueId) -> Vec<u8> {

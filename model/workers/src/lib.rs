@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use peers::{Identity, Peers};
 use timely::communication::{Config, initialize_from};
-pub use worker::{Letter, Lost, Worker};
+pub use worker::{Letter, Lost, Round, Turn, Worker};
 
 /// Runs `work` on each worker of this process, and returns the first one's result. With peers, all
 /// processes have as many workers as they agreed on, whatever `threads` says.

@@ -25,6 +25,18 @@ pub struct Letter {
     pub bytes: Vec<u8>,
 }
 
+/// Rounds come in the order of their numbers. Those in which no worker has anything to do are free.
+pub type Round = u128;
+
+/// What a worker leaves behind in a round.
+#[derive(Default)]
+pub struct Turn {
+    /// They arrive in the next round.
+    pub letters: Vec<Letter>,
+    /// The round in which it has more to do. One that is past means the next.
+    pub wake: Option<Round>,
+}
+
 /// Why the rounds cannot go on.
 #[derive(Clone, Debug)]
 pub struct Lost(pub String);
@@ -37,15 +49,15 @@ pub struct Worker {
 }
 
 /// Letters, with the right to send in their round. While one is held, timely knows of work left.
-type Batch = (Capability<u64>, Vec<Letter>);
+type Batch = (Capability<Round>, Vec<Letter>);
 
 /// Where the dataflow and the work meet. The work runs outside, so that it may borrow.
 #[derive(Default)]
 struct Desk {
-    arrived: BTreeMap<u64, Batch>,
+    arrived: BTreeMap<Round, Batch>,
     leaving: Vec<Batch>,
     /// The letters of all earlier rounds are here.
-    open_round: u64,
+    open_round: Round,
 }
 
 impl Worker {
@@ -67,10 +79,9 @@ impl Worker {
         self.timely.peers()
     }
 
-    /// Calls `act` in the first round, and in each later one that brings this worker letters. What
-    /// it returns arrives in the next round, and a worker with work left writes to itself. It ends
-    /// when no worker has a letter. All workers must call it, in the same order.
-    pub fn rounds(&mut self, act: &mut dyn FnMut(Vec<Letter>) -> Vec<Letter>) -> Result<(), Lost> {
+    /// Calls `act` in round 0, and in each later one that brings this worker letters or that it has
+    /// asked for. It ends when no worker has either. All workers must call it, in the same order.
+    pub fn rounds(&mut self, act: &mut dyn FnMut(Round, Vec<Letter>) -> Turn) -> Result<(), Lost> {
         let desk = Rc::new(RefCell::new(Desk::default()));
         let operator = self.dataflow(desk.clone());
         let (mut round, mut moved, mut lost) = (0, Instant::now(), None);
@@ -82,7 +93,11 @@ impl Worker {
             if let Some(first) = desk.arrived.first_entry().filter(|it| *it.key() < desk.open_round)
             {
                 let (right, letters) = first.remove();
-                desk.leaving.push((right, act(letters)));
+                let Turn { letters, wake } = act(*right.time(), letters);
+                if let Some(wake) = wake.map(|it| it.max(right.time() + 1)) {
+                    desk.arrived.entry(wake).or_insert_with(|| (right.delayed(&wake), Vec::new()));
+                }
+                desk.leaving.push((right, letters));
                 operator.activate();
                 (moved, lost) = (Instant::now(), None);
             } else if desk.open_round > round {
@@ -103,9 +118,9 @@ impl Worker {
         let (from, count, mut all) = (self.index(), self.count(), Vec::new());
         let mut ours =
             Vec::from_iter((0..count).map(|to| Letter { from, to, bytes: bytes.into() }));
-        self.rounds(&mut |letters| {
+        self.rounds(&mut |_, letters| {
             all.extend(letters);
-            std::mem::take(&mut ours)
+            Turn { letters: std::mem::take(&mut ours), wake: None }
         })?;
         all.sort_by_key(|it| it.from);
         assert!(all.iter().map(|it| it.from).eq(0..count), "each worker writes once");
@@ -119,7 +134,7 @@ impl Worker {
     }
 
     fn dataflow(&mut self, desk: Rc<RefCell<Desk>>) -> Activator {
-        self.timely.dataflow::<u64, _, _>(|scope| {
+        self.timely.dataflow::<Round, _, _>(|scope| {
             let (handle, letters) = scope.feedback::<Vec<Letter>>(1);
             let (route, mut operator) = (Exchange::new(|it: &Letter| it.to as u64), None);
             letters
@@ -139,7 +154,7 @@ impl Worker {
                             for (right, letters) in desk.leaving.drain(..) {
                                 output.session(&right).give_iterator(letters.into_iter());
                             }
-                            desk.open_round = *frontier.frontier().first().unwrap_or(&u64::MAX);
+                            desk.open_round = *frontier.frontier().first().unwrap_or(&Round::MAX);
                         }
                     },
                 )

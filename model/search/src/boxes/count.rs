@@ -24,7 +24,7 @@ impl<'a> Counter<'a> {
     /// Of the boxes of one centre. By Burnside's lemma, it has as many classes of states as its
     /// symmetries keep states, on average.
     pub fn classes(&self, boxes: &[&[SetOfRows]]) -> u128 {
-        let group = &self.sets.class(boxes[0][CENTRE]).to_least;
+        let group = &*self.sets.to_least(boxes[0][CENTRE]);
         let images = boxes.iter().cartesian_product(group).map(|(it, &by)| self.sets.image(it, by));
         let all = Vec::from_iter(images.sorted().dedup());
         let kept = group.iter().map(|&by| {

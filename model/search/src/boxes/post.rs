@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::dictionary::{Definitions, Reader, Writer};
 use super::sets::{SetOfRows, Sets};
+use super::tables::Column;
+use crate::mix::mix;
 
 #[derive(Serialize, Deserialize)]
 struct Parcel<'a> {
@@ -20,17 +22,29 @@ pub(super) struct Post<'a> {
     /// By the other worker.
     outgoing: Vec<(Writer, Vec<u8>)>,
     readers: Vec<Reader>,
+    owners: Column<u32>,
 }
 
 impl<'a> Post<'a> {
     pub fn new(sets: &'a Sets, worker: usize, workers: usize) -> Self {
         let outgoing = (0..workers).map(|_| Default::default()).collect();
-        Self { sets, worker, outgoing, readers: (0..workers).map(|_| Reader::default()).collect() }
+        let readers = (0..workers).map(|_| Reader::default()).collect();
+        Self { sets, worker, outgoing, readers, owners: Column::default() }
     }
 
-    /// The worker that keeps all the boxes with this centre, or with an image of it.
+    /// The worker that keeps all the boxes with this centre, or with an image of it. It follows from
+    /// the values alone, so every worker names the same.
     pub fn owner(&self, centre: SetOfRows) -> usize {
-        (self.sets.class(centre).digest % self.readers.len() as u64) as usize
+        let (sets, workers) = (self.sets, self.readers.len() as u64);
+        let digest = |by| {
+            let cells = sets.cells_of_image(sets.members(centre)[0], by).into_iter();
+            cells.fold(0, |all, value| mix(all ^ sets.graph.digest(value)))
+        };
+        let least = || (0..sets.block_images.len()).map(digest).fold(u64::MAX, u64::min);
+        match workers {
+            1 => 0,
+            _ => self.owners.get_or(centre, || (mix(least()) % workers) as u32) as usize,
+        }
     }
 
     pub fn send(&mut self, to: usize, note: impl Serialize, sets: &[SetOfRows]) {
@@ -39,11 +53,11 @@ impl<'a> Post<'a> {
         postcard::to_io(&(note, names), items).expect("numbers can be written");
     }
 
-    /// What was sent in this round. With work left, a worker also writes to itself.
-    pub fn letters(&mut self, has_work: bool) -> Vec<Letter> {
+    /// What was sent in this round.
+    pub fn letters(&mut self) -> Vec<Letter> {
         let from = self.worker;
         let letter = |(to, (writer, items)): (usize, &mut (Writer, Vec<u8>))| {
-            (!items.is_empty() || (has_work && to == from)).then(|| {
+            (!items.is_empty()).then(|| {
                 let items = &std::mem::take(items);
                 Letter {
                     from,

@@ -6,12 +6,14 @@
 use std::io;
 use std::time::Duration;
 
-use reckon_workers::{Lost, Worker};
+use itertools::{Either, Itertools};
+use reckon_workers::{Lost, Round, Turn, Worker};
 use serde::{Deserialize, Serialize};
 
 use super::dictionary::{Definitions, Reader, Writer};
 use super::post::{decode, encode};
 use super::sets::{CENTRE, SetOfRows};
+use super::sweep::Time;
 use super::{Search, gather};
 use crate::checkpoint::{Checkpoint, Extent, Part};
 use crate::graph::Tally;
@@ -24,8 +26,8 @@ const BOXES_A_FRAME: usize = 4096;
 #[derive(Serialize, Deserialize)]
 struct Frame {
     definitions: Definitions,
-    /// Each with whether it is done.
-    boxes: Vec<(bool, Vec<u32>)>,
+    /// Each with whether it is done, and when its centre was new.
+    boxes: Vec<(bool, Time, Vec<u32>)>,
 }
 
 pub(super) struct Saver<'a> {
@@ -70,7 +72,11 @@ impl<'a> Saver<'a> {
             let boxes = Vec::from_iter(entries.iter().map(|&entry| {
                 let sets = search.store.sets(entry).iter();
                 let names = sets.map(|&set| self.writer.name(search.sets, set)).collect();
-                (search.store.is_done(entry), names)
+                (
+                    search.store.is_done(entry),
+                    search.store.first_time(entry).in_first_sweep(),
+                    names,
+                )
             }));
             part.append(&encode(&Frame { definitions: self.writer.definitions(), boxes }))?;
         }
@@ -93,44 +99,50 @@ impl Search<'_> {
             frames.map(move |frame| {
                 let Frame { definitions, boxes } = decode(&frame.expect(CHECKED));
                 reader.learn(sets, definitions);
-                Vec::from_iter(boxes.into_iter().map(|(is_done, it)| (is_done, reader.sets(&it))))
+                let read =
+                    |(is_done, time, it): (_, _, Vec<u32>)| (is_done, (time, reader.sets(&it)));
+                Vec::from_iter(boxes.into_iter().map(read))
             })
         });
         let mut waiting = Vec::new();
         let done = frames.take_while(|_| watch.poll_again()).map(|boxes| {
-            let (done, others): (Vec<_>, Vec<_>) = boxes.into_iter().partition(|it| it.0);
-            waiting.extend(others.into_iter().flat_map(|it| it.1));
-            done.into_iter().flat_map(|it| it.1).collect()
+            let (done, others) = boxes.into_iter().partition_map(|(is_done, it)| match is_done {
+                true => Either::Left(it),
+                false => Either::Right(it),
+            });
+            waiting.push(others);
+            done
         });
         self.deal(worker, done)?;
-        while let Some(entry) = self.store.next() {
+        while let Some((entry, _)) = self.store.next(Round::MAX) {
             self.store.finish(entry);
         }
-        self.deal(worker, waiting.chunks(BOXES_A_FRAME * sets.graph.blocks.len()).map(Vec::from))?;
+        self.deal(worker, waiting.into_iter())?;
         self.store.take_unsaved();
         Ok(())
     }
 
-    /// One batch a round. Each has the sets of its boxes end to end.
+    /// One batch a round.
     fn deal(
         &mut self,
         worker: &mut Worker,
-        batches: impl Iterator<Item = Vec<SetOfRows>>,
+        batches: impl Iterator<Item = Vec<(Time, Vec<SetOfRows>)>>,
     ) -> Result<(), Lost> {
         let mut batches = batches.fuse();
-        worker.rounds(&mut |letters| {
+        worker.rounds(&mut |round, letters| {
             let batch = batches.next();
+            let wake = batch.is_some().then_some(round);
             let mut ours = Vec::from_iter(letters.iter().flat_map(|it| self.post.open(it)));
-            for sets in batch.iter().flat_map(|it| it.chunks(self.sets.graph.blocks.len())) {
+            for (time, sets) in batch.into_iter().flatten() {
                 match self.post.owner(sets[CENTRE]) {
-                    owner if owner == self.post.worker => ours.push(((), sets.to_vec())),
-                    owner => self.post.send(owner, (), sets),
+                    owner if owner == self.post.worker => ours.push((time, sets)),
+                    owner => self.post.send(owner, time, &sets),
                 }
             }
-            for ((), sets) in ours {
-                self.store.add(self.sets.least_image(sets), None);
+            for (time, sets) in ours {
+                self.store.add(self.sets.least_image(sets), None, time);
             }
-            self.post.letters(batch.is_some())
+            Turn { letters: self.post.letters(), wake }
         })
     }
 }

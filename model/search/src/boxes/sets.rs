@@ -37,14 +37,6 @@ impl Sketch {
     }
 }
 
-/// What a centre has in common with its images. It depends on no worker's numbers.
-pub(super) struct Class {
-    /// Of the least image.
-    pub digest: u64,
-    /// The symmetries that lead to that image. From the image itself, they are those that keep it.
-    pub to_least: Box<[usize]>,
-}
-
 pub(super) struct Sets {
     pub graph: Arc<Graph>,
     /// Whether steps are closed under the symmetries, and one box stands for all its images.
@@ -60,8 +52,8 @@ pub(super) struct Sets {
     filters: Column<u128>,
     row_images: Vec<Column<Row>>,
     set_images: Vec<Column<SetOfRows>>,
-    classes: Column<Rc<Class>>,
-    digests: Column<u64>,
+    /// For a centre, the symmetries that lead to its least image.
+    to_least: Column<Rc<[usize]>>,
 }
 
 impl Sets {
@@ -97,8 +89,7 @@ impl Sets {
             row_images: block_images.iter().map(|_| Column::default()).collect(),
             set_images: block_images.iter().map(|_| Column::default()).collect(),
             block_images,
-            classes: Column::default(),
-            digests: Column::default(),
+            to_least: Column::default(),
         }
     }
 
@@ -197,7 +188,7 @@ impl Sets {
         self.row_images[by].get_or(row, || self.row(&self.cells_of_image(row, by)))
     }
 
-    fn cells_of_image(&self, row: Row, by: usize) -> Vec<ValueId> {
+    pub fn cells_of_image(&self, row: Row, by: usize) -> Vec<ValueId> {
         let mut images = self.cells(row).to_vec();
         if by != 0 {
             images.iter_mut().for_each(|it| *it = self.graph.images(*it)[by]);
@@ -219,23 +210,22 @@ impl Sets {
         image
     }
 
-    pub fn class(&self, centre: SetOfRows) -> Rc<Class> {
-        self.classes.get_or(centre, || {
-            let image = |by| self.cells_of_image(self.members(centre)[0], by);
-            let of_value = |value| self.digests.get_or(value, || self.graph.digest(value));
-            let digest = |by| image(by).into_iter().fold(0, |all, it| mix(all ^ of_value(it)));
-            let to_least = (0..self.block_images.len()).min_set_by_key(|&by| digest(by));
-            assert!(to_least.iter().map(|&by| image(by)).all_equal(), "two images share a digest");
-            Rc::new(Class { digest: mix(digest(to_least[0])), to_least: to_least.into() })
-        })
+    /// For a centre that is its own least image, these are the symmetries that keep it. The least
+    /// has the values that were seen first, so most steps lead to it, and no set need be renamed.
+    pub fn to_least(&self, centre: SetOfRows) -> Rc<[usize]> {
+        let image = |&by: &usize| self.cells_of_image(self.members(centre)[0], by);
+        self.to_least.get_or(centre, || (0..self.block_images.len()).min_set_by_key(image).into())
+    }
+
+    pub fn first_cell(&self, centre: SetOfRows) -> ValueId {
+        self.cells(self.members(centre)[0])[0]
     }
 
     pub fn least_image(&self, sets: Vec<SetOfRows>) -> Vec<SetOfRows> {
         if !self.symmetric {
             return sets;
         }
-        let class = self.class(sets[CENTRE]);
-        let images = class.to_least.iter().map(|&by| self.image(&sets, by)).min();
+        let images = self.to_least(sets[CENTRE]).iter().map(|&by| self.image(&sets, by)).min();
         images.expect("some image is the least")
     }
 }

@@ -1,16 +1,17 @@
 //! How the workers go through a pass together.
 //!
-//! They work in *stints* of a quarter of a second. Within one, boxes go to their owners round by
-//! round, until timely finds that no letter is left. Then each worker tells all how it stands, and
+//! They work in *stints* of a quarter of a second. Within one, each level of a sweep is a round
+//! of timely, which finds when no work and no letter is left. Then each worker tells all how it stands, and
 //! all draw the same conclusion from that.
 
 use std::time::{Duration, Instant};
 
-use reckon_workers::{Lost, Worker};
+use reckon_workers::{Lost, Round, Turn, Worker};
 use serde::{Deserialize, Serialize};
 
 use super::count::Counter;
 use super::saving::Saver;
+use super::sweep::Time;
 use super::{Search, Trouble, gather, trace};
 use crate::checkpoint::Checkpoint;
 use crate::engine::{Ending, Pass};
@@ -19,7 +20,6 @@ use crate::memory;
 use crate::report::Stop;
 
 const STINT: Duration = Duration::from_millis(250);
-const ROUND: Duration = Duration::from_millis(25);
 
 /// Of one worker, or of all together.
 #[derive(Default, Serialize, Deserialize)]
@@ -73,7 +73,7 @@ impl Search<'_> {
         }
         let initial = self.sets.initial();
         if self.post.owner(initial[0]) == worker.index() {
-            self.keep(initial, None);
+            self.keep(initial, None, Time::default());
         }
         let mut all = self.confer(worker, self.store.fewest_states(), false)?;
         let mut saver = checkpoint.map(Saver::new);
@@ -103,22 +103,26 @@ impl Search<'_> {
     }
 
     fn stint(&mut self, worker: &mut Worker) -> Result<(), Lost> {
-        let end = Instant::now() + STINT;
-        let mut is_first = true;
-        worker.rounds(&mut |letters| {
-            let pause = Instant::now() + ROUND;
+        let (end, is_alone) = (Instant::now() + STINT, worker.count() == 1);
+        let (mut has_expanded, mut is_over) = (false, false);
+        worker.rounds(&mut |round, letters| {
             for letter in &letters {
-                for (parent, sets) in self.post.open(letter) {
-                    self.keep(sets, Some(parent));
+                for ((parent, time), sets) in self.post.open(letter) {
+                    self.keep(sets, Some(parent), time);
                 }
             }
-            // One box at least, however slow the machine.
-            let is_over = !std::mem::take(&mut is_first) && Instant::now() >= end;
-            let mut goes_on = !is_over && self.expand_next();
-            while goes_on && Instant::now() < pause {
-                goes_on = self.expand_next();
+            loop {
+                // One box at least, however slow the machine.
+                is_over |= self.must_halt() || (has_expanded && Instant::now() >= end);
+                if is_over || !self.expand_next(if is_alone { Round::MAX } else { round }) {
+                    break;
+                }
+                has_expanded = true;
             }
-            self.post.letters(goes_on)
+            Turn {
+                letters: self.post.letters(),
+                wake: self.store.next_round().filter(|_| !is_over),
+            }
         })
     }
 
@@ -126,13 +130,13 @@ impl Search<'_> {
     fn count(&mut self, worker: &mut Worker) -> Result<u64, Lost> {
         let (counter, mut states) = (Counter::new(self.sets), 0);
         let mut centres = self.store.by_centre().take_while(|_| self.watch.poll_again());
-        worker.rounds(&mut |_| {
+        worker.rounds(&mut |round, _| {
             let pause = Instant::now() + STINT;
             let is_paused = centres.any(|boxes| {
                 states += counter.classes(&boxes);
                 Instant::now() >= pause
             });
-            self.post.letters(is_paused)
+            Turn { letters: Vec::new(), wake: is_paused.then_some(round) }
         })?;
         Ok(states.try_into().unwrap_or(u64::MAX))
     }
@@ -148,7 +152,7 @@ impl Search<'_> {
         let threads = self.watch.options.peers.as_ref().map_or(worker.count(), |it| it.threads);
         let is_elsewhere = worker.index() > 0 && worker.index().is_multiple_of(threads);
         let ours = Standing {
-            has_work: self.store.has_waiting(),
+            has_work: self.store.next_round().is_some(),
             trouble: self.trouble.map(|it| (it.0, worker.index())),
             stop: self.watch.reason(),
             wants_save,

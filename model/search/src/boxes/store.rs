@@ -1,19 +1,18 @@
-//! The boxes that have been found, and the order in which they are expanded.
+//! The boxes that one worker has found, and those of them that wait to be expanded.
 
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 use itertools::Itertools;
+use reckon_workers::Round;
 use serde::{Deserialize, Serialize};
 
 use super::sets::{CENTRE, Row, SetOfRows, Sets, Sketch};
-use crate::graph::{ValueId, to_id};
+use super::sweep::Time;
+use crate::graph::to_id;
 
 /// A box, by its place among all that were ever stored.
 pub(super) type Entry = u32;
-
-/// The value of the centre's first cell, and the centre.
-type Turn = (ValueId, SetOfRows);
 
 /// Each state of an entry is in an earlier entry, or follows from a state of its parent by at most
 /// one exit and then local transitions.
@@ -35,6 +34,7 @@ struct Origin {
 
 #[derive(Default)]
 struct Centre {
+    first: Time,
     /// None of them lies within another.
     live: Vec<(Entry, Sketch)>,
     /// The states of its largest box, up to symmetry.
@@ -48,14 +48,13 @@ pub(super) struct Store<'a> {
     boxes: Vec<SetOfRows>,
     origins: Vec<Origin>,
     centres: HashMap<SetOfRows, Centre>,
-    waiting: BTreeSet<(Turn, Entry)>,
-    turn: Turn,
+    waiting: BTreeSet<(Time, SetOfRows, Entry)>,
     fewest_states: u64,
 }
 
 impl<'a> Store<'a> {
     pub fn new(sets: &'a Sets) -> Self {
-        let (boxes, origins, centres, waiting, turn, fewest_states) = Default::default();
+        let (boxes, origins, centres, waiting, fewest_states) = Default::default();
         Self {
             sets,
             width: sets.graph.blocks.len(),
@@ -63,7 +62,6 @@ impl<'a> Store<'a> {
             origins,
             centres,
             waiting,
-            turn,
             fewest_states,
         }
     }
@@ -98,8 +96,13 @@ impl<'a> Store<'a> {
         self.origins.iter_mut().zip(0..).filter_map(unsaved).collect()
     }
 
-    pub fn has_waiting(&self) -> bool {
-        !self.waiting.is_empty()
+    pub fn next_round(&self) -> Option<Round> {
+        self.waiting.first().map(|it| it.0.round())
+    }
+
+    /// When its centre was new.
+    pub fn first_time(&self, entry: Entry) -> Time {
+        self.centres[&self.sets(entry)[CENTRE]].first
     }
 
     pub fn centres(&self) -> u64 {
@@ -125,13 +128,16 @@ impl<'a> Store<'a> {
     }
 
     /// Drops a box that lies within a known one, and joins boxes that differ in one set.
-    pub fn add(&mut self, mut new: Vec<SetOfRows>, parent: Option<Parent>) {
+    pub fn add(&mut self, mut new: Vec<SetOfRows>, parent: Option<Parent>, now: Time) {
         let Self { sets, width, boxes, origins, .. } = self;
         let of = |entry: Entry| &boxes[entry as usize * *width..][..*width];
         let is_within = |part: &[SetOfRows], whole: &[SetOfRows]| {
             part.iter().zip(whole).all(|(&part, &whole)| sets.is_subset(part, whole))
         };
-        let centre = self.centres.entry(new[CENTRE]).or_default();
+        let centre = self
+            .centres
+            .entry(new[CENTRE])
+            .or_insert_with(|| Centre { first: now, ..Centre::default() });
         let mut sketch = sets.sketch(&new);
         if centre
             .live
@@ -158,33 +164,27 @@ impl<'a> Store<'a> {
         });
 
         let sizes = new.iter().map(|&set| sets.members(set).len() as u64);
-        let states = sizes
-            .fold(1, u64::saturating_mul)
-            .div_ceil(sets.class(new[CENTRE]).to_least.len() as u64);
+        let states =
+            sizes.fold(1, u64::saturating_mul).div_ceil(sets.to_least(new[CENTRE]).len() as u64);
         let gain = states.saturating_sub(centre.fewest_states);
         centre.fewest_states += gain;
         self.fewest_states = self.fewest_states.saturating_add(gain);
 
         let entry = to_id(origins.len());
-        let stage = sets.cells(sets.members(new[CENTRE])[0])[0];
         centre.live.push((entry, sketch));
         origins.push(Origin { parent, is_live: true, is_done: false, is_saved: false });
-        self.waiting.insert(((stage, new[CENTRE]), entry));
+        self.waiting.insert((now.due_for(centre.first), new[CENTRE], entry));
         boxes.extend(new);
     }
 
-    /// It sweeps over the centres again and again, so that a centre's boxes have time to be joined.
-    /// All those with one value of the first cell come before any with the next.
-    pub fn next(&mut self) -> Option<Entry> {
-        loop {
-            let onward = self.waiting.range((self.turn, 0)..).next();
-            let onward = onward.filter(|(turn, _)| turn.0 == self.turn.0);
-            let (turn, entry) = *onward.or(self.waiting.first())?;
-            self.waiting.remove(&(turn, entry));
-            self.turn = turn;
+    /// A live entry that is due by this round, and when it was due.
+    pub fn next(&mut self, round: Round) -> Option<(Entry, Time)> {
+        while self.next_round()? <= round {
+            let (time, _, entry) = self.waiting.pop_first()?;
             if self.origins[entry as usize].is_live {
-                return Some(entry);
+                return Some((entry, time));
             }
         }
+        None
     }
 }

@@ -9,7 +9,7 @@ use std::collections::hash_map::Entry::Vacant;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use reckon_workers::{Lost, Worker};
+use reckon_workers::{Lost, Turn, Worker};
 
 use super::moves::with;
 use super::sets::{Row, SetOfRows, Sets};
@@ -33,7 +33,7 @@ pub(super) fn ending(
 ) -> Result<Ending, Lost> {
     let (sets, width) = (search.sets, search.sets.graph.blocks.len());
     let (mut found, mut ending) = (search.trouble.filter(|_| finder == worker.index()), None);
-    worker.rounds(&mut |letters| {
+    worker.rounds(&mut |_, letters| {
         let mut further = found.take().map(|it| (it.0, vec![search.state_in_trouble(it.0, it.1)]));
         for letter in &letters {
             for ((trouble, parent), all) in search.post.open::<(_, Option<Entry>)>(letter) {
@@ -54,7 +54,7 @@ pub(super) fn ending(
             let to = parent.map_or(search.post.worker, |it| it.worker as usize);
             search.post.send(to, (trouble, parent.map(|it| it.entry)), &all);
         }
-        search.post.letters(false)
+        Turn { letters: search.post.letters(), wake: None }
     })?;
     Ok(gather(worker, &ending)?.into_iter().flatten().next().expect(LOST))
 }
