@@ -19,9 +19,9 @@ from typing import Any
 Json = dict[str, Any]
 
 
-def post(address: str, path: str, body: Json) -> http.client.HTTPResponse:
+def post(address: str, path: str, body: Json, more: Json | None = None) -> http.client.HTTPResponse:
     connection = http.client.HTTPConnection(address)
-    headers = {"Content-Type": "application/json", "Accept": "application/json"}
+    headers = {"Content-Type": "application/json", "Accept": "application/json", **(more or {})}
     connection.request("POST", path, json.dumps(body), headers)
     return connection.getresponse()
 

@@ -9,19 +9,23 @@ use reckon_audit::client::Client;
 use reckon_protocol::ids::{AgentId, FrameworkId, Name};
 use reckon_protocol::master::OperatorCall;
 use reckon_protocol::messages::{FrameworkCall, Question, Subject};
+use reckon_protocol::resources::Operation;
 use reckon_spec::events::Event;
 use reckon_wire::calls::{operator_call, scheduler_call};
 use reckon_wire::{events, recordio};
 use serde_json::Value as Json;
 
 use crate::fit::Fit;
-use crate::framework::{Framework, Speaker, Stream};
+use crate::framework::{Framework, Receipt, Stream};
+use crate::speaker::Speaker;
 use crate::{Driver, Entry, Happening, Stop, Violation, judge, survey};
 
 pub const SCHEDULER: &str = "/api/v1/scheduler";
 pub const STREAM_ID: &str = "Mesos-Stream-Id";
 /// How long the master may take over what it owes a client.
 pub const PATIENCE: Duration = Duration::from_secs(10);
+/// The pause between two reads that wait for a change.
+pub const LOOK_AGAIN: Duration = Duration::from_millis(20);
 
 /// A record from the stream of this number, or its end.
 type Record = (FrameworkId, usize, Option<Json>);
@@ -68,6 +72,11 @@ impl<'a> Clients<'a> {
 
     pub fn note(&mut self, happening: Happening) {
         self.log.push(Entry { step: self.step.take(), happening });
+    }
+
+    /// All that the frameworks and the operator have asked for.
+    pub fn operations(&self) -> impl Iterator<Item = &Operation> {
+        self.log.iter().flat_map(|entry| entry.happening.operations())
     }
 
     pub fn json(&self, me: FrameworkId, call: &FrameworkCall) -> Json {
@@ -188,10 +197,7 @@ impl<'a> Clients<'a> {
     }
 
     /// Acknowledges each status that passes the test, and has not been yet.
-    pub fn acknowledge(
-        &mut self,
-        test: fn(&crate::framework::Receipt) -> bool,
-    ) -> Result<(), Stop> {
+    pub fn acknowledge(&mut self, test: fn(&Receipt) -> bool) -> Result<(), Stop> {
         for me in self.those(Framework::is_subscribed) {
             let due =
                 self.frameworks[&me].receipts.iter().filter(|it| !it.is_acknowledged && test(it));

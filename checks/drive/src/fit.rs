@@ -18,11 +18,14 @@ use reckon_protocol::resources::{
 
 use crate::survey::LiveAgent;
 
+/// A scalar's name, and whether it is a provider's.
+type Scalar = (String, bool);
+/// Thousandths in the trace, and as many in the cluster.
+type Scale = (u64, u64);
+
 pub struct Fit {
     pub agents: BTreeMap<AgentId, Place>,
-    /// For each scalar, of the agents' own or of providers: thousandths in the trace, and as many
-    /// in the cluster.
-    pub scales: BTreeMap<(String, bool), (u64, u64)>,
+    pub scales: BTreeMap<Scalar, Scale>,
     /// That of the credentials, which a master wants in every reservation and volume.
     pub principal: Option<Arc<str>>,
     /// Begins the id of each volume, so that none is taken for somebody else's.
@@ -231,7 +234,7 @@ impl Place {
         scenario: &Scenario,
         spec: &AgentSpec,
         free: &Resources,
-    ) -> Option<Vec<((String, bool), (u64, u64))>> {
+    ) -> Option<Vec<(Scalar, Scale)>> {
         let all = spec.providers.iter().chain([&spec.resources]).flatten();
         let mut grains = Vec::new();
         for needed in &Resources::sum(all.map(|it| self.base(it))).ok()? {

@@ -1,23 +1,29 @@
 //! Judges what the clients hear and read.
 //!
-//! The spec's own functions judge each event, and the audit's the books. Two of the spec's rules are
+//! The spec's own functions judge each event, and the audit's the books. Three of the spec's rules are
 //! written over a master's steps, which no client sees, so they stand here in a client's terms.
 
 use std::io::Read;
 
 use itertools::Itertools;
 use reckon_audit::client::Client;
-use reckon_protocol::ids::FrameworkId;
+use reckon_audit::stock;
+use reckon_protocol::ids::{AgentId, FrameworkId};
 use reckon_protocol::messages::{FrameworkCall, FrameworkEvent};
+use reckon_protocol::resources::{Operation, Resources};
 use reckon_spec::events::Event;
+use reckon_spec::prelude::{Allocation, objection};
 use reckon_spec::projections::Total;
 use reckon_spec::{Spec, State};
+use reckon_wire::call;
+use serde_json::json;
 
 use crate::clients::Clients;
 use crate::framework::Framework;
 use crate::{Stop, Violation, survey};
 
 const OFFERS_VALID: &str = "offers-valid";
+const CONVERSIONS_APPLY_ONCE: &str = "conversions-apply-once";
 const CALLS_HONOURED: &str = "calls-honoured";
 
 /// The properties of which a client can see some breach.
@@ -26,7 +32,7 @@ pub const VISIBLE: [&str; 8] = [
     OFFERS_VALID,
     CALLS_HONOURED,
     "status-truthful",
-    "conversions-apply-once",
+    CONVERSIONS_APPLY_ONCE,
     "total-contains-allocated",
     "allocator-matches-master",
     "no-double-use",
@@ -55,18 +61,20 @@ pub fn ids(me: FrameworkId, framework: &Framework) -> Option<Violation> {
 }
 
 pub fn books(client: &Client) -> Result<Vec<Violation>, Stop> {
-    let _ = client;
-    Ok(Vec::new())
+    let report = stock::audit_master(client, reckon_spec::properties())?;
+    let violation =
+        |(property, reason): (_, &str)| Violation { property, reason: reason.to_owned() };
+    Ok(report.violations().map(violation).collect())
 }
 
-/// What `check audit --state --metrics` takes. A page that cannot be had is left out.
+/// What `check audit --state --metrics` takes. An answer that cannot be had is left out.
 pub fn evidence(client: &Client) -> Vec<(&'static str, Vec<u8>)> {
-    let read = |(name, path)| {
-        let (mut answer, mut bytes) =
-            (client.get(path).ok().filter(|it| it.status == 200)?, Vec::new());
+    let read = |(name, kind)| {
+        let answer = client.post("/api/v1", &[], &call(kind, json!({})));
+        let (mut answer, mut bytes) = (answer.ok().filter(|it| it.status == 200)?, Vec::new());
         answer.body.read_to_end(&mut bytes).ok().map(|_| (name, bytes))
     };
-    [("state.json", "/state"), ("metrics.json", "/metrics/snapshot")]
+    [("state.json", "GET_STATE"), ("metrics.json", "GET_METRICS")]
         .into_iter()
         .filter_map(read)
         .collect()
@@ -94,7 +102,7 @@ impl Clients<'_> {
         self.wait(std::time::Duration::from_secs(1), |it| it.those(is_waiting).is_empty()).map(drop)
     }
 
-    /// A framework hears of the end of each offer that it did not end itself.
+    /// A framework hears of the end of each offer that it did not end itself, and can use the rest.
     fn judge_offers(&mut self) -> Result<(), Stop> {
         self.catch_up()?;
         let held =
@@ -107,16 +115,18 @@ impl Clients<'_> {
             return Ok(());
         }
         for id in held {
-            let framework = &self.frameworks[&id.framework];
-            if framework.offers.contains_key(&id)
-                && framework.offer_text(id).is_some_and(|it| !listed.contains(it))
-            {
-                let reason = format!(
-                    "{}: the master drops {id}, but {} is not told",
-                    id.agent, id.framework
-                );
-                self.violations.push(Violation { property: OFFERS_VALID, reason });
-            }
+            let (agent, me, framework) = (id.agent, id.framework, &self.frameworks[&id.framework]);
+            let Some(Allocation { role, resources, .. }) = framework.offers.get(&id) else {
+                continue;
+            };
+            let reason = if framework.offer_text(id).is_some_and(|it| !listed.contains(it)) {
+                format!("{agent}: the master drops {id}, but {me} is not told")
+            } else if let Some(why) = objection(&framework.history.profile, role, resources) {
+                format!("{agent}: {resources} is on offer to {me} as {role}, but {why}")
+            } else {
+                continue;
+            };
+            self.violations.push(Violation { property: OFFERS_VALID, reason });
         }
         Ok(())
     }
@@ -125,6 +135,7 @@ impl Clients<'_> {
     fn judge_totals(&mut self) -> Result<(), Stop> {
         for live in survey::agents(self.driver.client)? {
             let Some(agent) = self.fit.agent_of(&live.id) else { continue };
+            self.violations.extend(self.unasked_volume(agent, &live.total));
             let total = Total { agent, name: "the master's view", resources: &live.total };
             for property in self.driver.cluster.spec.properties() {
                 for state in property.states {
@@ -137,6 +148,19 @@ impl Clients<'_> {
             }
         }
         Ok(())
+    }
+
+    /// A total changes only by what was asked for, and only a CREATE asks for a new volume.
+    fn unasked_volume(&self, agent: AgentId, total: &Resources) -> Option<Violation> {
+        let is_created = |id| {
+            self.operations().any(|it| {
+                matches!(it, Operation::Create { volumes } if volumes.iter().any(|it| it.volume_id() == Some(id)))
+            })
+        };
+        let is_unasked = |id| str::starts_with(id, &self.fit.prefix) && !is_created(id);
+        let volume = total.iter().find(|it| it.volume_id().is_some_and(is_unasked))?;
+        let reason = format!("{agent}: the master's view has {volume}, which nobody has created");
+        Some(Violation { property: CONVERSIONS_APPLY_ONCE, reason })
     }
 }
 

@@ -4,49 +4,29 @@
 //! and does, never from what the trace expects. `docs/drive.md` has the whole story.
 
 mod clients;
+mod driver;
 mod fit;
 mod framework;
 mod judge;
 mod play;
 mod race;
 mod script;
+mod speaker;
 mod survey;
 mod undo;
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::io;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use reckon_audit::client::Client;
-use reckon_cluster::Cluster;
 use reckon_protocol::ids::FrameworkId;
 use reckon_protocol::master::OperatorCall;
 use reckon_protocol::messages::{FrameworkCall, FrameworkEvent, Request};
-use reckon_protocol::resources::{Amount, Operation};
-use reckon_protocol::role::Role;
-use reckon_spec::NO_FAILED_CHECK;
-use serde_json::Value as Json;
+use reckon_protocol::resources::Operation;
 
-use clients::{Clients, PATIENCE};
-use fit::Fit;
+pub use driver::Driver;
 pub use judge::VISIBLE;
-use play::Player;
-use race::Timing;
 pub use script::Script;
-
-const LOOK_AGAIN: Duration = Duration::from_millis(50);
-
-pub struct Driver<'a> {
-    pub client: &'a Client,
-    pub cluster: &'a Cluster,
-    pub script: &'a Script,
-    /// A shell command for each of the script's outside steps.
-    pub commands: BTreeMap<usize, String>,
-    /// The id of the master that is being driven, unless a command may have replaced it.
-    master: RefCell<Option<String>>,
-}
 
 pub struct Settings<'a> {
     pub tries: u32,
@@ -120,192 +100,19 @@ impl Stop {
     }
 }
 
-impl<'a> Driver<'a> {
-    pub fn new(
-        client: &'a Client,
-        cluster: &'a Cluster,
-        script: &'a Script,
-        commands: BTreeMap<usize, String>,
-    ) -> Self {
-        Self { client, cluster, script, commands, master: RefCell::default() }
-    }
-
-    /// An error means that nothing was done to the master.
-    pub fn drive(&self, settings: &Settings) -> Result<Report, String> {
-        let (mut fit, has_others) = self.survey(settings).map_err(Stop::cause)?;
-        let restorations = self.restorations().map_err(Stop::cause)?;
-        let mut report = Report::default();
-        for number in 1..=settings.tries {
-            report = self.attempt(&mut fit, settings, number, &restorations);
-            if has_others && let Some((_, how)) = report.parting.take() {
-                report.stopped = Some(format!("{how}, which another framework may hold"));
-            } else if !report.left.is_empty() && number < settings.tries {
-                report.stopped.get_or_insert("the cluster is not as it was before the try".into());
-            }
-            if !report.violations.is_empty() || report.stopped.is_some() {
-                break;
-            }
-        }
-        Ok(Report { fit: described(&fit), ..report })
-    }
-
-    /// Also says whether the master has other frameworks.
-    fn survey(&self, settings: &Settings) -> Result<(Fit, bool), Stop> {
-        self.master.replace(Some(survey::master_id(self.client)?));
-        let (agents, others) = (survey::agents(self.client)?, survey::frameworks(self.client)?);
-        let removes = |call: &OperatorCall| matches!(call, OperatorCall::RemoveAgent(_));
-        let danger = if let Some(other) = others.first() {
-            Some(format!(
-                "it has the framework {} ({}), and a trace can abort a master",
-                other.id, other.name
-            ))
-        } else if let Some(busy) = agents.iter().find(|it| it.free != it.total) {
-            Some(format!("it has tasks on the agent {}, and a trace can abort a master", busy.id))
-        } else {
-            let has_removal = self.script.operator_calls().any(removes);
-            has_removal.then(|| "the trace removes an agent for good".to_owned())
-        };
-        if let Some(danger) = danger.filter(|_| !settings.is_throwaway) {
-            return Err(Stop::Failed(format!("{danger}; give --throwaway if that does no harm")));
-        }
-        if let Some(Violation { property, reason }) = judge::books(self.client)?.first() {
-            return Err(Stop::Failed(format!("its books break {property} already: {reason}")));
-        }
-        let fit = Fit::new(&self.cluster.scenario, &agents, settings.principal.clone());
-        Ok((fit.map_err(Stop::Failed)?, !others.is_empty()))
-    }
-
-    fn attempt(
-        &self,
-        fit: &mut Fit,
-        settings: &Settings,
-        number: u32,
-        restorations: &[Json],
-    ) -> Report {
-        let mut report = Report { tries: number, ..Report::default() };
-        let mut clients = Clients::new(self, fit);
-        let timing = Timing { seed: settings.seed, number, draws: 0 };
-        let player = Player { clients: &mut clients, timing, offers: BTreeMap::new() };
-        report.stopped = self.play(player, settings, &mut report).err().map(Stop::cause);
-        let mut shown = clients.log.len();
-        let mut death = self.death();
-        if death.is_none() {
-            if !clients.violations.is_empty() {
-                report.evidence = judge::evidence(self.client);
-            }
-            let is_shown = !clients.violations.is_empty();
-            match clients.undo(restorations) {
-                Ok(left) => report.left = left,
-                Err(stop) => {
-                    report.left = vec![format!("what was still to undo at this: {}", stop.cause())]
-                }
-            }
-            death = self.death();
-            if !is_shown || death.is_some() {
-                shown = clients.log.len();
-            }
-        }
-        report.has_died = death.is_some();
-        let death = death.map(|reason| Violation { property: NO_FAILED_CHECK.name, reason });
-        for violation in clients.violations.drain(..).chain(death) {
-            if report.violations.iter().all(|it| it.property != violation.property) {
-                report.violations.push(violation);
-            }
-        }
-        report.log = clients.log.drain(..shown).collect();
-        report
-    }
-
-    fn play(
-        &self,
-        mut player: Player,
-        settings: &Settings,
-        report: &mut Report,
-    ) -> Result<(), Stop> {
-        player.clients.prepare()?;
-        for next in &self.script.moves {
-            if (settings.must_stop)() {
-                return Err(Stop::Failed("it was interrupted, or ran out of time".into()));
-            }
-            match player.make(next) {
-                Err(Stop::Parted(step, how)) => report.parting = Some((step, how)),
-                made => made?,
-            }
-            if report.parting.is_some() || !player.clients.violations.is_empty() {
-                break;
-            }
-        }
-        player.suppress_all()?;
-        player.clients.judge()?;
-        if player.clients.violations.is_empty() {
-            player.offer_the_rest()?;
-            player.clients.judge()?;
-        }
-        Ok(())
-    }
-
-    /// How the master has died, if it has. One that is merely slow has not.
-    fn death(&self) -> Option<String> {
-        let known = self.master.borrow().clone()?;
-        let deadline = Instant::now() + PATIENCE;
-        loop {
-            match survey::master_id(self.client) {
-                Ok(id) if id == known => return None,
-                Ok(_) => return Some("the master has died: a new one answers in its place".into()),
-                Err(_)
-                    if self
-                        .client
-                        .get("/health")
-                        .is_err_and(|it| it.kind() == io::ErrorKind::ConnectionRefused) =>
-                {
-                    return Some("the master has died: its port refuses connections".into());
-                }
-                Err(_) if Instant::now() > deadline => return None,
-                Err(_) => std::thread::sleep(LOOK_AGAIN),
-            }
-        }
-    }
-
-    fn forget_master(&self) {
-        self.master.take();
-    }
-
-    fn await_master(&self) -> Result<(), Stop> {
-        let deadline = Instant::now() + PATIENCE;
-        loop {
-            match survey::master_id(self.client) {
-                Ok(id) => {
-                    self.master.replace(Some(id));
-                    return Ok(());
-                }
-                Err(stop) if Instant::now() > deadline => return Err(stop),
-                Err(_) => std::thread::sleep(LOOK_AGAIN),
-            }
-        }
-    }
-}
-
 impl Happening {
-    fn reserves_for(&self, role: &Role) -> bool {
-        let reserves = |operation: &Operation| {
-            matches!(operation, Operation::Reserve { resources, .. }
-                if resources.iter().any(|it| it.reservation_role() == Some(role)))
-        };
+    /// The operations that it asks for.
+    fn operations(&self) -> Vec<&Operation> {
         match self {
-            Self::Operates(OperatorCall::Apply { operation, .. }, _) => reserves(operation),
-            Self::Calls(_, FrameworkCall::Accept { requests, .. }, _) => requests
-                .iter()
-                .any(|it| matches!(it, Request::Apply { operation, .. } if reserves(operation))),
-            _ => false,
+            Self::Operates(OperatorCall::Apply { operation, .. }, _) => vec![operation],
+            Self::Calls(_, FrameworkCall::Accept { requests, .. }, _) => {
+                let operations = requests.iter().filter_map(|request| match request {
+                    Request::Apply { operation, .. } => Some(operation),
+                    Request::Launch { .. } => None,
+                });
+                operations.collect()
+            }
+            _ => Vec::new(),
         }
     }
-}
-
-fn described(fit: &Fit) -> Vec<String> {
-    let agents = fit.agents.iter().map(|(agent, place)| format!("{agent} is {}", place.id));
-    let scales = fit.scales.iter().map(|((name, is_provided), &(from, to))| {
-        let [from, to] = [from, to].map(Amount::from_thousandths);
-        format!("{name}:{from}{} is {name}:{to}", if *is_provided { " of a provider" } else { "" })
-    });
-    agents.chain(scales).collect()
 }

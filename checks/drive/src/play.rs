@@ -20,7 +20,7 @@ use crate::{Happening, Stop, survey};
 
 /// Longer than Mesos's default interval between allocations, and than the grace of a killed task.
 const OFFER_PATIENCE: Duration = Duration::from_secs(5);
-const LOOK_AGAIN: Duration = Duration::from_millis(100);
+const REVIVE_AGAIN: Duration = Duration::from_millis(100);
 
 pub struct Player<'a, 'b> {
     pub clients: &'b mut Clients<'a>,
@@ -115,7 +115,7 @@ impl Player<'_, '_> {
             if is_possible && find(self.clients).is_none() {
                 self.decline_strays(Some(agent))?;
                 self.clients.call(me, FrameworkCall::Revive([role.clone()].into()))?;
-                self.clients.wait(LOOK_AGAIN, |it| find(it).is_some())?;
+                self.clients.wait(REVIVE_AGAIN, |it| find(it).is_some())?;
             }
             if let Some(live) = find(self.clients) {
                 self.offers.insert(id, live);

@@ -7,7 +7,7 @@ use reckon_protocol::agent::{self, Exit};
 use reckon_protocol::allocator::Allocation;
 use reckon_protocol::ids::{AgentId, FrameworkId, OfferId, TaskId};
 use reckon_protocol::master::{self, OperatorCall};
-use reckon_protocol::messages::{FrameworkCall, FrameworkEvent, TaskState};
+use reckon_protocol::messages::{FrameworkCall, FrameworkEvent, Question, Request, TaskState};
 use reckon_search::{Part, State, Trace};
 
 pub struct Script {
@@ -72,6 +72,18 @@ impl Script {
 
     pub fn has_race(&self) -> bool {
         self.moves.iter().any(|it| !it.racers.is_empty())
+    }
+
+    /// Whether a try leaves the cluster fit for another.
+    pub fn can_be_undone(&self) -> bool {
+        let converts_a_disk = |request: &Request| matches!(request, Request::Apply { operation, .. } if !operation.is_speculative());
+        self.moves.iter().all(|it| match &it.action {
+            Action::Outside(_) | Action::Operate(OperatorCall::RemoveAgent(_)) => false,
+            Action::Call(_, FrameworkCall::Accept { requests, .. }) => {
+                !requests.iter().any(converts_a_disk)
+            }
+            _ => true,
+        })
     }
 
     /// The steps that no client can bring about.
@@ -162,7 +174,7 @@ fn offer(sent: &Message) -> Option<Action> {
 /// The API asks about tasks and about operations in two calls.
 fn split(call: &FrameworkCall) -> Vec<FrameworkCall> {
     let FrameworkCall::Reconcile(questions) = call else { return vec![call.clone()] };
-    let kind = |it: &reckon_protocol::messages::Question| std::mem::discriminant(&it.subject);
+    let kind = |it: &Question| std::mem::discriminant(&it.subject);
     let runs = questions.chunk_by(|a, b| kind(a) == kind(b));
     runs.map(|run| FrameworkCall::Reconcile(run.to_vec())).collect()
 }

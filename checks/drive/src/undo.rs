@@ -1,7 +1,7 @@
 //! Prepares the cluster for a try, and puts it back as it was.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use reckon_audit::client::Client;
 use reckon_protocol::ids::AgentId;
@@ -11,11 +11,9 @@ use reckon_protocol::role::Role;
 use reckon_wire::call;
 use serde_json::{Value as Json, json};
 
-use crate::clients::{Clients, PATIENCE, post};
+use crate::clients::{Clients, LOOK_AGAIN, PATIENCE, post};
 use crate::survey::{self, items};
 use crate::{Driver, Stop};
-
-const LOOK_AGAIN: Duration = Duration::from_millis(20);
 
 impl Driver<'_> {
     /// The scenario's quotas and weights, as calls.
@@ -152,7 +150,10 @@ impl Clients<'_> {
     fn may_have_made(&self, resource: &Resource) -> bool {
         match (resource.volume_id(), resource.reservation_role()) {
             (Some(id), _) => id.starts_with(&self.fit.prefix),
-            (None, Some(role)) => self.log.iter().any(|it| it.happening.reserves_for(role)),
+            (None, Some(role)) => self.operations().any(|it| {
+                matches!(it, Operation::Reserve { resources, .. }
+                    if resources.iter().any(|it| it.reservation_role() == Some(role)))
+            }),
             (None, None) => true,
         }
     }

@@ -31,7 +31,7 @@ pub struct Args {
     /// The master to drive. A trace can abort it
     #[arg(long, value_name = "HOST:PORT")]
     master: String,
-    /// [default: 200 for a race, 1 if a command is run, and else 3]
+    /// [default: 200 for a race, else 3, or 1 if a try cannot be undone]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     tries: Option<u32>,
     /// A shell command for a step that no client can bring about; may be repeated
@@ -64,7 +64,7 @@ pub fn command(args: &Args, options: &Options) -> Result<Status> {
         let usual = if script.has_race() { TRIES_OF_A_RACE } else { TRIES };
         let is_late = || options.timeout.is_some_and(|most| started.elapsed() > most);
         let settings = Settings {
-            tries: args.tries.unwrap_or(if commands.is_empty() { usual } else { 1 }),
+            tries: args.tries.unwrap_or(if script.can_be_undone() { usual } else { 1 }),
             seed: options.seed,
             is_throwaway: args.throwaway,
             principal: credentials.and_then(|it| it.principal_of(&it.authorization())),
@@ -157,9 +157,13 @@ fn small_print(replay: &Replay, report: &Report) -> Vec<(&'static str, String)> 
     if report.violations.is_empty() && report.tries > 0 {
         let parting = report.parting.iter();
         lines.extend(parting.map(|(step, how)| ("parted", format!("at step {}, {how}", step + 1))));
-        let hidden = replay.broken.iter().filter(|it| !VISIBLE.contains(&&*it.property));
+        let hidden = replay
+            .broken
+            .iter()
+            .filter(|_| replay.saved.question.is_empty())
+            .filter(|it| !VISIBLE.contains(&&*it.property));
         lines.extend(
-            hidden.map(|it| ("unjudged", format!("no client can see {} broken", it.property))),
+            hidden.map(|it| ("unjudged", format!("{}, which no client can judge", it.property))),
         );
     }
     if report.has_died {

@@ -14,10 +14,12 @@ flaws! {
         confirmed "the disk stayed allocated, with no offer or task to hold it"
         => Master(lose_disk);
     /// A framework that gives up a capability keeps the offers that need it
-    "offers-outlast-capability": Rule, mirrors "Master::updateFramework", in "mesos-1.11"
+    "offers-outlast-capability": Rule, mirrors "Master::updateFramework", in "mesos-1.11",
+        confirmed "the shared volume stayed on offer"
         => Master(rescind_by_role_alone);
     /// A grant is offered although its framework has left the role since it was made
-    "grant-outlives-its-role": Rule, mirrors "Master::offer", in "mesos-1.11"
+    "grant-outlives-its-role": Rule, mirrors "Master::offer", in "mesos-1.11",
+        confirmed "the offer came after the role was left, and stayed"
         => Master(overlook_roles);
 }
 

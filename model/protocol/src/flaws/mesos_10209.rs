@@ -1,5 +1,5 @@
 //! MESOS-10209: an agent registers while the registry marks it unreachable. The master admits it,
-//! and aborts when the write ends.
+//! and aborts when the write ends. Mesos itself does so only after a failover.
 
 use super::layer::{MasterStep, flaws};
 use crate::master::{Input, RegistryChange, RegistryStatus, RegistryWrite};

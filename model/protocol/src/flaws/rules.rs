@@ -10,7 +10,8 @@ use crate::{agent, master};
 
 flaws! {
     /// A provider's total leaves the allocator as soon as it disconnects, even under a task
-    "provider-total-vanishes-at-once": Rule, mirrors "Master::updateSlave", in "mesos-1.11"
+    "provider-total-vanishes-at-once": Rule, mirrors "Master::updateSlave", in "mesos-1.11",
+        confirmed "the allocator's gauges had more disk allocated than its total"
         => Master(vanish_at_once);
     /// A master that adds an agent starts from the pools' targets, although tasks use more
     "registration-omits-draining-total": Rule, mirrors "Master::addSlave", in "mesos-1.11"
