@@ -27,6 +27,8 @@ try owner.rs 's/version != self.version/self.version != version/' \
     0 '^unchanged'
 try master/operator.rs 's/let constrains = .*/let constrains = true;/' \
     1 '^still safe'
+try agent/tasks.rs 's/self.advance(id, TaskState::Killed/self.advance(id, TaskState::Failed/' \
+    1 '^Clients can newly see `framework hears TASK_FAILED because kill-requested`'
 try master/offers.rs '/out.recover(id.agent, allocation);/s/out.*/drop(allocation);/' \
     1 '^broken'
 try master/accept.rs 's/validate_task(&spec.resources)?;/&Err::<(), _>("refused")?;/' \

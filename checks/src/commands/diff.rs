@@ -164,8 +164,12 @@ impl Reporter<'_> {
             .map(|(it, at)| vec![format!("{at:>3}"), it.actor.clone(), it.event.clone()]);
         self.publisher.say(&columns(&Vec::from_iter(rows), &[]).join("\n"));
         let taken = own.map(|it| follow(&it.subject.cluster(), &steps)[0].transitions.len());
-        if let Some(taken) = taken.filter(|&taken| taken < steps.len()) {
-            self.publisher.say(&format!("Today step {} cannot be taken.", taken + 1));
+        match taken {
+            Some(taken) if taken < steps.len() => {
+                self.publisher.say(&format!("Today step {} cannot be taken.", taken + 1));
+            }
+            Some(_) => self.publisher.say("Today these steps are possible, with other events."),
+            None => {}
         }
     }
 }

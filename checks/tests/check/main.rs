@@ -1,12 +1,15 @@
 //! The `check` command, as its users run it.
 
 mod bad_input;
+mod behaviour;
 mod explorer;
 mod families;
 mod flaws;
 mod limits;
 mod proofs;
+mod questions;
 mod reports;
+mod rules;
 mod support;
 mod tickets;
 mod traces;

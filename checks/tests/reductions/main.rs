@@ -3,6 +3,7 @@
 mod boxes;
 mod premises;
 mod random;
+mod rules;
 mod simulation;
 mod verdicts;
 
