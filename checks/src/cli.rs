@@ -55,6 +55,9 @@ pub enum Command {
         /// A scenario, or a saved trace
         #[arg(value_name = "NAME or FILE")]
         scenario: String,
+        /// With a scenario: open the run that `check show` finds for these events
+        #[arg(value_name = "EVENT")]
+        events: Vec<String>,
         /// Where to listen
         #[arg(long, default_value = "127.0.0.1:3000", value_parser = address)]
         address: SocketAddr,

@@ -45,8 +45,8 @@ pub fn dispatch(Cli { command, options }: &Cli) -> Result<Status> {
         Some(Command::Cover { with: Some(name) }) => cover::search(name, options),
         Some(Command::Cover { with: None }) => cover::table(options),
         Some(Command::List) => list::command(options),
-        Some(Command::Explore { scenario, address }) => {
-            explore::command(scenario, *address, options)
+        Some(Command::Explore { scenario, events, address }) => {
+            explore::command(scenario, events, *address, options)
         }
         Some(Command::Audit(inputs)) => audit::command(inputs, options),
         Some(Command::Drive(args)) => drive::command(args, options),

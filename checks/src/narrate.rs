@@ -4,11 +4,17 @@
 #![deny(clippy::wildcard_enum_match_arm)]
 
 mod arrows;
+mod blame;
+mod details;
 pub mod events;
+mod flaws;
+mod folds;
+mod handlers;
 pub mod journal;
 pub mod ledgers;
 pub mod messages;
 mod mismatches;
+mod waits;
 
 use reckon_cluster::{Actor, Cluster};
 use reckon_search::Trace;
@@ -16,9 +22,10 @@ use reckon_search::Trace;
 use crate::transcript::{Change, Sent, Setting, Step, Transcript, Violation};
 
 pub fn transcript(cluster: &Cluster, trace: &Trace<Cluster>, broken: Vec<Violation>) -> Transcript {
+    let reasons = blame::with_subjects(cluster, trace, &broken);
     let states = (0..=trace.transitions.len()).map(|steps| trace.state(steps));
-    let ledgers: Vec<_> = states.map(|state| ledgers::of(cluster, state)).collect();
-    let arrows = arrows::of(cluster, trace);
+    let mut ledgers: Vec<_> = states.map(|state| ledgers::of(cluster, state, &reasons)).collect();
+    let (arrows, flaws) = (arrows::of(cluster, trace), flaws::Comparison::new(cluster));
     let mut steps = Vec::new();
     for (index, transition) in trace.transitions.iter().enumerate() {
         let event = events::of(cluster, &transition.step);
@@ -29,13 +36,30 @@ pub fn transcript(cluster: &Cluster, trace: &Trace<Cluster>, broken: Vec<Violati
             sent: sent.map(|it| Sent { to: it.to.clone(), message: it.message.clone() }).collect(),
             changes: Change::between(&ledgers[index], &ledgers[index + 1]),
             outcomes: outcomes.filter_map(|&it| Some(cluster.outcome(it)?.to_string())).collect(),
+            handler: handlers::of(cluster, trace.state(index), &transition.step),
+            flaws: flaws.acting_in(trace.state(index), &transition.step),
+            fold: None,
             actor,
             event: event.words,
             caption: event.caption,
         });
     }
-    let (setting, lanes) = (setting(cluster), lanes(cluster));
-    Transcript { setting, lanes, steps, arrows, ledgers, loop_start: trace.loop_start, broken }
+    blame::mark(&mut ledgers[steps.len()], &reasons, &steps);
+    let waits = match broken.iter().any(|it| is_of_settling(cluster, it)) {
+        true => waits::of(cluster, trace.last_state(), &arrows),
+        false => Vec::new(),
+    };
+    let (setting, lanes, loop_start) = (setting(cluster), lanes(cluster), trace.loop_start);
+    let mut whole =
+        Transcript { setting, lanes, steps, arrows, ledgers, loop_start, broken, waits };
+    let folds = folds::of(cluster, trace, &whole);
+    whole.steps.iter_mut().zip(folds).for_each(|(step, fold)| step.fold = fold);
+    whole
+}
+
+fn is_of_settling(cluster: &Cluster, broken: &Violation) -> bool {
+    let mut properties = cluster.spec.properties().iter();
+    properties.any(|it| it.name == broken.property && it.kind.is_of_settling())
 }
 
 pub fn setting(cluster: &Cluster) -> Setting {

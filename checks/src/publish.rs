@@ -102,8 +102,9 @@ impl<'a> Publisher<'a> {
         let (transcript, source) =
             (counterexample.transcript(), &counterexample.subject.source.text);
         let commands = trace_commands(&format!("{}.trace.json", self::stem(counterexample)));
+        let saved = SavedTrace::of(counterexample.trace, &transcript, source);
         let files = [
-            ("trace.json", SavedTrace::of(counterexample.trace, &transcript, source).text()),
+            ("trace.json", saved.with_question(counterexample.cluster).text()),
             ("itf.json", format!("{:#}\n", itf::trace(&transcript))),
             ("html", html::page(&transcript, source, &commands)),
         ];
@@ -147,14 +148,20 @@ impl<'a> Publisher<'a> {
         }
         let subject = counterexample.subject;
         let mut words = [subject.source.arguments.clone(), subject.switches.clone()].concat();
-        for property in &subject.properties {
+        let question = counterexample.cluster.scenario.question();
+        for property in subject.properties.iter().filter(|_| question.is_none()) {
             words.extend(["--property".to_owned(), property.name.to_owned()]);
         }
+        // A saved trace has its question.
+        if let (Some(question), Origin::Search) = (question, counterexample.origin) {
+            words.extend(question.events.iter().map(ToString::to_string));
+        }
+        let search = if question.is_some() { "show" } else { "run" };
         let (program, words) = (program(), joined(words.iter().map(|it| shell_word(it)), " "));
         let share = "share:   add --out DIR for a page, and a trace that `check replay` runs";
         match &counterexample.origin {
             Origin::Search => vec![
-                format!("replay:  {program} run {words}"),
+                format!("replay:  {program} {search} {words}"),
                 format!("explore: {program} explore {words}"),
                 share.to_owned(),
             ],
@@ -187,12 +194,15 @@ pub fn program() -> &'static str {
     if by_cargo { "cargo run --bin check --" } else { "check" }
 }
 
-/// The scenario, the flaws and the first broken property, in characters that any system takes.
-fn stem(Counterexample { subject, broken, .. }: &Counterexample) -> String {
+/// The scenario, the flaws, the first broken property and any question's events, in characters that
+/// any system takes.
+fn stem(Counterexample { subject, cluster, broken, .. }: &Counterexample) -> String {
     const MOST: usize = 180;
     let flaws = subject.switches.iter().filter(|word| !word.starts_with("--"));
     let parts = [subject.name()].into_iter().chain(flaws.map(String::as_str));
-    let name = joined(parts.chain(broken.first().map(|it| &*it.property)), "_");
+    let events = cluster.scenario.question().into_iter().flat_map(|it| &it.events);
+    let parts = parts.chain(broken.first().map(|it| &*it.property)).map(str::to_owned);
+    let name = joined(parts.chain(events.map(|it| it.to_string().replace(' ', "-"))), "_");
     let is_safe = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
     let safe: String = name.chars().map(|c| if is_safe(c) { c } else { '-' }).take(MOST).collect();
     let safe = safe.trim_start_matches('-');

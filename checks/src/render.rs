@@ -1,5 +1,6 @@
 //! Transcripts and results, in each form that a person or a program reads.
 
+pub mod flaws;
 pub mod html;
 pub mod itf;
 pub mod json;

@@ -6,6 +6,11 @@ use itertools::Itertools;
 use textwrap::WordSplitter;
 use thousands::Separable;
 
+/// This release, and a number that changes with any edit of the protocol.
+pub fn made_by() -> String {
+    format!("reckon {}, protocol {}", env!("CARGO_PKG_VERSION"), reckon_protocol::source_digest())
+}
+
 /// `1234567` as `1,234,567`.
 pub fn grouped(number: u64) -> String {
     number.separate_with_commas()

@@ -1,8 +1,11 @@
 //! A run of the cluster as plain data and plain words. Every rendering starts from this.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use itertools::Itertools;
+use reckon_protocol::flaws::Flaw;
+use reckon_spec::rules::QUESTION;
 use serde::{Deserialize, Serialize};
 
 /// The protocol and the scenario that a run belongs to.
@@ -28,6 +31,8 @@ pub struct Transcript {
     pub loop_start: Option<usize>,
     /// What is wrong at the end.
     pub broken: Vec<Violation>,
+    /// If something never settles: each task and operation that is left, and what it waits for.
+    pub waits: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,6 +52,33 @@ pub struct Step {
     pub changes: Vec<Change>,
     /// The handler branches taken.
     pub outcomes: Vec<String>,
+    pub handler: Option<Handler>,
+    /// Those without which it would have gone otherwise.
+    pub flaws: Vec<Flaw>,
+    /// Why a reader can skip it.
+    pub fold: Option<Fold>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Handler {
+    /// Such as `Master::on_snapshot`.
+    pub function: String,
+    /// From the top of the repository.
+    pub file: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fold {
+    StartUp,
+    Unrelated,
+}
+
+/// Consecutive steps, with their numbers, that are shown or folded together.
+pub struct Passage<'a> {
+    pub steps: Vec<(usize, &'a Step)>,
+    /// What stands in their place, if they are folded.
+    summary: Option<&'static str>,
 }
 
 /// A message in words, such as `RESCIND(offer-1.1.0)` or `TEARDOWN`.
@@ -83,6 +115,8 @@ pub struct Entry {
     pub field: String,
     pub value: String,
     pub mismatches: Vec<Mismatch>,
+    /// Whether it bears on the violation. Only an entry of the last ledgers can.
+    pub is_blamed: bool,
 }
 
 /// An entry's disagreement with another. With messages in flight, many are harmless.
@@ -129,11 +163,56 @@ impl Transcript {
         })
     }
 
-    /// The entry's part in what is broken at the end, if it has one.
-    pub fn blame<'a>(&self, entry: &'a Entry) -> Option<&'a Mismatch> {
-        entry.mismatches.iter().find(|mismatch| {
-            self.broken.iter().any(|broken| mismatch.properties.contains(&&*broken.property))
-        })
+    /// A single step is never folded, since that would save no line.
+    pub fn passages(&self) -> Vec<Passage<'_>> {
+        let steps = Vec::from_iter((1..).zip(&self.steps));
+        let passages = steps.chunk_by(|one, next| one.1.fold == next.1.fold).map(|steps| {
+            let summary = steps[0].1.fold.filter(|_| steps.len() > 1).map(|fold| match fold {
+                Fold::StartUp => "bring the cluster up",
+                Fold::Unrelated => "do not bear on it",
+            });
+            Passage { steps: steps.to_vec(), summary }
+        });
+        passages.collect()
+    }
+
+    /// Each flaw that acted, with the numbers of its steps. A flaw can also leave something waiting
+    /// by spoiling retries, which no trace has. So if none acted then, it is all that are on.
+    pub fn flaws(&self) -> BTreeMap<Flaw, Vec<usize>> {
+        let mut flaws = BTreeMap::<_, Vec<_>>::new();
+        for (step, number) in self.steps.iter().zip(1..) {
+            step.flaws.iter().for_each(|&flaw| flaws.entry(flaw).or_default().push(number));
+        }
+        if flaws.is_empty() && !self.waits.is_empty() {
+            let all =
+                Flaw::all().filter(|flaw| self.setting.flaws.iter().any(|it| it == flaw.name()));
+            flaws.extend(all.map(|flaw| (flaw, Vec::new())));
+        }
+        flaws
+    }
+}
+
+impl Violation {
+    /// A question is a rule, and the run that breaks it is its answer.
+    pub fn is_answer(&self) -> bool {
+        self.property == QUESTION
+    }
+}
+
+impl Entry {
+    /// Its disagreement that can break one of these properties.
+    pub fn mismatch_in(&self, broken: &[Violation]) -> Option<&Mismatch> {
+        let is_cause =
+            |it: &&Mismatch| broken.iter().any(|by| it.properties.contains(&&*by.property));
+        self.mismatches.iter().find(is_cause)
+    }
+}
+
+impl Passage<'_> {
+    /// Such as `steps 1 to 5 bring the cluster up`, if it is folded.
+    pub fn folded(&self) -> Option<String> {
+        let (first, last) = (self.steps.first()?.0, self.steps.last()?.0);
+        Some(format!("steps {first} to {last} {}", self.summary?))
     }
 }
 
@@ -202,6 +281,12 @@ impl fmt::Display for Phrase {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let has_no_detail = self.0[self.name().len()..] == *"()";
         formatter.write_str(if has_no_detail { self.name() } else { &self.0 })
+    }
+}
+
+impl fmt::Display for Handler {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} in {}", self.function, self.file)
     }
 }
 

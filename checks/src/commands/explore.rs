@@ -1,20 +1,17 @@
 //! `check explore`
 
-use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::Path;
-use std::sync::Arc;
-use std::thread;
 use std::time::Duration;
 
-use reckon_cluster::Cluster;
-use stateright::Model;
+use reckon_spec::rules::Rule;
 
 use crate::bundle::Bundle;
 use crate::cli::Options;
 use crate::console::{paint, say};
-use crate::explorer::Explorer;
-use crate::render::verdict;
-use crate::replay::{Failure, Replay};
+use crate::explorer::{Explorer, Results, Server};
+use crate::render::{json, verdict};
+use crate::replay::Replay;
 use crate::run::Subject;
 use crate::searcher::{Searcher, Slot};
 use crate::status::{Error, Result, Status};
@@ -23,58 +20,72 @@ use crate::text::{counted, listed};
 /// How long to look for a counterexample before the explorer opens without one.
 const WITHOUT_A_LIMIT: Duration = Duration::from_secs(20);
 
-pub fn command(argument: &str, address: SocketAddr, options: &Options) -> Result<Status> {
+pub fn command(
+    argument: &str,
+    events: &[String],
+    address: SocketAddr,
+    options: &Options,
+) -> Result<Status> {
     options.refuse("explore", &["--shard", "--json", "--junit", "--out"])?;
-    let refuse = |cause: &dyn std::fmt::Display| {
+    let refuse = |cause| {
         Error(format!("cannot listen on {address}: {cause}; choose another with --address"))
     };
-    // Stateright panics on a taken port. Holding it during the search refuses it early, too.
-    let held = TcpListener::bind(address).map_err(|error| refuse(&error))?;
-    let address = held.local_addr().map_err(|error| refuse(&error))?;
-    let (cluster, found) = match argument.ends_with(".json") {
-        true => replay(argument.as_ref(), options)?,
-        false => search(argument, options)?,
-    };
-    let steps = found.iter().flat_map(|(trace, _)| &trace.indices);
-    let steps: String = steps.map(|index| format!("/{index}")).collect();
-    let model = Explorer::new(cluster, &options.properties, found);
-
-    drop(held);
-    let server = thread::spawn(move || drop(model.checker().threads(1).serve(address)));
-    let mut reachable = address;
-    if address.ip().is_unspecified() {
+    // A taken port is refused now, not after the search.
+    let listener = TcpListener::bind(address).map_err(refuse)?;
+    let mut reachable = listener.local_addr().map_err(refuse)?;
+    if reachable.ip().is_unspecified() {
         reachable.set_ip(Ipv4Addr::LOCALHOST.into());
     }
-    while !server.is_finished() && TcpStream::connect(reachable).is_err() {
-        thread::sleep(Duration::from_millis(10));
-    }
-    if !server.is_finished() {
-        say(&format!("Open http://{reachable}/#/steps/0{steps}\nCtrl-C stops the explorer."));
-    }
-    let _ = server.join();
-    Err(refuse(&"the explorer has stopped"))
+    let explorer = match (argument.ends_with(".json"), events) {
+        (true, []) => replay(argument.as_ref(), options)?,
+        (true, _) => return Err(Error::new("`check explore` takes events only with a scenario")),
+        (false, _) => search(argument, events, options)?,
+    };
+    let link = explorer.first_link();
+    let stopped = |cause| Error(format!("the explorer has stopped: {cause}"));
+    let server = Server::start(explorer).map_err(stopped)?;
+    say(&format!("Open http://{reachable}/{link}\nCtrl-C stops the explorer."));
+    server.serve(listener).map(|()| Status::AsExpected).map_err(stopped)
 }
 
-type Start = (Arc<Cluster>, Option<Failure>);
-
-fn search(argument: &str, options: &Options) -> Result<Start> {
-    let subject = Subject::new(Bundle::locate(options).find(argument)?, options)?;
+fn search(argument: &str, events: &[String], options: &Options) -> Result<Explorer> {
+    let mut subject = Subject::new(Bundle::locate(options).find(argument)?, options)?;
+    if !events.is_empty() {
+        options.refuse("explore SCENARIO EVENT", &["--property"])?;
+        subject = subject.asking(Rule::question(events).map_err(Error::new)?);
+    }
     let mut limits = options.clone();
     if options.max_states.is_none() && options.max_depth.is_none() {
         limits.timeout.get_or_insert(WITHOUT_A_LIMIT);
     }
     let run = Searcher::new(&limits).search(&subject, &Slot::default());
-    say(&paint(verdict::style(run.status()), &verdict::headline(&run)));
-    let shortest = run.counterexamples().into_iter().next();
-    Ok((run.cluster.clone(), shortest.map(|it| (it.trace.clone(), it.broken))))
+    let headline = verdict::headline(&run);
+    say(&paint(verdict::style(run.status()), &headline));
+    let runs = run.counterexamples().into_iter().map(|it| (it.trace.clone(), it.broken)).collect();
+    let mut small_print = verdict::small_print(&run);
+    // What multiplies the states matters only to a search that was cut short.
+    small_print.retain(|(label, _)| *label != "growth" || run.status() == Status::Incomplete);
+    let results = Results { headline, report: json::Run::of(&run), small_print, runs };
+    Ok(Explorer::new(run.cluster, results))
 }
 
-fn replay(path: &Path, options: &Options) -> Result<Start> {
-    let Replay { cluster, trace, broken, .. } = Replay::of(path, options)?;
+fn replay(path: &Path, options: &Options) -> Result<Explorer> {
+    let replay = Replay::of(path, options)?;
+    let (report, Replay { cluster, trace, broken, saved, .. }) =
+        (super::replay::report(&replay), replay);
     let steps = counted(trace.transitions.len(), "step");
-    say(&match broken.as_slice() {
-        [] => format!("no longer fails: {steps} of the trace can be taken"),
+    let headline = match (broken.as_slice(), saved.question.is_empty()) {
+        ([], true) => format!("no longer fails: {steps} of the trace can be taken"),
+        ([], false) => format!("no longer reached: {steps} of the trace can be taken"),
+        ([it], _) if it.is_answer() => format!("reached in {steps}"),
         _ => format!("violated in {steps}: {}", listed(broken.iter().map(|it| &it.property))),
-    });
-    Ok((cluster, Some((trace, broken))))
+    };
+    say(&headline);
+    let bounds = report.bounds.iter().map(|line| ("within", line.clone()));
+    let search = ("search", "none: this is one saved run, on today's code".to_owned());
+    let small_print = bounds.chain([search]).collect();
+    Ok(Explorer::new(
+        cluster,
+        Results { headline, report, small_print, runs: vec![(trace, broken)] },
+    ))
 }

@@ -35,6 +35,12 @@ pub fn command(path: &Path, options: &Options) -> Result<Status> {
     publisher.finish(vec![json(&replay, &transcript, &case)], &[case])
 }
 
+/// What `--json` says of it.
+pub fn report(replay: &Replay) -> json::Run {
+    let transcript = narrate::transcript(&replay.cluster, &replay.trace, replay.broken.clone());
+    json(replay, &transcript, &case(replay, &transcript))
+}
+
 fn case(replay: &Replay, transcript: &Transcript) -> Case {
     let (taken, saved) = (transcript.steps.len(), replay.saved.steps.len());
     let case = Case::new("replay", &replay.subject.label());

@@ -6,7 +6,7 @@ use reckon_audit::{Replayed, Report, Sent as Effects};
 use reckon_journal::Event;
 use reckon_protocol::{agent, allocator, master, provider};
 
-use super::{events, messages};
+use super::{events, handlers, messages};
 use crate::transcript::{Sent, Setting, Step, Transcript, Violation};
 
 pub fn transcript(directory: &Path, report: &Report) -> Transcript {
@@ -37,7 +37,14 @@ fn step(replayed: &Replayed) -> Step {
         }
         Event::Link(session) => (node.clone(), format!("connects to the master in {session}")),
     };
-    Step { actor, event, sent: sent(&replayed.sent, &node), ..Step::default() }
+    let handler = match &replayed.record.event {
+        Event::Master(input) => handlers::MASTER.handler(input, &[]),
+        Event::Allocator(input) => handlers::ALLOCATOR.handler(input, &[]),
+        Event::Agent(input) => handlers::AGENT.handler(input, &[]),
+        Event::Provider(_, input) => handlers::PROVIDER.handler(input, &[]),
+        Event::Link(_) => None,
+    };
+    Step { actor, event, handler, sent: sent(&replayed.sent, &node), ..Step::default() }
 }
 
 /// The messages among the effects.

@@ -12,12 +12,14 @@ use reckon_search::State;
 
 use super::messages::{self, operation_status, with};
 use super::mismatches::{self, Field};
-use crate::transcript::Entry;
+use super::{blame, details};
+use crate::transcript::{Entry, Violation};
 
 /// The entries of one actor, as they are written down.
 struct Entries(Vec<(Field, String)>);
 
-pub fn of(cluster: &Cluster, state: &State<Cluster>) -> Vec<Entry> {
+/// With those details that a reason for the violations speaks of.
+pub fn of(cluster: &Cluster, state: &State<Cluster>, broken: &[Violation]) -> Vec<Entry> {
     let mismatches = mismatches::of(cluster, state);
     let mut entries = Vec::new();
     for (&actor, node) in cluster.layout.actors().iter().zip(&state.nodes) {
@@ -31,11 +33,15 @@ pub fn of(cluster: &Cluster, state: &State<Cluster>) -> Vec<Entry> {
             Body::Operator | Body::Faults(_) | Body::Observer(_) => {}
         }
         page.note_if(node.aborted, "state", "aborted on a failed check");
+        for (field, value) in broken.first().map(|_| details::of(actor, node)).unwrap_or_default() {
+            page.note_if(blame::is_named(&actor.to_string(), &field, broken), field, value);
+        }
         entries.extend(page.0.into_iter().map(|(field, value)| Entry {
             actor: Actor::to_string(&actor),
             mismatches: mismatches.about(actor, &field),
             field: field.to_string(),
             value,
+            is_blamed: false,
         }));
     }
     entries
@@ -59,6 +65,9 @@ impl Entries {
     fn master(&mut self, master: &Master) {
         for (agent, &status) in master.registry.agents.iter() {
             self.note_if(status != RegistryStatus::Admitted, agent, messages::status(status));
+        }
+        for agent in master.registry.deactivated.iter() {
+            self.note(format!("activation of {agent}"), "deactivated");
         }
         for agent in master.awaited.iter() {
             self.note(format!("{agent} since the failover"), "not yet back");

@@ -33,6 +33,7 @@ type Properties = &'static [&'static str];
 const OVERDRAWN: Properties = &["total-contains-allocated", "no-failed-check"];
 const DRIFTED: Properties = &["sorters-match-allocator", "no-failed-check", "no-dangling-records"];
 const BEHIND: Properties = &["allocator-matches-master"];
+const DRAINING: Properties = &["master-agent-agree"];
 const VIEWS: Properties = &["master-agent-agree", "agree-in-flight", "conversions-apply-once"];
 const OFFERS: Properties = &["offers-valid", "no-double-use"];
 const TASKS: Properties = &["tasks-settle", "master-agent-agree", "no-double-use"];
@@ -46,6 +47,14 @@ pub fn of(cluster: &Cluster, state: &State<Cluster>) -> Mismatches {
     let (master, allocator) =
         (&node(Actor::Master).master().master, node(Actor::Allocator).allocator());
     let mut mismatches = Mismatches::default();
+    for &actor in cluster.layout.actors().iter().filter(|&&actor| node(actor).aborted) {
+        mismatches.add(
+            actor,
+            Field::Other("state".into()),
+            &["no-failed-check"],
+            "it takes no more steps",
+        );
+    }
     mismatches.within_allocator(allocator);
     for (&id, record) in master.agents.iter() {
         mismatches.within_master(record);
@@ -123,6 +132,10 @@ impl Mismatches {
             |field, properties, why: &str| self.add(Actor::Allocator, field, properties, why);
         for (&id, agent) in allocator.agents().iter() {
             let allocated = agent.allocated().unwrap_or_default();
+            if !agent.total.same_as(&agent.target) {
+                add(Field::Total(Some(id)), DRAINING, "not yet its target");
+                add(Field::Target(Some(id)), DRAINING, "not yet the total");
+            }
             if agent.total.covers(&allocated) {
                 continue;
             }
@@ -170,6 +183,22 @@ impl Mismatches {
                 let why = format!("the master accounts for {sum}");
                 self.add(Actor::Allocator, field_of(id, held), BEHIND, why);
             }
+        }
+        let offers =
+            record.offers.iter().map(|(&id, it)| (Field::Offer(id), id.framework, &it.role));
+        let tasks = record.tasks.iter().filter(|(_, task)| task.status.state.is_live());
+        let tasks = tasks.map(|(id, it)| (Field::Task(id.clone()), id.framework, &it.spec.role));
+        let holds = |framework, role: Option<&Role>| {
+            let mut held = agent.allocations.iter().filter(|it| it.framework == framework);
+            held.any(|it| role.is_none_or(|role| it.role == *role))
+        };
+        let unbooked = offers.chain(tasks).filter(|it| !holds(it.1, Some(it.2))).map(|it| it.0);
+        let operations = record.operations.iter().filter(|(id, it)| {
+            let is_held = it.status.is_pending() && !it.spec.operation.is_speculative();
+            is_held && id.framework.is_some_and(|framework| !holds(framework, None))
+        });
+        for field in unbooked.chain(operations.map(|(&id, _)| Field::Operation(id))) {
+            self.add(Actor::Master, field, BEHIND, "the allocator has nothing for it");
         }
     }
 

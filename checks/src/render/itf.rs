@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::text::joined;
+use crate::text::{joined, made_by};
 use crate::transcript::{Entry, Transcript};
 
 pub fn trace(transcript: &Transcript) -> Value {
@@ -12,6 +12,13 @@ pub fn trace(transcript: &Transcript) -> Value {
             "format": "ITF",
             "format-description": "https://apalache-mc.org/docs/adr/015adr-trace.html",
             "source": transcript.setting.scenario,
+            "generator": made_by(),
+            "varTypes": {
+                "actor": "Str",
+                "event": "Str",
+                "ledgers": "Str -> (Str -> Str)",
+                "in_flight": "Seq({ from: Str, to: Str, message: Str })",
+            },
             "description": format!("With {}. {}", transcript.setting.protocol(), joined(broken, "; ")),
         },
         "vars": ["actor", "event", "ledgers", "in_flight"],

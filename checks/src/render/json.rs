@@ -1,6 +1,7 @@
 //! The report of `--json`. Fields may be added, and none may change.
 
 use reckon_cluster::Cluster;
+use reckon_protocol::flaws::About;
 use reckon_search::{Conclusion, Engine, Finding, Kind, PropertyReport};
 use serde::Serialize;
 
@@ -10,7 +11,7 @@ use crate::narrate;
 use crate::run;
 use crate::status::Status;
 use crate::stored::{Change, SavedStep};
-use crate::transcript::Transcript;
+use crate::transcript::{Fold, Transcript, Violation};
 
 #[derive(Serialize)]
 struct Report<'a> {
@@ -114,6 +115,18 @@ pub struct Property {
     trace: Option<Vec<Step>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     loop_start: Option<usize>,
+    /// Those that acted in the trace.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    flaws: Vec<Flaw>,
+}
+
+#[derive(Serialize)]
+struct Flaw {
+    name: &'static str,
+    ticket: Option<&'static str>,
+    mirrors: Option<&'static str>,
+    in_mesos_1_11: bool,
+    confirmed: Option<&'static str>,
 }
 
 #[derive(Default, Serialize)]
@@ -122,6 +135,10 @@ pub struct Step {
     event: String,
     sends: Vec<String>,
     changes: Vec<String>,
+    handler: Option<String>,
+    flaws: Vec<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fold: Option<Fold>,
 }
 
 pub fn report(runs: Vec<Run>, cases: &[Case], stale: &[String]) -> String {
@@ -196,6 +213,11 @@ impl Run {
         self
     }
 
+    /// Each property's name and verdict.
+    pub fn verdicts(&self) -> impl Iterator<Item = (&str, &'static str)> {
+        self.properties.iter().map(|it| (&*it.name, it.verdict))
+    }
+
     /// With no results yet.
     pub fn about(cluster: &Cluster) -> Self {
         let setting = narrate::setting(cluster);
@@ -212,7 +234,8 @@ impl Property {
             Finding::Vacuous => Self::plain(name, "vacuous"),
             Finding::Unknown => Self::plain(name, "unknown"),
             Finding::Violated { reason, trace } => {
-                Self::violated(name, reason, &narrate::transcript(cluster, trace, Vec::new()))
+                let broken = vec![Violation { property: name.to_owned(), reason: reason.clone() }];
+                Self::violated(name, reason, &narrate::transcript(cluster, trace, broken))
             }
         }
     }
@@ -222,7 +245,12 @@ impl Property {
     }
 
     pub fn violated(name: &str, reason: &str, transcript: &Transcript) -> Self {
+        let flaws = transcript.flaws().into_keys().map(|flaw| {
+            let &About { name, mirrors, in_mesos_1_11, confirmed, .. } = flaw.about();
+            Flaw { name, ticket: flaw.ticket(), mirrors, in_mesos_1_11, confirmed }
+        });
         Self {
+            flaws: flaws.collect(),
             reason: Some(reason.to_owned()),
             trace: Some(Step::all(transcript)),
             loop_start: transcript.loop_start,
@@ -238,6 +266,9 @@ impl Step {
             event: step.event.clone(),
             sends: step.sent.iter().map(ToString::to_string).collect(),
             changes: step.changes.iter().map(|change| change.describe(&step.actor)).collect(),
+            handler: step.handler.as_ref().map(ToString::to_string),
+            flaws: step.flaws.iter().map(|flaw| flaw.name()).collect(),
+            fold: step.fold,
         });
         steps.collect()
     }

@@ -1,8 +1,8 @@
 //! The sequence diagram: a lane for each actor, a row for each step, and an arrow for each message
 //! from the step that sent it to the step that took it. A race shows as two arrows crossing.
 
-use crate::text::{escaped, shortened};
-use crate::transcript::{Arrow, Delivery, Step, Transcript};
+use crate::text::{escaped, listed, shortened};
+use crate::transcript::{Arrow, Delivery, Step, Transcript, Violation};
 
 const GUTTER: f64 = 30.0;
 /// Room for the captions of the outer lanes.
@@ -11,11 +11,12 @@ const LANE: f64 = 116.0;
 const HEAD: f64 = 34.0;
 const ROW: f64 = 23.0;
 /// About how wide a character of a label is.
-const CHARACTER: f64 = 6.3;
+const CHARACTER: f64 = 6.9;
 
 const INK: &str = "#1c2733";
 const FAINT: &str = "#8794a1";
 const ALARM: &str = "#c4231b";
+const FLAW: &str = "#d96b00";
 /// An arrow has the colour of its sender's lane, so two that cross are told apart.
 const LANE_COLOURS: [&str; 6] = ["#0b7a75", "#2457c5", "#9a5b00", "#7a3db8", "#3d7a1e", "#a8326e"];
 
@@ -39,10 +40,12 @@ pub fn diagram(transcript: &Transcript) -> String {
         diagram.step(index + 1, step);
     }
     let Diagram { lines, labels, .. } = diagram;
+    // A narrow page shrinks it, but only as far as it can be read.
+    let least = (width * 0.75).round();
     format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" role=\"img\" aria-label=\"Sequence diagram\" \
          width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {width} {height}\" \
-         font-family=\"sans-serif\" font-size=\"11.5\">\n{lines}{labels}</svg>"
+         style=\"min-width: {least}px\" font-family=\"sans-serif\" font-size=\"11.5\">\n{lines}{labels}</svg>"
     )
 }
 
@@ -76,7 +79,7 @@ impl Diagram<'_> {
         match self.transcript.loop_start {
             Some(start) if start < last => band(start + 1, "#fde3e1"),
             _ if last == 0 => {}
-            _ if self.transcript.broken.is_empty() => band(last, "#e8f0fb"),
+            _ if self.transcript.broken.iter().all(Violation::is_answer) => band(last, "#e8f0fb"),
             _ => band(last, "#fde3e1"),
         }
     }
@@ -167,6 +170,15 @@ impl Diagram<'_> {
             y + 4.0,
             escaped(step.summary())
         );
+        if !step.flaws.is_empty() {
+            self.labels += &format!(
+                "<circle class=\"flaw\" cx=\"{x}\" cy=\"{y}\" r=\"7\" fill=\"none\" stroke=\"{FLAW}\" \
+                 stroke-width=\"2.5\"><title>flaw: {}</title></circle>\
+                 <text x=\"28\" y=\"{}\" fill=\"{FLAW}\" font-weight=\"bold\">flaw</text>\n",
+                escaped(listed(&step.flaws)),
+                y + 4.0
+            );
+        }
         // The caption goes on the side that the message did not come from.
         let mut arrows = self.transcript.arrows.iter();
         let arrived = arrows.find(|arrow| arrow.delivery == Delivery::Delivered(number));

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::format::{MAX_BYTES, decode, encode, read_up_to};
 use crate::status::{Error, Result};
+use crate::text::made_by;
 use crate::transcript::{Transcript, Violation};
 
 /// Only the answer to a question needs it. Any other trace is written in version 2.
@@ -16,6 +17,9 @@ const VERSION: u64 = 3;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SavedTrace {
+    /// Only people read it, and older traces lack it.
+    #[serde(default)]
+    made_by: String,
     pub scenario: String,
     /// The scenario's file, so that the trace needs nothing else.
     pub source: String,
@@ -52,6 +56,7 @@ impl SavedTrace {
                 variants: taken.step.parts.iter().map(|part| part.variant).collect(),
             });
         Self {
+            made_by: made_by(),
             scenario: transcript.setting.scenario.clone(),
             source: source.to_owned(),
             flaws: transcript.setting.flaws.clone(),

@@ -4,7 +4,8 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Stdio};
 
-use serde_json::Value;
+use itertools::Itertools;
+use serde_json::{Value, json};
 
 use crate::reports::hostile;
 use crate::support::{Folder, check};
@@ -27,16 +28,25 @@ impl Explorer {
         Self { process, address: address.to_owned(), path: path.to_owned() }
     }
 
-    /// What the page shows at the end of the link.
-    fn last_step(&self) -> Value {
-        let (before, last) = self.path.rsplit_once('/').unwrap();
-        let mut stream = TcpStream::connect(&self.address).unwrap();
-        write!(stream, "GET /.states{before} HTTP/1.0\r\n\r\n").unwrap();
+    /// The status and the body. `head` is the method and the path.
+    fn ask(&self, head: &str, headers: &str, body: &str) -> (u16, String) {
+        let (mut stream, length) = (TcpStream::connect(&self.address).unwrap(), body.len());
+        write!(stream, "{head} HTTP/1.0\r\n{headers}Content-Length: {length}\r\n\r\n{body}")
+            .unwrap();
         let mut response = String::new();
         stream.read_to_string(&mut response).unwrap();
-        let mut steps: Value =
-            serde_json::from_str(response.split_once("\r\n\r\n").unwrap().1).unwrap();
-        steps[last.parse::<usize>().unwrap()].take()
+        let (head, body) = response.split_once("\r\n\r\n").unwrap();
+        (head.split(' ').nth(1).unwrap().parse().unwrap(), body.to_owned())
+    }
+
+    fn get(&self, path: &str) -> Value {
+        serde_json::from_str(&self.ask(&format!("GET {path}"), "", "").1).unwrap()
+    }
+
+    /// What the page shows at the end of the path.
+    fn last_step(&self) -> Value {
+        let (before, last) = self.path.rsplit_once('/').unwrap();
+        self.get(&format!("/.states{before}"))[last.parse::<usize>().unwrap()].take()
     }
 
     fn panel(&self) -> String {
@@ -86,6 +96,73 @@ fn a_users_markup_stays_text() {
         Explorer::start(&Folder::with("mine.toml", hostile()), "mine.toml --flaw MESOS-4442")
             .panel();
     assert!(!panel.contains("<script") && panel.contains("a&quot;b&amp;c&lt;script&gt;"));
+}
+
+#[test]
+fn the_status_is_that_of_our_search() {
+    let arguments = "mesos-4442 --flaw MESOS-4442";
+    let run = check(&format!("run {arguments} --json")).run();
+    let explorer = Explorer::start(&Folder::new(), arguments);
+    assert_eq!(explorer.ask("POST /.runtocompletion", "", "").0, 200);
+    let status = explorer.get("/.status");
+    assert_eq!(status["run"]["properties"], run["properties"]);
+    assert_eq!((&status["unique_state_count"], &status["done"]), (&run["states"], &json!(false)));
+    let properties = status["properties"].as_array().unwrap();
+    assert!(properties.contains(&json!([
+        "Always",
+        "total-contains-allocated",
+        explorer.path[1..]
+    ])));
+    assert!(properties.contains(&json!(["Eventually", "tasks-settle", null])));
+    assert_eq!(explorer.last_step()["properties"], status["properties"]);
+}
+
+#[test]
+fn a_state_is_judged_by_properties_that_the_search_left_out() {
+    let start =
+        |more| Explorer::start(&Folder::new(), &format!("mesos-4442 --flaw MESOS-4442 {more}"));
+    let mut explorer = start("--property fair-order --max-depth 3");
+    explorer.path = start("").path.clone();
+    assert!(explorer.panel().contains("Violated: total-contains-allocated"));
+    assert!(explorer.panel().contains("The search did not check total-contains-allocated"));
+}
+
+#[test]
+fn choices_and_states_that_differ_print_differently() {
+    let explorer = Explorer::start(&Folder::new(), "tasks-agent-restart");
+    let choices = |path: &str| explorer.get(&format!("/.states{path}")).as_array().unwrap().clone();
+    let is_crash = |it: &Value| it["action"].as_str().unwrap().contains("crashes");
+    let after = choices(&format!("/0/{}", choices("/0").iter().position(is_crash).unwrap()));
+    assert!(after.iter().map(|it| it["action"].as_str()).all_unique());
+    assert!(after.iter().any(|it| it["action"].as_str().unwrap().ends_with("(on connection 2)")));
+    for [one, other] in after.iter().array_combinations() {
+        assert_eq!(one["state"] == other["state"], one["fingerprint"] == other["fingerprint"]);
+    }
+}
+
+#[test]
+fn a_folder_named_ui_replaces_nothing() {
+    let explorer = Explorer::start(&Folder::with("ui/app.js", "mine"), "tasks-kill");
+    assert!(explorer.ask("GET /app.js", "", "").1.contains("new App()"));
+}
+
+#[test]
+fn a_bad_request_is_refused() {
+    const JSON: &str = "Content-Type: application/json\r\n";
+    let explorer = Explorer::start(&Folder::new(), "tasks-kill");
+    let far = format!("GET /.states{}", "/0".repeat(3000));
+    for (head, headers, body, status, words) in [
+        ("GET /.states/0/99", "", "", 404, "no such run"),
+        ("GET /.states/x", "", "", 404, "no such run"),
+        (&far, "", "", 414, "at most"),
+        ("POST /.jump", "", "{}", 415, "application/json"),
+        ("POST /.jump", JSON, "{", 400, "damaged"),
+        ("POST /.jump", JSON, r#"{"from": [99], "events": "task starts"}"#, 200, "no such run"),
+    ] {
+        let reply = explorer.ask(head, headers, body);
+        assert!(reply.0 == status && reply.1.contains(words), "{reply:?}");
+    }
+    assert!(explorer.panel().contains("The start"));
 }
 
 #[test]

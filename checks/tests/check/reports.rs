@@ -13,13 +13,14 @@ pub fn hostile() -> String {
     format!("title = '{MARKUP}'\n{}", scenario.split_once('\n').unwrap().1)
 }
 
-/// With every timing set to zero.
+/// With every timing set to zero, and the protocol's digest too.
 #[track_caller]
 fn assert_snapshot(name: &str, text: &str) {
     let timings =
         regex_lite::Regex::new(r#"(time="|"seconds": |, |\()\d+\.\d+( s\)|"|,)"#).unwrap();
     let path = in_package(&format!("tests/check/snapshots/{name}"));
-    expect_file![path].assert_eq(&timings.replace_all(text, "${1}0${2}"));
+    let text = text.replace(reckon_protocol::source_digest(), "0");
+    expect_file![path].assert_eq(&timings.replace_all(&text, "${1}0${2}"));
 }
 
 #[test]

@@ -1,11 +1,16 @@
 //! Counterexamples: the same everywhere, and replayable.
 
+mod narration;
+
+use std::collections::BTreeSet;
+use std::fs;
+
 use reckon_check::narrate::{self, events};
 use reckon_check::transcript::Delivery;
 use reckon_cluster::{Message, successors};
 use reckon_search::Trace;
 
-use crate::support::{Folder, TICKETS, check, cluster};
+use crate::support::{Folder, TICKETS, check, cluster, in_package};
 
 const SAMPLE: &str = include_str!("samples/trace-1.json");
 
@@ -70,7 +75,8 @@ fn a_damaged_foreign_or_newer_trace_is_refused() {
 
 /// A walk through every bundled scenario, with a fixed stride in place of chance.
 #[test]
-fn every_step_has_words_and_every_arrow_an_order() {
+fn every_step_has_words_and_a_handler_and_every_arrow_an_order() {
+    let mut handlers = BTreeSet::new();
     for (_, text) in reckon_check::bundled() {
         let cluster = cluster(&text, &[]);
         let mut trace = Trace::new(&*cluster);
@@ -87,6 +93,10 @@ fn every_step_has_words_and_every_arrow_an_order() {
             }
         }
         let transcript = narrate::transcript(&cluster, &trace, Vec::new());
+        for step in &transcript.steps {
+            let handler = step.handler.as_ref().unwrap_or_else(|| panic!("{}", step.event));
+            handlers.insert((handler.file.clone(), handler.function.clone()));
+        }
         for arrow in &transcript.arrows {
             if let Delivery::Delivered(end) | Delivery::Lost(end) = arrow.delivery {
                 assert!(arrow.sent <= end, "{arrow}");
@@ -94,5 +104,10 @@ fn every_step_has_words_and_every_arrow_an_order() {
         }
         let queued = trace.last_state().channels.iter().map(|it| it.messages().count());
         assert_eq!(transcript.in_flight(transcript.steps.len()).count(), queued.sum::<usize>());
+    }
+    assert!(handlers.len() > 50, "{handlers:?}");
+    for (file, function) in handlers {
+        let source = fs::read_to_string(in_package(&format!("../{file}"))).unwrap();
+        assert!(source.contains(&format!("fn {}(", function.rsplit(':').next().unwrap())));
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use reckon_protocol::all_outcomes;
 use reckon_protocol::flaws::Config;
 use reckon_protocol::outbox::Outcome;
-use reckon_search::PropertyId;
+use reckon_search::{PropertyId, State};
 use reckon_spec::Spec;
 use reckon_spec::rules::Rule;
 use reckon_spec::vocabulary::Behaviour;
@@ -18,6 +18,8 @@ pub struct Cluster {
     pub layout: Layout,
     /// What is judged: every property and witness, and then the scenario's rules.
     pub spec: Spec,
+    /// Where its runs begin, if not at the start.
+    pub(crate) resumes: Option<State<Cluster>>,
     outcomes: Vec<Outcome>,
     outcome_numbers: BTreeMap<Outcome, reckon_search::Outcome>,
 }
@@ -29,7 +31,13 @@ impl Cluster {
         let providers = scenario.agents.iter().map(|agent| agent.providers.len());
         let layout = Layout::new(providers, scenario.frameworks.len(), !scenario.rules.is_empty());
         let spec = Spec::new(&scenario.properties());
-        Self { layout, spec, scenario, config, outcomes, outcome_numbers }
+        Self { layout, spec, scenario, config, resumes: None, outcomes, outcome_numbers }
+    }
+
+    /// Begins at a state of a cluster that differs only in its rules, of which nothing is
+    /// remembered. Such a state has no symmetry, so search it without reductions.
+    pub fn resuming(self, state: State<Cluster>) -> Self {
+        Self { resumes: Some(state), ..self }
     }
 
     /// The handler branch that a search reports by this number, unless that is a behaviour's.

@@ -18,6 +18,14 @@ pub(crate) fn start(cluster: &Cluster) -> StraightRun {
         channels: vec![Channel::default(); layout.routes().len()],
         verdicts: Vec::new(),
     };
+    if let Some(state) = &cluster.resumes {
+        let nodes = run.nodes.iter_mut().zip(&state.nodes);
+        for (node, resumed) in nodes.filter(|(it, _)| !matches!(it.body, Body::Observer(_))) {
+            node.clone_from(resumed);
+        }
+        run.channels = state.channels.iter().map(|it| Channel::clone(it)).collect();
+        return run;
+    }
     for &actor in layout.actors() {
         let input = match actor {
             Actor::Master | Actor::Agent(_) => Message::Fault(Fault::Restart(actor)),
