@@ -6,6 +6,7 @@ mod guard;
 pub(crate) mod stream;
 
 use std::fmt::Display;
+use std::io::Read;
 use std::net::SocketAddr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -66,6 +67,13 @@ pub(crate) fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a 
     headers.get(name).map(|value| value.to_str().unwrap_or_default())
 }
 
+/// Reads a call to the master, in any spelling that Mesos takes.
+pub(crate) async fn read_call(headers: &HeaderMap, body: Body) -> Reply<Json> {
+    let mut call = read_json(headers, body).await?;
+    reckon_wire::spelling::normalize(&mut call);
+    Ok(call)
+}
+
 /// Reads a JSON object. A web page cannot send this content type to another origin.
 pub(crate) async fn read_json(headers: &HeaderMap, body: Body) -> Reply<Json> {
     let content_type = header_text(headers, "content-type");
@@ -86,6 +94,10 @@ pub(crate) async fn read_json(headers: &HeaderMap, body: Body) -> Reply<Json> {
         .await
         .map_err(|_| Refusal(StatusCode::REQUEST_TIMEOUT, "the body came too slowly".into()))?
         .map_err(|_| too_large())?;
+    let bytes = match header_text(headers, "content-encoding") {
+        Some("gzip") => unzip(&bytes)?.ok_or_else(too_large)?.into(),
+        _ => bytes,
+    };
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     // serde_json refuses nesting deeper than 127.
     let mut json: Json = serde_json::from_slice(bytes)
@@ -95,6 +107,15 @@ pub(crate) async fn read_json(headers: &HeaderMap, body: Body) -> Reply<Json> {
     }
     drop_nulls(&mut json);
     Ok(json)
+}
+
+/// `None` if it grows past the limit.
+fn unzip(bytes: &[u8]) -> Reply<Option<Vec<u8>>> {
+    let mut plain = Vec::new();
+    let read =
+        flate2::read::GzDecoder::new(bytes).take(MAX_BODY_BYTES as u64 + 1).read_to_end(&mut plain);
+    read.map_err(|error| bad_request(format!("the body is not gzip: {error}")))?;
+    Ok((plain.len() <= MAX_BODY_BYTES).then_some(plain))
 }
 
 pub(crate) fn require_json_accepted(headers: &HeaderMap) -> Reply<()> {

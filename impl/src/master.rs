@@ -29,8 +29,9 @@ use reckon_journal::{MasterNode, Snapshot};
 use reckon_protocol::allocator::{self, Allocator, Filter};
 use reckon_protocol::flaws::Config;
 use reckon_protocol::ids::{AgentId, FrameworkId, Session};
-use reckon_protocol::master::{self, Input, Master, OperatorReply, RegistryWrite};
+use reckon_protocol::master::{self, Input, Master, OperatorReply};
 use reckon_wire::credentials::Credentials;
+use reckon_wire::strictness::Strictness;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::clock;
@@ -53,6 +54,7 @@ pub struct Settings {
     pub journal_bytes: u64,
     pub allocation_interval: Duration,
     pub agent_timeout: Duration,
+    pub strictness: Strictness,
 }
 
 struct Host {
@@ -68,7 +70,8 @@ struct Host {
     /// The first number that this master handed out, which is also its id.
     first_number: u64,
     last_number: u64,
-    registry: std::sync::mpsc::Sender<RegistryWrite>,
+    registry: std::sync::mpsc::Sender<registry::Write>,
+    failover_timeouts: registry::FailoverTimeouts,
     tickets: HashMap<u64, oneshot::Sender<OperatorReply>>,
     links: HashMap<Session, agents::Link>,
     linked_agents: BTreeSet<(AgentId, Session)>,
@@ -174,6 +177,7 @@ impl Host {
             first_number: stored.first_number,
             last_number: stored.first_number,
             registry,
+            failover_timeouts: stored.failover_timeouts,
             tickets: HashMap::new(),
             links: HashMap::new(),
             linked_agents: BTreeSet::new(),

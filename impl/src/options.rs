@@ -52,6 +52,9 @@ pub struct MasterOptions {
     /// How long an agent may be away before it counts as unreachable
     #[arg(long, value_name = "TIME", default_value = "75secs", value_parser = values::duration)]
     pub agent_reregister_timeout: Duration,
+    /// Refuse all that Mesos refuses, where otherwise there is only a warning
+    #[arg(long)]
+    pub strict: bool,
 }
 
 #[derive(Args)]

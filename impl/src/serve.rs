@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use reckon_protocol::flaws::Config;
 use reckon_wire::credentials::Credentials;
+use reckon_wire::strictness::Strictness;
 use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
@@ -211,6 +212,7 @@ impl Process<'_> {
             journal_bytes: self.options.journal_size,
             allocation_interval: options.allocation_interval,
             agent_timeout: options.agent_reregister_timeout,
+            strictness: if options.strict { Strictness::Strict } else { Strictness::Lenient },
         };
         master::start(settings, self.halt.clone()).await
     }

@@ -1,5 +1,6 @@
 //! Frameworks' event streams, and what is listed of them.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,6 +14,7 @@ use reckon_wire::task::Payload;
 use reckon_wire::{object, tagged};
 use serde_json::{Value as Json, json};
 
+use super::registry::Write;
 use super::{Host, Timer};
 use crate::clock;
 use crate::http::stream::{EventStream, HEARTBEAT_INTERVAL};
@@ -71,6 +73,7 @@ impl Host {
             FrameworkEvent::Rescind(offer) => tagged("RESCIND", json!({"offer_id": id(offer)})),
             FrameworkEvent::TaskUpdate { agent, task, status, acknowledge } => {
                 let update = TaskUpdate {
+                    host: agent.filter(|_| acknowledge).and_then(|it| self.address_of(it)),
                     task: &task,
                     agent: agent.map(spelled),
                     status: &status,
@@ -91,6 +94,22 @@ impl Host {
             FrameworkEvent::Error(why) => tagged("ERROR", json!({"message": why})),
         };
         self.send_event(session, &event);
+    }
+
+    pub(super) fn address_of(&self, agent: AgentId) -> Option<IpAddr> {
+        self.agents.get(&agent).map(|it| it.hello.address.ip())
+    }
+
+    /// A new master learns the timeout from the framework's tasks, unless it is stored.
+    pub(super) fn note_failover_timeout(&mut self, framework: FrameworkId, timeout: Duration) {
+        if self.frameworks.get(&framework).is_none_or(|it| it.info.failover() != timeout) {
+            self.failover_timeouts.insert(framework, timeout);
+            self.store_failover_timeouts();
+        }
+    }
+
+    fn store_failover_timeouts(&self) {
+        self.registry.send(Write::FailoverTimeouts(self.failover_timeouts.clone())).ok();
     }
 
     fn send_event(&mut self, session: Session, event: &Json) {
@@ -131,6 +150,10 @@ impl Host {
         });
         self.send_event(session, &tagged("SUBSCRIBED", subscribed));
         self.heartbeat(session);
+        // A framework that is new has its id from this very session, and so no tasks.
+        if framework.0 != session.0 {
+            self.note_failover_timeout(framework, info.failover());
+        }
         let (now, earlier) = (clock::now(), self.frameworks.get(&framework));
         let kind = if earlier.is_some() { "FRAMEWORK_UPDATED" } else { "FRAMEWORK_ADDED" };
         let registered = earlier.map(|it| it.registered).filter(|it| !it.is_zero()).unwrap_or(now);
@@ -167,7 +190,11 @@ impl Host {
         {
             return;
         }
-        let info = Arc::new(FrameworkInfo::recovered(&Payload::of(task).framework));
+        let mut owner = Payload::of(task).framework;
+        if let Some(timeout) = self.failover_timeouts.get(&framework) {
+            owner.failover_timeout = timeout.as_secs_f64();
+        }
+        let info = Arc::new(FrameworkInfo::recovered(&owner));
         let [registered, reregistered] = [Duration::ZERO; 2];
         let known =
             KnownFramework { id: framework, info, registered, reregistered, unregistered: None };
@@ -178,6 +205,10 @@ impl Host {
     pub(super) fn on_torn_down(&mut self, framework: FrameworkId) {
         let Some(known) = self.frameworks.remove(&framework) else { return };
         tracing::info!("{framework} is removed");
+        if self.failover_timeouts.remove(&framework).is_some() {
+            self.store_failover_timeouts();
+        }
+        self.retire_ended_of(framework);
         let info = known.info.listed();
         self.announce("FRAMEWORK_REMOVED", |_| json!({"framework_info": info}));
         if self.past_frameworks.len() == MOST_PAST_FRAMEWORKS {

@@ -1,6 +1,6 @@
 //! `POST /api/v1`.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::Extension;
@@ -18,15 +18,16 @@ use reckon_protocol::role::Role;
 use reckon_wire::framework::{Scalars, read_role};
 use reckon_wire::ids::Id;
 use reckon_wire::status::message;
+use reckon_wire::strictness::Strictness;
 use reckon_wire::{Number, call_type, decode, tagged};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use tokio::sync::oneshot;
 
-use super::{Handle, Host, stopping};
+use super::{Handle, Host, stopping, usage};
 use crate::http::stream::{EventStream, HEARTBEAT_INTERVAL};
 use crate::http::{
-    Principal, Refusal, Reply, bad_request, json_response, not_supported, read_json,
+    Principal, Refusal, Reply, bad_request, json_response, not_supported, read_call,
     require_json_accepted,
 };
 
@@ -92,7 +93,7 @@ pub async fn post(
     headers: HeaderMap,
     body: Body,
 ) -> Reply {
-    let json = read_json(&headers, body).await?;
+    let json = read_call(&headers, body).await?;
     require_json_accepted(&headers)?;
     let kind = call_type(&json)?.to_owned();
     let name = &kind.to_ascii_lowercase();
@@ -100,7 +101,8 @@ pub async fn post(
     let id = |field: &str| decode::<Id>(&format!("{name}.{field}"), &body[field]);
     if let Some((_, operation)) = OPERATIONS.iter().find(|(call, _)| *call == kind) {
         let agent = id("agent_id")?;
-        submit(&master, read_apply(operation, &agent, body, principal)?).await?;
+        let strictness = master.ask(|host| Ok(host.settings.strictness)).await?;
+        submit(&master, read_apply(operation, &agent, body, principal, strictness)?).await?;
         return Ok(StatusCode::ACCEPTED.into_response());
     }
     let calls = match &*kind {
@@ -112,7 +114,10 @@ pub async fn post(
         }
         "DEACTIVATE_AGENT" => vec![OperatorCall::DeactivateAgent(id("agent_id")?.agent())],
         "REACTIVATE_AGENT" => vec![OperatorCall::ReactivateAgent(id("agent_id")?.agent())],
-        "UPDATE_QUOTA" => read_quotas(decode(name, body)?).map_err(bad_request)?,
+        "UPDATE_QUOTA" => {
+            let calls = read_quotas(decode(name, body)?).map_err(bad_request)?;
+            master.ask(|host| host.check_limits(&calls).map(|()| calls)).await?
+        }
         "UPDATE_WEIGHTS" => read_weights(decode(name, body)?).map_err(bad_request)?,
         _ if UNSUPPORTED.contains(&&*kind) => return Err(not_supported(kind)),
         _ => {
@@ -132,37 +137,41 @@ fn read_apply(
     agent: &Id,
     body: &Json,
     principal: Option<Arc<str>>,
+    strictness: Strictness,
 ) -> Reply<OperatorCall> {
     let operation = read_operation(&tagged(kind, body.clone())).map_err(bad_request)?.value;
+    strictness.check_volumes(body).map_err(bad_request)?;
+    // Only for RESERVE does Mesos check that. Otherwise it fails to find the resources.
+    let status = if kind == "RESERVE" { StatusCode::BAD_REQUEST } else { StatusCode::CONFLICT };
+    strictness.check_unallocated(body).map_err(|rule| Refusal(status, rule.into()))?;
     Ok(OperatorCall::Apply { agent: agent.agent(), operation, principal })
 }
 
 /// The protocol takes one role at a time, so all are read before any is changed.
 fn read_quotas(update: QuotaUpdate) -> Result<Vec<OperatorCall>, String> {
-    let mut seen = BTreeSet::new();
     let read = update.quota_configs.iter().map(|config| {
-        let role = read_new_role(&config.role, &mut seen)?;
+        let role = read_role(&config.role)?;
         let quota = Quota { guarantees: config.guarantees.read()?, limits: config.limits.read()? };
         quota.validate(&role).map_err(|error| error.to_string())?;
-        Ok(OperatorCall::SetQuota { role, quota, force: update.force })
+        Ok((role.clone(), OperatorCall::SetQuota { role, quota, force: update.force }))
     });
-    read.collect()
+    read.collect::<Result<_, _>>().map(last_for_each_role)
 }
 
 fn read_weights(update: WeightUpdate) -> Result<Vec<OperatorCall>, String> {
-    let mut seen = BTreeSet::new();
     let read = update.weight_infos.iter().map(|info| {
-        let role = read_new_role(&info.role, &mut seen)?;
+        let role = read_role(info.role.trim())?;
         let weight = Amount::from_f64(info.weight.0).ok().filter(|it| !it.is_zero());
         let weight = weight.ok_or_else(|| format!("`{role}` needs a weight of 0.001 or more"))?;
-        Ok(OperatorCall::SetWeight(role, Weight(weight.thousandths())))
+        Ok((role.clone(), OperatorCall::SetWeight(role, Weight(weight.thousandths()))))
     });
-    read.collect()
+    read.collect::<Result<_, String>>().map(last_for_each_role)
 }
 
-fn read_new_role(name: &str, seen: &mut BTreeSet<Role>) -> Result<Role, String> {
-    let role = read_role(name)?;
-    seen.insert(role.clone()).then_some(role).ok_or_else(|| format!("`{name}` is named twice"))
+fn last_for_each_role(calls: Vec<(Role, OperatorCall)>) -> Vec<OperatorCall> {
+    let last = BTreeMap::from_iter(calls.iter().enumerate().map(|(at, it)| (it.0.clone(), at)));
+    let numbered = calls.into_iter().enumerate();
+    numbered.filter_map(|(at, (role, call))| (last[&role] == at).then_some(call)).collect()
 }
 
 /// Each is judged against the registry, so it waits until the one before is written there.
@@ -212,6 +221,17 @@ async fn submit(master: &Handle, call: OperatorCall) -> Reply<()> {
 }
 
 impl Host {
+    fn check_limits(&self, calls: &[OperatorCall]) -> Reply<()> {
+        let roles = std::cell::LazyCell::new(|| usage::roles(&self.node.master));
+        let is_below_use = calls.iter().any(|call| {
+            let OperatorCall::SetQuota { role, quota, force: false } = call else { return false };
+            let consumed = |name| roles.get(role).map_or(Amount::ZERO, |it| it.consumed.get(name));
+            quota.limits.iter().any(|(name, limit)| limit < consumed(name))
+        });
+        let rule = "a limit below what its role consumes needs `force`";
+        self.settings.strictness.check(is_below_use, rule).map_err(bad_request)
+    }
+
     fn watch(&mut self) -> Reply {
         self.watchers.retain(EventStream::is_open);
         if self.watchers.len() == MOST_WATCHERS {

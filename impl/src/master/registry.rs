@@ -2,8 +2,11 @@
 
 use std::path::Path;
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::Duration;
 
 use anyhow::Result;
+use reckon_protocol::collections::Map;
+use reckon_protocol::ids::FrameworkId;
 use reckon_protocol::master::{Input, Registry, RegistryWrite};
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +23,16 @@ pub struct Stored {
     /// Where the latest master began to count. The upper half rises with each start, and follows
     /// the clock, so that even a master with a new work directory repeats no number.
     pub first_number: u64,
+    #[serde(default)]
+    pub failover_timeouts: FailoverTimeouts,
+}
+
+/// Of the frameworks that may have changed theirs. A task carries the one that held at its launch.
+pub type FailoverTimeouts = Map<FrameworkId, Duration>;
+
+pub enum Write {
+    Registry(RegistryWrite),
+    FailoverTimeouts(FailoverTimeouts),
 }
 
 impl State for Stored {
@@ -31,11 +44,12 @@ impl State for Stored {
         all.insert("agents".into(), &mut self.registry.agents);
         all.insert("quotas".into(), &mut self.registry.quotas);
         all.insert("weights".into(), &mut self.registry.weights);
+        all.insert("failover_timeouts".into(), &mut self.failover_timeouts);
         all
     }
 }
 
-pub fn open(work: &Path, master: Handle) -> Result<(Stored, Sender<RegistryWrite>)> {
+pub fn open(work: &Path, master: Handle) -> Result<(Stored, Sender<Write>)> {
     let mut stored: Stored = Store::read(work)?.unwrap_or_default();
     let second = clock::now().as_secs().saturating_sub(FIRST_SECOND);
     stored.first_number = second.max((stored.first_number >> 32) + 1) << 32;
@@ -53,12 +67,20 @@ pub fn open(work: &Path, master: Handle) -> Result<(Stored, Sender<RegistryWrite
 fn write_all(
     mut store: Store<Stored>,
     mut stored: Stored,
-    writes: &Receiver<RegistryWrite>,
+    writes: &Receiver<Write>,
     master: &Handle,
 ) -> Result<()> {
     while let Ok(first) = writes.recv() {
-        let batch = Vec::from_iter([first].into_iter().chain(writes.try_iter()));
-        batch.iter().for_each(|write| stored.registry.apply(write.change.clone()));
+        let mut batch = Vec::new();
+        for write in [first].into_iter().chain(writes.try_iter()) {
+            match write {
+                Write::Registry(write) => {
+                    stored.registry.apply(write.change.clone());
+                    batch.push(write);
+                }
+                Write::FailoverTimeouts(timeouts) => stored.failover_timeouts = timeouts,
+            }
+        }
         store.write(&stored)?;
         master.tell(|host| {
             for write in batch {

@@ -9,7 +9,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::IntoResponse;
 use reckon_protocol::allocator::refusal_time;
-use reckon_protocol::ids::{AgentId, FrameworkId, Name, OfferId, Session, TaskId};
+use reckon_protocol::ids::{AgentId, FrameworkId, Name, OfferId, OperationId, Session, TaskId};
 use reckon_protocol::master::Input;
 use reckon_protocol::messages::{
     FrameworkCall, FrameworkEvent, OperationState, Question, Reason, Request, Subject, TaskState,
@@ -26,7 +26,7 @@ use super::frameworks::Subscriber;
 use super::{Handle, Host};
 use crate::http::stream::EventStream;
 use crate::http::{
-    Principal, Refusal, Reply, bad_request, header_text, not_supported, read_json,
+    Principal, Refusal, Reply, bad_request, header_text, not_supported, read_call,
     require_json_accepted,
 };
 
@@ -83,6 +83,7 @@ struct TaskAcknowledgement {
 struct OperationAcknowledgement {
     agent_id: Id,
     resource_provider_id: Option<Id>,
+    operation_id: Option<Id>,
     uuid: String,
 }
 
@@ -102,7 +103,7 @@ pub async fn post(
     headers: HeaderMap,
     body: Body,
 ) -> Reply {
-    let call = read_json(&headers, body).await?;
+    let call = read_call(&headers, body).await?;
     let stream_id = header_text(&headers, STREAM_ID).map(str::to_owned);
     if call_type(&call)? != "SUBSCRIBE" {
         let status = master.ask(move |host| host.on_call(&call, stream_id, principal)).await?;
@@ -127,6 +128,9 @@ fn read_subscription(call: &Json, name: &str, principal: Option<Arc<str>>) -> Re
     let info = &mut subscription.framework_info;
     info.json = call[name]["framework_info"].clone();
     let outer = call.get("framework_id").map(|id| decode::<Id>("framework_id", id)).transpose()?;
+    // An empty id is none, and asks for a new one.
+    let outer = outer.filter(|id| !id.value.is_empty());
+    info.id.take_if(|id| id.value.is_empty());
     if outer != info.id {
         return Err(bad_request(format!("`framework_id` and `{name}.framework_info.id` differ")));
     }
@@ -144,7 +148,7 @@ impl Host {
         let stream_id = uuid::Uuid::new_v4().to_string();
         let header = HeaderValue::from_str(&stream_id).map_err(bad_request)?;
         response.headers_mut().insert(STREAM_ID, header);
-        let profile = match subscription.profile() {
+        let profile = match subscription.profile(self.settings.strictness) {
             Ok(profile) => profile,
             Err(why) => {
                 stream.send(&tagged("ERROR", json!({"message": why})));
@@ -154,6 +158,7 @@ impl Host {
         let (mut info, number) = (subscription.framework_info, self.fresh_number());
         let fresh = || Id { value: FrameworkId(number).to_string() };
         let (framework, session) = (info.id.get_or_insert_with(fresh).framework(), Session(number));
+        self.keep_fixed_fields(framework, &mut info);
         let call = FrameworkCall::Subscribe { profile, principal: info.principal.clone() };
         let subscriber = Subscriber { info: Arc::new(info), stream_id, stream, offers: Vec::new() };
         self.subscribers.insert(session, subscriber);
@@ -164,6 +169,19 @@ impl Host {
             master.tell(move |host| host.on_stream_closed(framework, session));
         });
         Ok(response)
+    }
+
+    fn keep_fixed_fields(&self, framework: FrameworkId, new: &mut FrameworkInfo) {
+        let Some(known) = self.frameworks.get(&framework) else { return };
+        // Tasks do not tell a new master of their framework's `checkpoint`.
+        let checkpoints =
+            if known.registered.is_zero() { &*new } else { &known.info }.checkpoints();
+        let is_changed = (&new.user, new.checkpoints()) != (&known.info.user, checkpoints);
+        let rule = "a new SUBSCRIBE leaves a framework's `user` and `checkpoint` as they are";
+        if self.settings.strictness.check(is_changed, rule).is_err() {
+            new.user.clone_from(&known.info.user);
+            new.json["checkpoint"] = checkpoints.into();
+        }
     }
 
     fn on_call(
@@ -188,7 +206,7 @@ impl Host {
             }
             // Mesos's allocator ignores these too.
             "REQUEST" => return Ok(status),
-            _ => match self.read_call(kind, json)? {
+            _ => match self.read_other(framework, kind, json)? {
                 Some(call) => call,
                 None => return Ok(status),
             },
@@ -228,20 +246,26 @@ impl Host {
         }
     }
 
-    /// `None` for an acknowledgement of something that no agent can have sent.
-    fn read_call(&mut self, kind: &str, json: &Json) -> Reply<Option<FrameworkCall>> {
+    /// `None` for a call that is accepted and ignored, as it is in Mesos.
+    fn read_other(
+        &mut self,
+        framework: FrameworkId,
+        kind: &str,
+        json: &Json,
+    ) -> Reply<Option<FrameworkCall>> {
         let name = &kind.to_ascii_lowercase();
-        let body = &json[name];
+        let (body, strictness) = (&json[name], self.settings.strictness);
         let roles = || {
             let Roles { mut roles, role } =
                 if body.is_null() { Roles::default() } else { decode(name, body)? };
             roles.extend(role);
-            read_roles(&roles).map_err(bad_request)
+            let ignore = |why: &String| tracing::warn!("ignoring a {kind} of {framework}: {why:?}");
+            Reply::Ok(read_roles(&roles).inspect_err(ignore).ok())
         };
         Ok(Some(match kind {
             "TEARDOWN" => FrameworkCall::Teardown,
-            "SUPPRESS" => FrameworkCall::Suppress(roles()?),
-            "REVIVE" => FrameworkCall::Revive(roles()?),
+            "SUPPRESS" => return Ok(roles()?.map(FrameworkCall::Suppress)),
+            "REVIVE" => return Ok(roles()?.map(FrameworkCall::Revive)),
             "DECLINE" => {
                 let answer: Answer = decode(name, body)?;
                 FrameworkCall::Decline { offers: answer.offers(), filter: answer.filter() }
@@ -251,8 +275,17 @@ impl Host {
                 if body.get("kill_policy").is_some() {
                     warn_of_ignored("a KILL", "kill_policy");
                 }
-                let agent = agent_id.map(|id| self.spelled(id));
-                FrameworkCall::Kill { task: Name::from(&*task_id.value), agent }
+                let (task, agent) =
+                    (Name::from(&*task_id.value), agent_id.map(|id| self.spelled(id)));
+                let home = self.node.master.find_task(framework, &task).map(|(home, _)| home);
+                let is_elsewhere = agent.zip(home).is_some_and(|(named, home)| named != home);
+                if strictness
+                    .check(is_elsewhere, "a KILL must name its task's agent, or none")
+                    .is_err()
+                {
+                    return Ok(None);
+                }
+                FrameworkCall::Kill { task, agent }
             }
             "ACKNOWLEDGE" => {
                 let TaskAcknowledgement { agent_id, task_id, uuid } = decode(name, body)?;
@@ -262,12 +295,23 @@ impl Host {
                 FrameworkCall::AcknowledgeTask { agent, task, launch: token.serial, state }
             }
             "ACKNOWLEDGE_OPERATION_STATUS" => {
-                let OperationAcknowledgement { agent_id, resource_provider_id, uuid } =
+                let OperationAcknowledgement { agent_id, resource_provider_id, operation_id, uuid } =
                     decode(name, body)?;
                 let provider = resource_provider_id.map(|id| Pool::Provider((*id.value).into()));
                 let (serial, pool) =
                     (Token::read(&uuid)?.serial, provider.unwrap_or(Pool::Default));
-                FrameworkCall::AcknowledgeOperation { agent: agent_id.agent(), serial, pool }
+                let rule = "an acknowledgement must have the `operation_id` of its status";
+                strictness.check(operation_id.is_none(), rule).map_err(bad_request)?;
+                let (agent, id) =
+                    (agent_id.agent(), OperationId { framework: Some(framework), serial });
+                let record =
+                    self.node.master.agents.get(&agent).and_then(|it| it.operations.get(&id));
+                let named = operation_id.map(|id| Name::from(&*id.value));
+                let is_misnamed = record.is_some_and(|it| it.spec.tag.feedback != named);
+                if strictness.check(is_misnamed, rule).is_err() {
+                    return Ok(None);
+                }
+                FrameworkCall::AcknowledgeOperation { agent, serial, pool }
             }
             "RECONCILE" => {
                 let questions = self.questions(decode(name, body)?, Subject::Task);
@@ -307,11 +351,15 @@ impl Host {
         old: &FrameworkInfo,
         update: Subscription,
     ) -> Reply<FrameworkCall> {
-        let profile = update.profile().map_err(bad_request)?;
+        let profile = update.profile(self.settings.strictness).map_err(bad_request)?;
         let info = Arc::new(update.framework_info);
         if (&info.principal, &info.user) != (&old.principal, &old.user) {
             return Err(bad_request("a framework's `principal` and `user` cannot change"));
         }
+        let (is_changed, rule) =
+            (info.checkpoints() != old.checkpoints(), "a framework's `checkpoint` cannot change");
+        self.settings.strictness.check(is_changed, rule).map_err(bad_request)?;
+        self.note_failover_timeout(framework, info.failover());
         self.subscribers.entry(session).and_modify(|it| it.info = info.clone());
         self.frameworks.entry(framework).and_modify(|it| it.info = info);
         Ok(FrameworkCall::UpdateFramework(profile))
@@ -328,8 +376,9 @@ impl Host {
         let (offers, agents) = (answer.offers(), &self.node.master.agents);
         let first = offers.first().and_then(|id| agents.get(&id.agent)?.offers.get(id));
         let role = first.map(|offer| offer.role.clone());
+        let strictness = self.settings.strictness;
         let mut reader =
-            Reader { framework: info, role, fresh_number: &mut || self.fresh_number() };
+            Reader { framework: info, role, strictness, fresh_number: &mut || self.fresh_number() };
         let mut requests: Vec<Request> = Vec::new();
         for read in reader.read(&answer.operations)? {
             match read {

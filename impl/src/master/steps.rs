@@ -7,6 +7,7 @@ use reckon_protocol::master::{Effect, Input, RegistryChange, RegistryWrite};
 use reckon_protocol::messages::{FrameworkCall, ToAgent};
 use reckon_protocol::outbox::Outbox;
 
+use super::registry::Write;
 use super::{Host, Timer};
 use crate::halt::effects_of;
 
@@ -90,7 +91,7 @@ impl Host {
             Effect::WriteRegistry(write) => {
                 self.node.writes.push_back(write.clone());
                 // A writer that has ended has sent its failure.
-                self.registry.send(write).ok();
+                self.registry.send(Write::Registry(write)).ok();
             }
         }
     }

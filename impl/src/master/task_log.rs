@@ -1,9 +1,10 @@
 //! Tasks' statuses so far, and tasks that have ended, for the operator's pages only.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::net::IpAddr;
 use std::time::Duration;
 
-use reckon_protocol::ids::{AgentId, TaskId};
+use reckon_protocol::ids::{AgentId, FrameworkId, TaskId};
 use reckon_protocol::messages::{TaskSpec, TaskState, TaskStatus};
 use reckon_protocol::resources::Resources;
 use reckon_protocol::resources::json::{Format, write_resources};
@@ -29,6 +30,7 @@ pub struct TaskLog {
 pub struct LoggedTask {
     pub id: TaskId,
     pub agent: AgentId,
+    host: Option<IpAddr>,
     pub name: String,
     pub labels: Json,
     /// The framework's id as it spells it.
@@ -64,7 +66,8 @@ impl LoggedTask {
         let is_reported =
             !matches!(status.state, TaskState::Unreachable | TaskState::GoneByOperator);
         let (task, agent) = (&self.id, Some(self.agent.to_string()));
-        TaskUpdate { task, agent, status, time: *time, is_reported, is_partition_aware: true }
+        let host = self.host.filter(|_| is_reported);
+        TaskUpdate { task, agent, host, status, time: *time, is_reported, is_partition_aware: true }
             .json()
     }
 }
@@ -91,6 +94,13 @@ impl TaskLog {
         self.past.retain(|task| task.agent != agent || task.state() != TaskState::Unreachable);
     }
 
+    fn retire_if_ended(&mut self, agent: AgentId, task: &TaskId) {
+        let Some(tasks) = self.present.get_mut(&agent) else { return };
+        if tasks.get(task).is_some_and(|it| it.state().is_terminal()) {
+            tasks.remove(task).into_iter().for_each(|ended| self.retire(ended));
+        }
+    }
+
     fn retire(&mut self, task: LoggedTask) {
         if self.past.len() == MOST_PAST_TASKS {
             self.past.pop_front();
@@ -101,6 +111,7 @@ impl TaskLog {
 
 impl Host {
     pub(super) fn log_task(&mut self, agent: AgentId, spec: &TaskSpec) {
+        let host = self.address_of(agent);
         let on_agent = self.tasks.present.entry(agent).or_default();
         if on_agent.contains_key(&spec.id) {
             return;
@@ -108,7 +119,8 @@ impl Host {
         let Payload { name, labels, framework, .. } = Payload::of(spec);
         let TaskSpec { id, role, resources, .. } = spec.clone();
         let (framework, statuses) = (framework.id, Vec::new());
-        let task = LoggedTask { id, agent, name, labels, framework, role, resources, statuses };
+        let task =
+            LoggedTask { id, agent, host, name, labels, framework, role, resources, statuses };
         on_agent.insert(spec.id.clone(), task);
         let listed = |host: &Host| host.tasks.present[&agent][&spec.id].json();
         self.announce("TASK_ADDED", |host| json!({"task": listed(host)}));
@@ -127,6 +139,17 @@ impl Host {
                 "state": status.state.name(),
             })
         });
+        if self.node.master.completed.contains(&task.framework) {
+            self.tasks.retire_if_ended(agent, task);
+        }
+    }
+
+    /// Nobody is left to acknowledge them. The master does that when their statuses come again.
+    pub(super) fn retire_ended_of(&mut self, framework: FrameworkId) {
+        let record = self.node.master.frameworks.get(&framework);
+        for (task, &agent) in record.iter().flat_map(|it| it.tasks.iter()) {
+            self.tasks.retire_if_ended(agent, task);
+        }
     }
 
     pub(super) fn retire_if_forgotten(&mut self, agent: AgentId, task: &TaskId) {

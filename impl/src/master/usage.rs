@@ -97,7 +97,7 @@ fn sizes(resources: &Resources) -> Quantities {
     resources.distinct().map(|it| (it.name(), size(it))).collect()
 }
 
-/// Every role that has a framework, a reservation, a quota or a weight.
+/// Every role that has a framework, a reservation, a quota or a weight, and those above it.
 pub fn roles(master: &Master) -> BTreeMap<Role, RoleUsage> {
     let mut roles: BTreeMap<Role, RoleUsage> = BTreeMap::new();
     let mut charge = |role: &Role, change: &dyn Fn(&mut RoleUsage)| {
@@ -107,16 +107,16 @@ pub fn roles(master: &Master) -> BTreeMap<Role, RoleUsage> {
         charge(role, &|_| {});
     }
     for agent in master.agents.values() {
-        for Allocation { role, resources, .. } in agent.uses() {
+        for ((_, role), resources) in by_holder(agent.uses()) {
             let unreserved =
                 resources.quantities_where(|it| !it.is_reserved() && !it.is_revocable());
             charge(&role, &|usage| usage.allocated.add(&sizes(&resources)));
             charge(&role, &|usage| usage.held_scalars.add(&resources.quantities()));
             charge(&role, &|usage| usage.consumed.add(&unreserved));
         }
-        for offer in agent.offers.values() {
-            charge(&offer.role, &|usage| usage.offered.add(&sizes(&offer.resources)));
-            charge(&offer.role, &|usage| usage.held_scalars.add(&offer.resources.quantities()));
+        for ((_, role), resources) in by_holder(agent.offers.values().cloned()) {
+            charge(&role, &|usage| usage.offered.add(&sizes(&resources)));
+            charge(&role, &|usage| usage.held_scalars.add(&resources.quantities()));
         }
         for resource in &agent.view {
             let Some(role) = resource.reservation_role() else { continue };
@@ -125,12 +125,23 @@ pub fn roles(master: &Master) -> BTreeMap<Role, RoleUsage> {
             charge(role, &|usage| usage.consumed.add(&quantities));
         }
     }
-    for (&id, record) in master.frameworks.iter() {
-        for role in record.profile.iter().flat_map(|profile| &profile.roles) {
-            roles.entry(role.clone()).or_default().frameworks.insert(id);
-        }
+    // A framework stays in a role that it has left for as long as it uses something there.
+    let users = master.agents.values().flat_map(|it| it.uses()).map(|it| (it.framework, it.role));
+    let subscribers = master.frameworks.iter().flat_map(|(&id, record)| {
+        record.profile.iter().flat_map(|it| &it.roles).map(move |role| (id, role.clone()))
+    });
+    for (id, role) in users.chain(subscribers).filter(|it| !master.completed.contains(&it.0)) {
+        role.lineage().for_each(|role| _ = roles.entry(role).or_default());
+        roles.entry(role).or_default().frameworks.insert(id);
     }
     roles
+}
+
+/// A shared volume then counts once for each framework and role, as in Mesos.
+fn by_holder(all: impl Iterator<Item = Allocation>) -> BTreeMap<(FrameworkId, Role), Resources> {
+    let mut sums = BTreeMap::new();
+    all.for_each(|it| add(sums.entry((it.framework, it.role)).or_default(), &it.resources));
+    sums
 }
 
 pub fn weight_of(master: &Master, role: &Role) -> f64 {

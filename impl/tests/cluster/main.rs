@@ -3,6 +3,7 @@
 mod audit;
 mod chaos;
 mod deletion;
+mod differences;
 mod failover;
 mod links;
 mod providers;

@@ -141,7 +141,9 @@ fn no_name_leads_out_of_the_work_directory() {
         scheduler.launch(name, "true", &[]);
         assert_eq!(scheduler.status(name)["state"], "TASK_ERROR");
         let info = with(framework_info("db"), "id", json!({"value": name}));
-        assert!(Framework::subscribe(&master.endpoint, json!({"framework_info": info})).is_err());
+        // An empty id asks for a new one.
+        let subscribed = Framework::subscribe(&master.endpoint, json!({"framework_info": info}));
+        assert!(subscribed.is_err() || name.is_empty());
         let body =
             json!({"agent_id": master.agent_id(), "volumes": [volume(disk(1.0), name, "data")]});
         assert_eq!(master.try_call("CREATE_VOLUMES", body).unwrap().0, 400);

@@ -16,7 +16,7 @@ pub struct Quota {
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum QuotaError {
-    #[error("role `{0}` cannot have a quota: only a top-level role other than `*` can")]
+    #[error("role `{0}` cannot have a quota: only a top-level role can")]
     NotTopLevel(Role),
     #[error("the guarantee of {guarantee} {name} is above the limit of {limit}")]
     GuaranteeAboveLimit { name: String, guarantee: Amount, limit: Amount },
@@ -29,7 +29,7 @@ impl Quota {
 
     /// Checks that `role` may be given this quota.
     pub fn validate(&self, role: &Role) -> Result<(), QuotaError> {
-        if role.is_any() || !role.is_top_level() {
+        if !role.is_top_level() {
             return Err(QuotaError::NotTopLevel(role.clone()));
         }
         for (name, limit) in self.limits.iter() {

@@ -8,6 +8,7 @@ use serde_json::Value as Json;
 
 use super::framework::FrameworkInfo;
 use super::ids::{Id, check_id};
+use super::strictness::Strictness;
 use super::task::TaskInfo;
 use crate::{Error, Result, decode, invalid};
 
@@ -27,6 +28,7 @@ pub struct Reader<'a> {
     pub framework: &'a FrameworkInfo,
     /// The role of the offers, if they are outstanding.
     pub role: Option<Role>,
+    pub strictness: Strictness,
     pub fresh_number: &'a mut dyn FnMut() -> u64,
 }
 
@@ -71,7 +73,7 @@ impl Reader<'_> {
             return Err("a LAUNCH cannot have an operation `id`".into());
         }
         Ok(Request::Launch {
-            payload: task.payload(self.framework)?.into(),
+            payload: task.payload(self.framework, self.strictness)?.into(),
             resources: self.allocated(read_resources(&task.resources))?,
             task: Name::from(&*task.task_id.value),
             launch: (self.fresh_number)(),
@@ -82,6 +84,7 @@ impl Reader<'_> {
     fn apply(&mut self, json: &Json, feedback: Option<Name>) -> Result<Request, String> {
         feedback.iter().try_for_each(|name| check_id("operation", name.as_str()))?;
         let operation = self.allocated(read_operation(json))?;
+        self.strictness.check_volumes(json)?;
         Ok(Request::Apply { serial: (self.fresh_number)(), feedback, operation })
     }
 

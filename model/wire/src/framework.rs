@@ -13,8 +13,11 @@ use serde_json::{Value as Json, json};
 
 use super::Number;
 use super::ids::{Id, check_id, id};
+use super::strictness::Strictness;
 
 const LONGEST_FAILOVER: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
+/// Mesos counts a time in the nanoseconds of an `i64`.
+const MOST_SECONDS_IN_MESOS: f64 = i64::MAX as f64 / 1e9;
 
 /// The body of SUBSCRIBE and of UPDATE_FRAMEWORK.
 #[derive(Deserialize)]
@@ -111,11 +114,16 @@ impl FrameworkInfo {
     /// As the operator API gives it.
     pub fn listed(&self) -> Json {
         let mut json = self.json.clone();
+        json["user"] = self.user.as_str().into();
         json["id"] = id(self.id_text());
         json["principal"] = json!(self.principal);
         json["failover_timeout"] = self.failover_timeout.0.into();
-        json["checkpoint"] = json["checkpoint"].as_bool().unwrap_or_default().into();
+        json["checkpoint"] = self.checkpoints().into();
         json
+    }
+
+    pub fn checkpoints(&self) -> bool {
+        self.json["checkpoint"] == true
     }
 
     pub fn id_text(&self) -> &str {
@@ -154,12 +162,16 @@ impl FrameworkInfo {
 }
 
 impl Subscription {
-    pub fn profile(&self) -> Result<Profile, String> {
+    pub fn profile(&self, strictness: Strictness) -> Result<Profile, String> {
         let info = &self.framework_info;
         info.id.iter().try_for_each(|id| check_id("framework", &id.value))?;
         if !info.failover_timeout.0.is_finite() {
             return Err("`failover_timeout` must be a finite number".into());
         }
+        strictness.check(
+            info.failover_timeout.0.abs() > MOST_SECONDS_IN_MESOS,
+            "a `failover_timeout` must be under 292 years",
+        )?;
         let (roles, suppressed) = (info.read_roles()?, read_roles(&self.suppressed_roles)?);
         if let Some(role) = suppressed.difference(&roles).next() {
             return Err(format!("the suppressed role `{role}` is not one of the framework's"));

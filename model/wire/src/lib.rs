@@ -9,8 +9,10 @@ pub mod ids;
 pub mod metrics;
 pub mod offer;
 pub mod recordio;
+pub mod spelling;
 pub mod state;
 pub mod status;
+pub mod strictness;
 pub mod task;
 
 use std::collections::BTreeSet;

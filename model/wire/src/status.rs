@@ -1,9 +1,10 @@
 //! `TaskStatus` and `OperationStatus`.
 
+use std::net::IpAddr;
 use std::time::Duration;
 
 use reckon_protocol::ids::{Name, TaskId};
-use reckon_protocol::messages::{OperationStatus, Reason, TaskState, TaskStatus};
+use reckon_protocol::messages::{OperationState, OperationStatus, Reason, TaskState, TaskStatus};
 use reckon_protocol::resources::Pool;
 use reckon_protocol::resources::json::{Format, write_resources};
 use serde_json::{Value as Json, json};
@@ -22,6 +23,8 @@ pub struct TaskUpdate<'a> {
     /// Whether it comes from the agent, which repeats it until it is acknowledged.
     pub is_reported: bool,
     pub is_partition_aware: bool,
+    /// The address of the agent, if the task has run there.
+    pub host: Option<IpAddr>,
 }
 
 impl TaskUpdate<'_> {
@@ -46,7 +49,17 @@ impl TaskUpdate<'_> {
         } else {
             Json::Null
         };
+        // Each launch stands for its own container and, as a command does in Mesos, its executor.
+        let container = self.host.map(|ip| {
+            let protocol = if ip.is_ipv4() { "IPv4" } else { "IPv6" };
+            json!({
+                "container_id": id(format!("container-{}", self.task.launch)),
+                "network_infos": [{"ip_addresses": [{"protocol": protocol, "ip_address": ip}]}],
+            })
+        });
         json!({
+            "executor_id": container.is_some().then(|| id(&self.task.name)),
+            "container_status": container,
             "task_id": id(&self.task.name),
             "agent_id": self.agent.as_ref().map(id),
             "state": if is_lost { "TASK_LOST" } else { state.name() },
@@ -79,6 +92,8 @@ pub fn operation_status(
         Pool::Default | Pool::Revocable => None,
     });
     let converted = &status.converted;
+    // No agent has seen an operation that the master has refused.
+    let agent = agent.filter(|_| status.state != OperationState::Error);
     json!({
         "operation_id": feedback.map(id),
         "agent_id": agent.map(id),

@@ -10,6 +10,7 @@ use serde_json::Value as Json;
 
 use super::framework::{FrameworkInfo, Owner};
 use super::ids::{Id, check_id};
+use super::strictness::Strictness;
 use super::{Number, warn_of_ignored};
 
 /// Every checkpoint and registration repeats the payloads of its tasks.
@@ -113,7 +114,11 @@ impl Payload {
 
 impl TaskInfo {
     /// Fails for a task that an agent could not run as it is meant.
-    pub fn payload(&self, framework: &FrameworkInfo) -> Result<String, String> {
+    pub fn payload(
+        &self,
+        framework: &FrameworkInfo,
+        strictness: Strictness,
+    ) -> Result<String, String> {
         check_id("task", &self.task_id.value)?;
         if self.executor.is_some() {
             return Err("a custom `executor` is not supported".into());
@@ -123,6 +128,8 @@ impl TaskInfo {
         if asked.iter().any(|part| !part.is_null()) {
             return Err("a `container` with an image or volumes is not supported".into());
         }
+        strictness.check(container["type"] == "DOCKER", "a DOCKER container needs `docker`")?;
+        strictness.check_volumes(&self.resources)?;
         let ignored = IGNORED.into_iter().filter(|field| self.others.contains_key(*field));
         let ignored = ignored.chain((!container.is_null()).then_some("container"));
         ignored.for_each(|field| warn_of_ignored("a task", field));

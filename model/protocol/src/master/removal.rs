@@ -86,9 +86,15 @@ impl Master {
         fate: RegistryStatus,
         out: &mut Out,
     ) -> Result {
-        let record = self.agents.remove(&agent);
+        let (record, was_awaited) = (self.agents.remove(&agent), self.awaited.contains(&agent));
         self.stop_awaiting(agent, out);
-        let Some(record) = record else { return Ok(()) };
+        let Some(record) = record else {
+            // The frameworks may have tasks there from the time of an earlier master.
+            if was_awaited {
+                self.announce_loss(agent, out);
+            }
+            return Ok(());
+        };
         out.call(Call::RemoveAgent { agent });
         for &offer in record.offers.keys() {
             self.framework_mut(offer.framework)?.offers.remove(&offer);
@@ -96,10 +102,14 @@ impl Master {
         }
         self.give_up_tasks(agent, &record, fate, out)?;
         self.give_up_operations(agent, &record, fate, out)?;
+        self.announce_loss(agent, out);
+        Ok(())
+    }
+
+    fn announce_loss(&self, agent: AgentId, out: &mut Out) {
         for &framework in self.frameworks.keys() {
             self.tell_framework(framework, FrameworkEvent::AgentLost(agent), out);
         }
-        Ok(())
     }
 
     fn give_up_tasks(
