@@ -59,7 +59,7 @@ impl Host {
         let allocator = &self.node.allocator;
         let [mut total, mut allocated] = [Quantities::new(), Quantities::new()];
         for agent in allocator.agents().values() {
-            total.add(&agent.target.quantities());
+            total.add(&agent.total.quantities());
             allocated.add(&Sum::of(agent.allocations.clone()).quantities_where(|_| true));
         }
         let of_resources = GAUGED.into_iter().flat_map(|name| {

@@ -1,7 +1,8 @@
 //! Each agent's books, as the records that the properties read.
 //!
 //! Revocable resources are left out. Their estimate can fall below what is used or offered, and
-//! Mesos leaves it to the agent to evict.
+//! Mesos leaves it to the agent to evict. So is the use of an absent provider's disk, which goes on
+//! until its task ends.
 
 use std::collections::BTreeSet;
 
@@ -100,7 +101,8 @@ impl Records {
         // Where a disk may be a shared volume in disguise, only the agent's sums can be trusted.
         let hides_volumes = !is_detailed && !reserved_disk(agent).is_zero();
         let mut offered = sum(agent.offered.values())?.non_revocable().once();
-        let mut used = sum(agent.used.values())?.non_revocable().once();
+        let mut used =
+            sum(agent.used.values())?.non_revocable().once().filter(|it| !is_absent(agent, it));
         if hides_volumes {
             let [in_offers, in_use] = possible_copies(agent);
             offered = offered.saturating_sub(&Resource::scalar("disk", in_offers).into());
@@ -110,7 +112,9 @@ impl Records {
             let resources = holder
                 .resources
                 .filter(|it| !(it.is_revocable() || hides_volumes && it.name() == "disk"));
-            let rest = if holder.kind == HolderKind::Offer { &mut offered } else { &mut used };
+            let is_offer = holder.kind == HolderKind::Offer;
+            let resources = resources.filter(|it| is_offer || !is_absent(agent, it));
+            let rest = if is_offer { &mut offered } else { &mut used };
             *rest = rest.saturating_sub(&resources);
             let (framework, role) = (names.framework(&holder.framework), holder.role.clone());
             let held = Allocation { framework, role, resources };
@@ -148,6 +152,11 @@ impl Records {
         let task = TaskRecord { spec, status, kill_requested: false, is_behind: false };
         self.record.tasks.insert(id, task);
     }
+}
+
+/// Whether it belongs to a provider that has nothing in the agent's total.
+pub fn is_absent(agent: &Agent, resource: &Resource) -> bool {
+    resource.provider().is_some() && agent.total.in_pool(&resource.pool()).is_empty()
 }
 
 /// No volume is outside it.

@@ -1,6 +1,8 @@
 //! Whether a state and metrics show the master at one moment. They are never read together, but
 //! the metrics have gauges and counters of the master's too.
 
+use std::collections::BTreeMap;
+
 use reckon_protocol::resources::{Amount, Quantities};
 use reckon_wire::metrics::{GAUGED, Metrics};
 use reckon_wire::state::{HolderKind, State};
@@ -19,22 +21,20 @@ pub fn doubt_of_files(state: &State, metrics: &Metrics) -> Option<&'static str> 
 /// second.
 pub fn stood_still(before: &Metrics, state: &State, after: &Metrics) -> bool {
     let telling = |metrics| Vec::from_iter(telling(metrics));
-    agree(state, before) && agree(state, after) && telling(before) == telling(after)
+    agree(state, before)
+        && agree(state, after)
+        && telling(before) == telling(after)
+        && offer_counts(before).eq(offer_counts(after))
 }
 
-/// The allocator's books, and the counters that move when an offer comes and goes.
+/// The allocator's books, and the counters of answered offers that any master has.
 fn telling(metrics: &Metrics) -> impl Iterator<Item = (&String, &f64)> {
     metrics.0.iter().filter(|(name, _)| {
         name.starts_with("allocator/mesos/resources/")
             || name.starts_with("allocator/mesos/quota/")
-            || is_count_of_offers(name)
             || ["master/messages_decline_offers", "master/messages_launch_tasks"]
                 .contains(&&***name)
     })
-}
-
-fn is_count_of_offers(name: &str) -> bool {
-    name.starts_with("master/frameworks/") && name.ends_with("/offers/sent")
 }
 
 /// Whether the master's own gauges are those of the state.
@@ -62,11 +62,31 @@ fn agree(state: &State, metrics: &Metrics) -> bool {
     })
 }
 
-/// Given that both have as many. Mesos numbers its offers from 0, and counts those that it has
-/// sent. If the last of them is in the state, none was made between the two readings.
+/// Mesos numbers its offers from 0, and counts those that it has sent and that have ended. If the
+/// last that was sent is in the state, and each framework has as many there as it has left, then
+/// none began or ended between the two readings.
 fn have_the_same_offers(state: &State, metrics: &Metrics) -> bool {
-    let number = |id: &str| id.rsplit_once("-O")?.1.parse::<f64>().ok();
-    let sent: f64 = metrics.0.iter().filter(|it| is_count_of_offers(it.0)).map(|it| it.1).sum();
-    let numbers = state.holders(HolderKind::Offer).map(|it| number(&it.id).unwrap_or(f64::MAX));
-    numbers.reduce(f64::max).is_none_or(|last| last + 1.0 == sent)
+    let (mut sent, mut surplus) = (0.0, BTreeMap::<&str, f64>::new());
+    for (framework, fate, count) in offer_counts(metrics) {
+        let is_sent = fate == "sent";
+        sent += if is_sent { count } else { 0.0 };
+        *surplus.entry(framework).or_default() += if is_sent { count } else { -count };
+    }
+    let mut last = None;
+    for offer in state.holders(HolderKind::Offer) {
+        let number = offer.id.rsplit_once("-O").and_then(|it| it.1.parse::<u64>().ok());
+        last = last.max(Some(number.unwrap_or(u64::MAX)));
+        *surplus.entry(&offer.framework).or_default() -= 1.0;
+    }
+    last.is_none_or(|last| last as f64 + 1.0 == sent)
+        && state.frameworks.keys().all(|id| surplus.get(&**id).is_none_or(|it| *it == 0.0))
+}
+
+/// From `master/frameworks/NAME/ID/offers/FATE`.
+fn offer_counts(metrics: &Metrics) -> impl Iterator<Item = (&str, &str, f64)> {
+    metrics.0.iter().filter_map(|(name, &count)| {
+        let (framework, fate) = name.strip_prefix("master/frameworks/")?.rsplit_once("/offers/")?;
+        let is_known = ["sent", "accepted", "declined", "rescinded"].contains(&fate);
+        is_known.then_some((framework.rsplit_once('/')?.1, fate, count))
+    })
 }

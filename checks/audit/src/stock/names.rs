@@ -42,7 +42,8 @@ impl<'a> Names<'a> {
         let reason = reason
             .replace(&ALL_AGENTS.to_string(), "all agents")
             .replace(&format!("{ALL_FRAMEWORKS} as *"), "all frameworks")
-            .replace(&UNNAMED.to_string(), "unnamed frameworks");
+            .replace(&ALL_FRAMEWORKS.to_string(), "all frameworks")
+            .replace(&UNNAMED.to_string(), "some frameworks");
         respell(&respell(&reason, "agent-", &self.agents), "framework-", &self.frameworks)
     }
 }
