@@ -44,7 +44,7 @@ impl<'a> Driver<'a> {
         let restorations = self.restorations().map_err(Stop::cause)?;
         let mut report = Report::default();
         for number in 1..=settings.tries {
-            report = self.attempt(&mut fit, settings, number, &restorations);
+            report = self.attempt(&mut fit, settings, &report, &restorations);
             if has_others && let Some((_, how)) = report.parting.take() {
                 report.stopped = Some(format!("{how}, which another framework may hold"));
             } else if !report.left.is_empty() && number < settings.tries {
@@ -87,13 +87,14 @@ impl<'a> Driver<'a> {
         &self,
         fit: &mut Fit,
         settings: &Settings,
-        number: u32,
+        last: &Report,
         restorations: &[Json],
     ) -> Report {
+        let (number, parted_at) = (last.tries + 1, last.parting.as_ref().map(|it| it.0));
         let mut report = Report { tries: number, ..Report::default() };
         let mut clients = Clients::new(self, fit);
         let timing = Timing { seed: settings.seed, number, draws: 0 };
-        let player = Player { clients: &mut clients, timing, offers: BTreeMap::new() };
+        let player = Player { clients: &mut clients, timing, offers: BTreeMap::new(), parted_at };
         report.stopped = self.play(player, settings, &mut report).err().map(Stop::cause);
         let mut shown = clients.log.len();
         let mut death = self.death();

@@ -27,6 +27,8 @@ pub struct Player<'a, 'b> {
     pub timing: Timing,
     /// The live offer that stands for each of the trace's.
     pub offers: BTreeMap<OfferId, OfferId>,
+    /// The step at which the last try parted. Its offer is not waited for at length again.
+    pub parted_at: Option<usize>,
 }
 
 impl Player<'_, '_> {
@@ -86,7 +88,8 @@ impl Player<'_, '_> {
 
     fn obtain(&mut self, step: usize, id: OfferId, offer: &Allocation) -> Result<(), Stop> {
         let (me, agent, role) = (id.framework, id.agent, &offer.role);
-        let deadline = Instant::now() + OFFER_PATIENCE;
+        let patience = if self.parted_at == Some(step) { Duration::ZERO } else { OFFER_PATIENCE };
+        let deadline = Instant::now() + patience;
         loop {
             let live = survey::agents(self.clients.driver.client)?;
             let place = self.clients.fit.agents.get_mut(&agent).expect("each agent has a place");

@@ -11,10 +11,10 @@ use std::time::Duration;
 use reckon_audit::client::Client;
 use reckon_protocol::messages::FrameworkCall;
 
-use crate::Stop;
 use crate::clients::{Clients, SCHEDULER, STREAM_ID, post};
 use crate::play::Player;
 use crate::script::Move;
+use crate::{Happening, Stop, survey};
 
 /// The most connections that one framework's bursts take.
 const MOST_CONNECTIONS: u64 = 4;
@@ -36,9 +36,7 @@ impl Timing {
         hasher.finish() % limit
     }
 
-    /// Up to about 4 ms, with each order of magnitude as likely as the next.
-    fn pause(&mut self) -> Duration {
-        let limit = 16 << self.below(9);
+    fn pause(&mut self, limit: u64) -> Duration {
         Duration::from_micros(self.below(limit))
     }
 }
@@ -57,12 +55,15 @@ impl Player<'_, '_> {
             self.decline_strays(None)?;
         }
         let revive = FrameworkCall::Revive(BTreeSet::new());
+        // In microseconds, up to about 4 ms. Each order of magnitude is as likely as the next.
+        let limit = 16 << self.timing.below(9);
         let mut bursts = Vec::new();
         for &me in next.racers.iter().filter(|_| !is_calm) {
             let Some(stream) = &self.clients.frameworks[&me].stream else { continue };
             for _ in 0..=self.timing.below(MOST_CONNECTIONS) {
                 let client = self.clients.driver.client.separate();
-                let (pause, length) = (self.timing.pause(), 1 + self.timing.below(MOST_REVIVES));
+                let (pause, length) =
+                    (self.timing.pause(limit), 1 + self.timing.below(MOST_REVIVES));
                 bursts.push((
                     client,
                     stream.id.clone(),
@@ -72,10 +73,10 @@ impl Player<'_, '_> {
                 ));
             }
         }
-        let pause = if is_calm { Duration::ZERO } else { self.timing.pause() };
+        let pause = if is_calm { Duration::ZERO } else { self.timing.pause(limit) };
         let (start, total) = (Barrier::new(bursts.len() + 1), bursts.iter().map(|it| it.4).sum());
         if total > 0 {
-            self.clients.note(crate::Happening::Revives(next.racers.clone(), total));
+            self.clients.note(Happening::Revives(next.racers.clone(), total));
         }
         let sent = std::thread::scope(|scope| {
             for (client, stream, json, pause, length) in &bursts {
@@ -105,5 +106,5 @@ impl Player<'_, '_> {
 
 /// Connecting takes longer than the race. If it fails, so does the call that follows.
 fn open_connection(client: &Client) {
-    crate::survey::get(client, "GET_HEALTH").ok();
+    survey::get(client, "GET_HEALTH").ok();
 }
