@@ -90,9 +90,9 @@ def drive(check: str, trace: Path, master: str, *options: str) -> dict[str, Any]
     return run
 
 
-def repeat(finding: Finding, check: str, trace: Path, port: str) -> dict[str, Any]:
+def repeat(finding: Finding, check: str, trace: Path, port: str, seed: int) -> dict[str, Any]:
     mesos = [sys.executable, str(SCRIPTS / "mesos.py"), "--port", port, *finding.cluster_options()]
-    options = ["--out", str(trace.parent)]
+    options = ["--out", str(trace.parent), "--seed", str(seed)]
     with cluster(mesos, trace.with_name("mesos.log")) as master:
         if finding.flaw != PROVIDER_FLAW:
             return drive(check, trace, master, *options)
@@ -112,7 +112,7 @@ def result(run: dict[str, Any]) -> str:
         return "Confirmed"
     if run["verdict"] == "clean":
         return "Not seen"
-    if run.get("tries",0) == 0:
+    if run["stopped"].startswith("no client can"):
         return "Beyond a client"
     return "Incomplete"
 
@@ -137,11 +137,15 @@ def main() -> int:
         if args.flaws and finding.flaw not in args.flaws:
             continue
         trace = finding.trace(check, args.out)
-        run = repeat(finding, check, trace, args.port)
+        # A race that has been won before gets more tries than usual.
+        for seed in range(5 if finding.result == "Confirmed" else 1):
+            run = repeat(finding, check, trace, args.port, seed)
+            if run["verdict"] != "clean":
+                break
         broken = ", ".join(it["name"] for it in run["properties"])
         abort = re.search(r"^F.*? (\S+)\]", trace.with_name("mesos.log").read_text(), re.MULTILINE)
         place = f"; aborts at {abort[1]}" if abort else ""
-        detail = run.get("stopped") or f"try {run.get('tries')} {broken}{place}"
+        detail = run.get("stopped") or broken + place
         print(f"{finding.flaw:34} {result(run):16} {detail}", flush=True)
         if result(run) != finding.result:
             status = 1

@@ -38,8 +38,7 @@ LOOPBACK = "127.0.0.1"
 # The mangled names of process::initialize, VersionProcess, process::spawn, local::Flags and
 # local::launch.
 INITIALIZE = (
-    "_ZN7process10initializeERK6OptionINSt7__cxx1112basic_string"
-    "IcSt11char_traitsIcESaIcEEEES9_S9_"
+    "_ZN7process10initializeERK6OptionINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEES9_S9_"
 )
 NEW_VERSION = "_ZN5mesos8internal14VersionProcessC1Ev"
 SPAWN = "_ZN7process5spawnEPNS_11ProcessBaseEb"

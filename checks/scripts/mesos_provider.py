@@ -14,12 +14,19 @@ PATH = "/slave(1)/api/v1/resource_provider"
 
 def main(address: str) -> None:
     info = {"type": "reckon.test", "name": "disk"}
-    events = post(address, PATH, {"type": "SUBSCRIBE", "subscribe": {"resource_provider_info": info}})
+    events = post(
+        address, PATH, {"type": "SUBSCRIBE", "subscribe": {"resource_provider_info": info}}
+    )
     stream = {"Mesos-Stream-Id": events.getheader("Mesos-Stream-Id", "")}
     provider: Json = {}
 
     def send(kind: str, body: Json) -> None:
-        post(address, PATH, {"type": kind, "resource_provider_id": provider, kind.lower(): body}, stream)
+        post(
+            address,
+            PATH,
+            {"type": kind, "resource_provider_id": provider, kind.lower(): body},
+            stream,
+        )
 
     while size := events.readline():
         event = json.loads(events.read(int(size)))
@@ -32,7 +39,10 @@ def main(address: str) -> None:
                 "provider_id": provider,
                 "disk": {"source": {"type": "RAW", "profile": "standard"}},
             }
-            send("UPDATE_STATE", {"resources": [disk], "resource_version_uuid": {"value": fresh_uuid()}})
+            send(
+                "UPDATE_STATE",
+                {"resources": [disk], "resource_version_uuid": {"value": fresh_uuid()}},
+            )
             while b'"RAW"' not in post(address, "/api/v1", {"type": "GET_AGENTS"}).read():
                 time.sleep(0.05)
             print("ready", flush=True)

@@ -98,7 +98,7 @@ class Drive(unittest.TestCase):
                 with self.local(*options) as master:
                     before = books(master)
                     run = drive(CHECK, trace, master, "--tries", "5")
-                    self.assertEqual((run["verdict"], run["tries"]), ("clean", 5), run)
+                    self.assertEqual(run["verdict"], "clean", run)
                     self.assertEqual(books(master), before)
                 if finding.flaw not in NOT_IN_RECKON:
                     with self.local(*options, "--protocol", "mesos-1.11") as master:
@@ -167,9 +167,13 @@ class Drive(unittest.TestCase):
         with self.local() as master:
             drive_it = ["drive", trace, "--master", master]
             self.assertIn("--on 'agent estimates=COMMAND'", self.check(3, *drive_it))
-            self.assertIn("exit status: 7", self.check(3, *drive_it, "--on", "agent estimates=exit 7"))
+            self.assertIn(
+                "exit status: 7", self.check(3, *drive_it, "--on", "agent estimates=exit 7")
+            )
             seen = self.folder / "seen"
-            self.check(0, *drive_it, "--on", f"agent estimates=echo $AGENT_ID > {shlex.quote(str(seen))}")
+            self.check(
+                0, *drive_it, "--on", f"agent estimates=echo $AGENT_ID > {shlex.quote(str(seen))}"
+            )
             agent = ask(master, "GET_AGENTS")["agents"][0]["agent_info"]["id"]["value"]
             self.assertEqual(seen.read_text().strip(), agent)
 
@@ -187,7 +191,9 @@ class Drive(unittest.TestCase):
         with self.local() as master:
             before = books(master)
             command = [CHECK, "drive", trace, "--master", master, "--tries", "1000000"]
-            with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as driver:
+            with subprocess.Popen(
+                command, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+            ) as driver:
                 while books(master) == before and driver.poll() is None:
                     time.sleep(0.005)
                 driver.send_signal(signal.SIGINT)

@@ -126,7 +126,7 @@ fn commands(
         let remedy = events.first().map(|it| format!("; give --on '{}=COMMAND'", it.kind.name()));
         let (number, remedy) = (at + 1, remedy.unwrap_or_default());
         missing.push(format!(
-            "no client can bring about step {number}, where {} {}{remedy}",
+            "no client can bring about step {number} ({}: {}){remedy}",
             told.actor, told.words
         ));
     }
@@ -215,8 +215,9 @@ fn calls(report: &Report, all: bool) -> String {
 
 /// A few runs are no proof, so the best verdict is "clean".
 fn json(replay: &Replay, report: &Report, case: &Case) -> json::Run {
-    let violated =
-        report.violations.iter().map(|it| json::Property::plain(it.property, "violated"));
+    let played = narrate::transcript(&replay.cluster, &replay.trace, Vec::new());
+    let violated = report.violations.iter();
+    let violated = violated.map(|it| json::Property::violated(it.property, &it.reason, &played));
     json::Run {
         verdict: match case.status {
             Status::AsExpected => "clean",

@@ -12,9 +12,9 @@ flaws! {
     /// The owner of a pool applies an operation whatever its resource version
     "ignore-operation-version": Ticket("MESOS-8058"), mirrors "Slave::applyOperation"
         => Agent(agent_ignores_version), Provider(provider_ignores_version);
-    /// The agent applies an operation on its own resources whatever its resource version
+    /// An agent that has registered again applies an operation whatever its resource version
     "agent-ignores-operation-version": HalfFix("MESOS-8058"), mirrors "Slave::applyOperation",
-        in "mesos-1.11" => Agent(agent_ignores_version);
+        in "mesos-1.11" => Agent(ignore_version_after_return);
     /// The agent takes a new version only when it reports another total
     "version-only-on-change": HalfFix("MESOS-8058") => Agent(keep_version);
     /// The master keeps its own view of a pool while an operation on it is pending
@@ -34,6 +34,15 @@ fn agent_ignores_version(step: &mut AgentStep) -> Result {
         *version = step.actor.stored.ledger.version;
     }
     step.run()
+}
+
+/// Mesos's agent never checks. But its first report has no total for an operation to cross, and so
+/// the check matters only from a second registration on.
+fn ignore_version_after_return(step: &mut AgentStep) -> Result {
+    const OF_FIRST_REPORT: u64 = 2;
+
+    let has_returned = step.before.stored.ledger.version.0 > OF_FIRST_REPORT;
+    if has_returned { agent_ignores_version(step) } else { step.run() }
 }
 
 fn provider_ignores_version(step: &mut ProviderStep) -> Result {
