@@ -165,7 +165,8 @@ pub fn differences(suite: &Suite) -> Vec<String> {
     let counts = (!recounted.is_empty()).then_some((states, recounted));
     let row = |(what, names): (String, Vec<&str>)| vec![format!("  {what}"), some_of(&names, 2)];
     let rows = columns(&changes.into_iter().chain(counts).map(row).collect::<Vec<_>>(), &[]);
-    behaviour(suite).iter().map(|sentence| wrapped(sentence)).chain(rows).collect()
+    // The sentences are not wrapped, so that an event can be copied into a question.
+    behaviour(suite).into_iter().chain(rows).collect()
 }
 
 /// Each scenario that is unlike its record, with the change in behaviour if that can be told.
@@ -186,7 +187,7 @@ fn behaviour(suite: &Suite) -> Vec<String> {
     if more > 0 {
         lines.push(format!("Behaviour differs in {} more.", counted(more, "way")));
     } else if points.is_empty() && changes(suite).any(|(_, it)| it.is_some()) {
-        let words = "Clients see the same events and pairs of events; only counts or handlers' branches differ.";
+        let words = "Clients see the same events and pairs of events as before.";
         lines.push(words.to_owned());
     }
     lines

@@ -127,7 +127,7 @@ impl Reporter<'_> {
         self.searcher.wipe();
         let sentence =
             format!("Clients can {} `{words}`, in {}.", side.verb(), some_of(&scenarios, 2));
-        self.publisher.say_in(STRONG, &wrapped(&sentence));
+        self.publisher.say_in(STRONG, &sentence);
         let (mut scenario, mut trace) = (scenarios[0].clone(), None);
         if let Some(found) = run.as_ref().and_then(|run| run.counterexamples().pop()) {
             let transcript = found.transcript();

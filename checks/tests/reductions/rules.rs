@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use reckon_cluster::{Cluster, Scenario, observations, search, successors};
 use reckon_protocol::flaws::Config;
-use reckon_search::{Conclusion, Engine, Finding, Options, Report, State, Verdict};
+use reckon_search::{Conclusion, Engine, Finding, Liveness, Options, Report, State, Verdict};
 use reckon_spec::rules::Rule;
 use reckon_spec::vocabulary::{Behaviour, Observation, Pattern, Subject, Topic};
 
@@ -55,7 +55,7 @@ fn with_rule(plain: &Cluster, rule: Rule) -> Arc<Cluster> {
 
 fn search_for_the_rule(cluster: &Arc<Cluster>, options: Options) -> Report<Cluster> {
     let properties = Some(vec![cluster.spec.properties().len() - 1]);
-    search(cluster.clone(), &Options { properties, ..options })
+    search(cluster.clone(), &Options { properties, liveness: Liveness::Required, ..options })
 }
 
 /// Whether the run has the events in order, for one task and one agent. It remembers nothing.
