@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Splits a suite and a simulation with GNU parallel, as docs/search.md shows, and compares the
-# parts with the whole. Usage: checks/tests/shards.sh [path of `check`]
+# Splits a suite, a simulation and one search with GNU parallel, as docs/machines.md shows, and
+# compares the parts with the whole. Usage: checks/tests/shards.sh [path of `check`]
 set -euo pipefail
 
 checks=$(cd "$(dirname "$0")/.." && pwd)
@@ -58,4 +58,18 @@ simulation=(simulate "$checks/simulations/ten-agents.toml" --seed 7 --length 200
 [[ $(in_shards simulate mesos-4442 --flaw MESOS-4442 --walks 300) == *1* ]] ||
     fail "no shard finds MESOS-4442"
 
-echo "shards: a suite and a simulation add up under GNU parallel"
+# The recipe for several hosts, as it stands in the docs.
+mkdir bin
+ln -s "$check" bin/check
+printf '#!/bin/sh\nshift\nexec "$@"\n' > bin/ssh
+chmod +x bin/ssh
+port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+printf '# hosts\n127.0.0.1:%s\n127.0.0.2:%s\n' "$port" "$port" > hosts
+cp "$checks/scenarios/mesos-8850.toml" big.toml
+verdict() { grep -o 'proved over .* transitions'; }
+alone=$("$check" run big.toml | verdict)
+recipe=$(grep -A 1 "^grep .* hosts" "$checks/../docs/machines.md")
+[[ $(PATH=$work/bin:$PATH bash -c "$recipe" 2> hosts.log | verdict) == "$alone" ]] ||
+    fail "two hosts give another verdict: $(cat hosts.log)"
+
+echo "shards: a suite, a simulation and a search add up under GNU parallel"
