@@ -15,7 +15,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// Each is given the figures of [`MEDIUM`], unreduced and on one thread.
 type Part = fn(&Figures) -> Result;
 
-const PARTS: [(&str, Part); 7] = [
+const PARTS: [(&str, Part); 8] = [
     ("stateright", beside_stateright),
     ("spin", beside_spin),
     ("threads", on_two_threads),
@@ -23,6 +23,7 @@ const PARTS: [(&str, Part); 7] = [
     ("scale", at_scale),
     ("simulation", simulated),
     ("boxes", by_boxes),
+    ("workers", by_many_workers),
 ];
 
 /// Three equal agents and two equal frameworks, with over 10 million states unreduced.
@@ -32,7 +33,9 @@ const DEEPEST: &str = "scale-deepest";
 /// Agents times frameworks, with a task each.
 const WIDE: [&str; 4] =
     ["tasks-agent-restart-2a2f", "tasks-master-failover-2a2f", DEEPEST, "tasks-agent-restart-3a2f"];
-/// How far the benchmark takes it.
+/// For several workers.
+const SPREAD: &str = "tasks-disconnect-3a2f";
+/// How far level order is taken.
 const LARGE_STATES: u64 = 100_000_000;
 /// Gives Spin's model about as many states as [`MEDIUM`].
 const SPIN_SIZE: [&str; 3] = ["-DAGENTS=2", "-DESTIMATES=5", "-DLAUNCHES=3"];
@@ -149,6 +152,28 @@ fn by_boxes(_: &Figures) -> Result {
         }
     }
     Ok(())
+}
+
+fn by_many_workers(_: &Figures) -> Result {
+    let job = Job { reduce: true, way: Way::Boxes, ..Job::of(SPREAD) };
+    let one = row(&format!("{SPREAD}, one worker"), job.measure()?);
+    let two = row("two threads", Job { threads: 2, ..job.clone() }.measure()?);
+    println!("  peak MB: {} and {}", one.peak_bytes >> 20, two.peak_bytes >> 20);
+    ratio("two threads over one, by the clock", one.wall_seconds / two.wall_seconds);
+    let folder = tempfile::tempdir()?;
+    let saved = Job { checkpoint: Some(folder.path().into()), ..job.clone() };
+    let saved = row("one worker, with a checkpoint", saved.measure()?);
+    ratio("its time over that without", saved.wall_seconds / one.wall_seconds);
+    let mut all = vec![two, saved];
+    for processes in [2, 4] {
+        for figures in job.measure_over(processes)? {
+            all.push(row(&format!("one of {processes} processes"), figures));
+            ratio("its peak over that of one", figures.peak_bytes as f64 / one.peak_bytes as f64);
+            println!("  MB sent: {}", figures.bytes_sent >> 20);
+        }
+    }
+    let is_same = |it: &Figures| (it.verdict, it.states) == (one.verdict, one.states);
+    all.iter().all(is_same).then_some(()).ok_or("the workers count other states".into())
 }
 
 fn row(label: &str, figures: Figures) -> Figures {

@@ -1,12 +1,17 @@
 //! One search in a process of its own, so that its time and peak memory are its alone.
 
 use std::fs::read_to_string;
+use std::net::{SocketAddr, TcpListener};
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
+use std::time::Duration;
 
 use reckon_cluster::{Cluster, Scenario};
 use reckon_protocol::flaws::Config;
-use reckon_search::{Conclusion, Engine, Liveness, Options, Stop, Walks};
+use reckon_search::{
+    Checkpoint, Conclusion, Engine, Identity, Liveness, Options, Peers, Stop, Walks,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
@@ -34,6 +39,9 @@ pub struct Job {
     pub max_states: Option<u64>,
     /// Simulates so many walks, in place of a search.
     pub walks: Option<u64>,
+    /// With this process's place among them.
+    pub hosts: Option<(Vec<SocketAddr>, usize)>,
+    pub checkpoint: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,6 +64,7 @@ pub struct Figures {
     /// User and system time.
     pub cpu_seconds: f64,
     pub peak_bytes: u64,
+    pub bytes_sent: u64,
 }
 
 impl Figures {
@@ -81,6 +90,20 @@ impl Job {
         Ok(serde_json::from_str(&output)?)
     }
 
+    /// The figures of each process, on loopback.
+    pub fn measure_over(&self, processes: usize) -> Result<Vec<Figures>> {
+        let listeners = Vec::from_iter((0..processes).map(|_| TcpListener::bind("127.0.0.1:0")));
+        let hosts: std::io::Result<Vec<_>> =
+            listeners.into_iter().map(|it| it?.local_addr()).collect();
+        let hosts = hosts?;
+        let part = |process| {
+            let job = Job { hosts: Some((hosts.clone(), process)), ..self.clone() };
+            std::thread::spawn(move || job.measure().map_err(|error| error.to_string()))
+        };
+        let parts = Vec::from_iter((0..processes).map(part));
+        parts.into_iter().map(|it| Ok(it.join().expect("it only waits")?)).collect()
+    }
+
     /// Runs it in this process.
     pub fn run(&self) -> Result<Figures> {
         let bundled = reckon_check::bundled().into_iter().find(|it| it.0.name == self.scenario);
@@ -95,7 +118,14 @@ impl Job {
             Way::Stateright => Engine::Stateright,
         };
         let Job { threads, reduce, max_states, .. } = *self;
+        let peers = self.hosts.as_ref().map(|(hosts, process)| {
+            Peers::meet(hosts, *process, threads, Identity::default(), Duration::from_secs(60))
+        });
+        let checkpoint = self.checkpoint.as_ref();
+        let checkpoint = checkpoint.map(|it| Checkpoint::open(it, Identity::default(), true));
         let options = Options {
+            peers: peers.transpose()?.map(Arc::new),
+            checkpoint: checkpoint.transpose()?.map(Arc::new),
             engine,
             threads,
             reduce,
@@ -124,6 +154,7 @@ impl Job {
             wall_seconds: report.elapsed.as_secs_f64(),
             cpu_seconds: cpu_seconds()?.own,
             peak_bytes: peak_bytes()?,
+            bytes_sent: options.peers.map_or(0, |it| it.bytes_sent()),
         })
     }
 }

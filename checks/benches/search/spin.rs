@@ -46,5 +46,6 @@ pub fn measure(definitions: &[&str]) -> Result<Figures> {
         wall_seconds,
         cpu_seconds: cpu_seconds()?.children - before,
         peak_bytes: (figure("memory usage")? * f64::from(1 << 20)) as u64,
+        bytes_sent: 0,
     })
 }

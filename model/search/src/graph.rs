@@ -250,11 +250,13 @@ impl Graph {
         self.source.import(slot, bytes)
     }
 
-    /// The value's facts that the question reads, each with whether its repeats count.
-    pub fn facts_read(&self, question: Question<Input, usize>, value: ValueId) -> Vec<(u32, bool)> {
-        let mut facts = self.source.facts(value);
-        facts.retain(|it| self.source.reads(question, it.0));
-        facts
+    /// Each with whether its repeats count.
+    pub fn facts(&self, value: ValueId) -> Vec<(u32, bool)> {
+        self.source.facts(value)
+    }
+
+    pub fn reads(&self, question: Question<Input, usize>, fact: u32) -> bool {
+        self.source.reads(question, fact)
     }
 
     pub fn answer(&self, question: Question<Input, usize>, facts: &[u32]) -> Option<u64> {

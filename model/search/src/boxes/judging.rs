@@ -32,10 +32,12 @@ pub(super) struct Judging<'a> {
     moves: &'a Moves<'a>,
     comparisons: Vec<Comparison<'a>>,
     lists: Numbering<[u32]>,
+    faulty_rows: Column<bool>,
     faulty: Column<bool>,
     /// Whether a quiescent state is violated, and whether one of a box of them is.
     quiescent_states: Cache<Vec<Row>, bool>,
     quiescent_boxes: Cache<Vec<SetOfRows>, bool>,
+    duties: Column<Option<u32>>,
     /// The rows without a local duty, by the list of their duties.
     idle: Column<Rc<[(u32, SetOfRows)]>>,
     /// For single states: as the search takes steps, and without symmetry.
@@ -58,9 +60,11 @@ impl<'a> Judging<'a> {
             moves,
             comparisons: sets.graph.comparisons().map(comparison).collect(),
             lists: Numbering::default(),
+            faulty_rows: Column::default(),
             faulty: Column::default(),
             quiescent_states: Cache::default(),
             quiescent_boxes: Cache::default(),
+            duties: Column::default(),
             idle: Column::default(),
             expander: Expander::new(&sets.graph, sets.symmetric).into(),
             plain: Expander::new(&sets.graph, false).into(),
@@ -86,7 +90,8 @@ impl<'a> Judging<'a> {
             violated != EMPTY
         };
         let is_faulty =
-            |&row: &Row| self.sets.cells(row).iter().any(is_faulty) || self.moves.ways(row).violate;
+            |row| self.sets.cells(row).iter().any(is_faulty) || self.moves.ways(row).violate;
+        let is_faulty = |&row: &Row| self.faulty_rows.get_or(row, || is_faulty(row));
         sets.iter()
             .any(|&set| self.faulty.get_or(set, || self.sets.members(set).iter().any(is_faulty)))
     }
@@ -171,8 +176,8 @@ impl<'a> Judging<'a> {
 
     fn idle_rows(&self, set: SetOfRows) -> Rc<[(u32, SetOfRows)]> {
         self.idle.get_or(set, || {
-            let duties =
-                |&row: &Row| Some((self.lists.set(self.moves.ways(row).duties.clone()?), row));
+            let list = |row| Some(self.lists.set(self.moves.ways(row).duties.clone()?));
+            let duties = |&row: &Row| Some((self.duties.get_or(row, || list(row))?, row));
             self.sets.grouped(self.sets.members(set).iter().filter_map(duties).collect())
         })
     }

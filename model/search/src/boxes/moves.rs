@@ -106,6 +106,9 @@ impl<'a> Moves<'a> {
 
     /// The set with what local transitions lead to: all of that, unless it pauses.
     pub fn closed(&self, set: SetOfRows) -> SetOfRows {
+        if self.sets.is_closed(set) {
+            return set;
+        }
         self.closures.get_or(set, || {
             let mut rows = self.sets.members(set).to_vec();
             let (mut seen, given) = (HashSet::from_iter(rows.iter().copied()), rows.len());
@@ -117,7 +120,8 @@ impl<'a> Moves<'a> {
                     break;
                 }
             }
-            if rows.len() == given { set } else { self.sets.set(rows) }
+            let is_closed = done == rows.len();
+            self.sets.closed_if(is_closed, if rows.len() == given { set } else { self.sets.set(rows) })
         })
     }
 

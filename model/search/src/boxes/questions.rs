@@ -1,7 +1,7 @@
 //! Guards, bounds and gates read the facts of a whole state. Asked of a box, such a question cuts
 //! it into smaller boxes that each have one answer.
 //!
-//! The facts that a question reads of one row are a *bag*. A set has few distinct bags, so the work
+//! The facts of one row, or those that a question reads, are a *bag*. A set has few distinct bags, so the work
 //! is done on those.
 
 use std::collections::BTreeMap;
@@ -10,8 +10,8 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::sets::{Row, SetOfRows, Sets};
-use super::tables::{Cache, Numbering};
-use crate::graph::{Input, ValueId};
+use super::tables::{Cache, Column, Numbering};
+use crate::graph::Input;
 use crate::system::Question;
 
 type QuestionId = u32;
@@ -36,9 +36,11 @@ pub(super) struct Questions<'a> {
     bags: Numbering<[(u32, bool)]>,
     lists: Numbering<[u32]>,
     sums: Cache<(Bag, Bag), Bag>,
-    of_values: Cache<(QuestionId, ValueId), Bag>,
-    of_rows: Cache<(QuestionId, Row), Bag>,
-    of_sets: Cache<(QuestionId, SetOfRows), SetOfBags>,
+    of_rows: Column<Bag>,
+    of_sets: Column<SetOfBags>,
+    /// What a question reads of a bag, and of each in a set of them.
+    read_of_bags: Cache<(QuestionId, Bag), Bag>,
+    read_of_sets: Cache<(QuestionId, SetOfBags), SetOfBags>,
     cases: Cache<(QuestionId, Bag, u32), Rc<[Case]>>,
     parts: Cache<(QuestionId, SetOfRows, SetOfBags), SetOfRows>,
 }
@@ -52,9 +54,8 @@ pub(super) struct Parts {
 impl<'a> Questions<'a> {
     pub fn new(sets: &'a Sets) -> Self {
         let (questions, bags, lists, sums) = Default::default();
-        let (of_values, of_rows, of_sets, cases, parts) = Default::default();
-        let new =
-            Self { sets, questions, bags, lists, sums, of_values, of_rows, of_sets, cases, parts };
+        let (of_rows, of_sets, read_of_bags, read_of_sets, cases, parts) = Default::default();
+        let new = Self { sets, questions, bags, lists, sums, of_rows, of_sets, read_of_bags, read_of_sets, cases, parts };
         assert_eq!(new.bags.number(Vec::new()), NO_FACTS);
         new
     }
@@ -98,24 +99,35 @@ impl<'a> Questions<'a> {
 
     fn part(&self, question: QuestionId, set: SetOfRows, bags: SetOfBags) -> SetOfRows {
         self.parts.get_or((question, set, bags), || {
-            let bags = self.lists.get(bags);
-            self.sets.filter(set, |row| bags.binary_search(&self.bag_of(question, row)).is_ok())
+            let (wanted, mut all) = (self.lists.get(bags), self.lists.get(self.all_bags(set)).to_vec());
+            all.retain(|&bag| wanted.binary_search(&self.read(question, bag)).is_ok());
+            self.sets.filter(set, |row| all.binary_search(&self.bag_of(row)).is_ok())
         })
     }
 
     fn bags_of(&self, question: QuestionId, set: SetOfRows) -> SetOfBags {
-        self.of_sets.get_or((question, set), || {
-            self.lists.set(self.sets.members(set).iter().map(|&row| self.bag_of(question, row)))
+        let all = self.all_bags(set);
+        self.read_of_sets.get_or((question, all), || {
+            self.lists.set(self.lists.get(all).iter().map(|&bag| self.read(question, bag)))
         })
     }
 
-    fn bag_of(&self, question: QuestionId, row: Row) -> Bag {
-        let of_value = |value| {
-            let facts = || self.sets.graph.facts_read(*self.questions.get(question), value);
-            self.of_values.get_or((question, value), || self.bag(facts()))
-        };
-        self.of_rows.get_or((question, row), || {
-            self.sets.cells(row).iter().fold(NO_FACTS, |bag, &value| self.sum(bag, of_value(value)))
+    fn read(&self, question: QuestionId, bag: Bag) -> Bag {
+        self.read_of_bags.get_or((question, bag), || {
+            let (question, mut facts) = (*self.questions.get(question), self.bags.get(bag).to_vec());
+            facts.retain(|it| self.sets.graph.reads(question, it.0));
+            self.bags.number(facts)
+        })
+    }
+
+    fn all_bags(&self, set: SetOfRows) -> SetOfBags {
+        let bags = || self.lists.set(self.sets.members(set).iter().map(|&row| self.bag_of(row)));
+        self.of_sets.get_or(set, bags)
+    }
+
+    fn bag_of(&self, row: Row) -> Bag {
+        self.of_rows.get_or(row, || {
+            self.bag(self.sets.cells(row).iter().flat_map(|&it| self.sets.graph.facts(it)).collect())
         })
     }
 

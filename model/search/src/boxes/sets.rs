@@ -50,6 +50,8 @@ pub(super) struct Sets {
     unions: Cache<(SetOfRows, SetOfRows), SetOfRows>,
     subsets: Cache<(SetOfRows, SetOfRows), bool>,
     filters: Column<u128>,
+    /// The sets that are known to be closed. So are their unions and their images.
+    closed: Column<()>,
     row_images: Vec<Column<Row>>,
     set_images: Vec<Column<SetOfRows>>,
     /// For a centre, the symmetries that lead to its least image.
@@ -86,6 +88,7 @@ impl Sets {
             unions: Cache::default(),
             subsets: Cache::default(),
             filters: Column::default(),
+            closed: Column::default(),
             row_images: block_images.iter().map(|_| Column::default()).collect(),
             set_images: block_images.iter().map(|_| Column::default()).collect(),
             block_images,
@@ -143,9 +146,22 @@ impl Sets {
             return other;
         }
         self.unions.get_or((one.min(other), one.max(other)), || {
-            let (one, other) = (self.members(one), self.members(other));
-            self.sets.number(Vec::from_iter(one.iter().merge(other.iter()).dedup().copied()))
+            let rows = [one, other].map(|it| self.members(it));
+            let all = Vec::from_iter(rows[0].iter().merge(rows[1].iter()).dedup().copied());
+            self.closed_if(self.is_closed(one) && self.is_closed(other), self.sets.number(all))
         })
+    }
+
+    pub fn is_closed(&self, set: SetOfRows) -> bool {
+        self.closed.has(set)
+    }
+
+    /// Notes that it is, and returns the set.
+    pub fn closed_if(&self, is_closed: bool, set: SetOfRows) -> SetOfRows {
+        if is_closed {
+            self.closed.get_or(set, || ());
+        }
+        set
     }
 
     #[inline]
@@ -199,6 +215,7 @@ impl Sets {
 
     fn set_image(&self, set: SetOfRows, by: usize) -> SetOfRows {
         let image = || self.set(self.members(set).iter().map(|&row| self.row_image(row, by)));
+        let image = || self.closed_if(self.is_closed(set), image());
         if by == 0 { set } else { self.set_images[by].get_or(set, image) }
     }
 

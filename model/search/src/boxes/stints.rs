@@ -128,10 +128,10 @@ impl Search<'_> {
 
     /// In rounds too, since a worker that is silent for long is given up.
     fn count(&mut self, worker: &mut Worker) -> Result<u64, Lost> {
-        let (counter, mut states) = (Counter::new(self.sets), 0);
+        let mut states = 0;
         let mut centres = self.store.by_centre().take_while(|_| self.watch.poll_again());
         worker.rounds(&mut |round, _| {
-            let pause = Instant::now() + STINT;
+            let (counter, pause) = (Counter::new(self.sets), Instant::now() + STINT);
             let is_paused = centres.any(|boxes| {
                 states += counter.classes(&boxes);
                 Instant::now() >= pause

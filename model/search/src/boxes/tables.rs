@@ -76,6 +76,10 @@ impl<V> Default for Column<V> {
 }
 
 impl<V: Clone> Column<V> {
+    pub fn has(&self, key: u32) -> bool {
+        matches!(self.0.borrow().get(key as usize), Some(Some(_)))
+    }
+
     #[inline]
     pub fn get_or(&self, key: u32, compute: impl FnOnce() -> V) -> V {
         if let Some(Some(known)) = self.0.borrow().get(key as usize) {
