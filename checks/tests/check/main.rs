@@ -10,6 +10,7 @@ mod proofs;
 mod questions;
 mod reports;
 mod rules;
+mod spread;
 mod support;
 mod tickets;
 mod traces;

@@ -1,6 +1,6 @@
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 use std::sync::Arc;
 
 use reckon_cluster::{Cluster, Scenario};
@@ -83,13 +83,15 @@ impl Folder {
 
     /// With further arguments, which may have spaces in them.
     pub fn ask(&self, arguments: &str, events: &[&str]) -> Ran {
-        let output = self.command(arguments).args(events).output().unwrap();
+        self.command(arguments).args(events).output().unwrap().into()
+    }
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Ran {
-            status: output.status.code().unwrap(),
-            out: text(output.stdout),
-            err: text(output.stderr),
-        }
+        let status = output.status.code().unwrap();
+        Ran { status, out: text(output.stdout), err: text(output.stderr) }
     }
 }
 

@@ -121,7 +121,8 @@ impl<'a> Moves<'a> {
                 }
             }
             let is_closed = done == rows.len();
-            self.sets.closed_if(is_closed, if rows.len() == given { set } else { self.sets.set(rows) })
+            self.sets
+                .closed_if(is_closed, if rows.len() == given { set } else { self.sets.set(rows) })
         })
     }
 

@@ -55,7 +55,19 @@ impl<'a> Questions<'a> {
     pub fn new(sets: &'a Sets) -> Self {
         let (questions, bags, lists, sums) = Default::default();
         let (of_rows, of_sets, read_of_bags, read_of_sets, cases, parts) = Default::default();
-        let new = Self { sets, questions, bags, lists, sums, of_rows, of_sets, read_of_bags, read_of_sets, cases, parts };
+        let new = Self {
+            sets,
+            questions,
+            bags,
+            lists,
+            sums,
+            of_rows,
+            of_sets,
+            read_of_bags,
+            read_of_sets,
+            cases,
+            parts,
+        };
         assert_eq!(new.bags.number(Vec::new()), NO_FACTS);
         new
     }
@@ -99,7 +111,8 @@ impl<'a> Questions<'a> {
 
     fn part(&self, question: QuestionId, set: SetOfRows, bags: SetOfBags) -> SetOfRows {
         self.parts.get_or((question, set, bags), || {
-            let (wanted, mut all) = (self.lists.get(bags), self.lists.get(self.all_bags(set)).to_vec());
+            let (wanted, mut all) =
+                (self.lists.get(bags), self.lists.get(self.all_bags(set)).to_vec());
             all.retain(|&bag| wanted.binary_search(&self.read(question, bag)).is_ok());
             self.sets.filter(set, |row| all.binary_search(&self.bag_of(row)).is_ok())
         })
@@ -114,7 +127,8 @@ impl<'a> Questions<'a> {
 
     fn read(&self, question: QuestionId, bag: Bag) -> Bag {
         self.read_of_bags.get_or((question, bag), || {
-            let (question, mut facts) = (*self.questions.get(question), self.bags.get(bag).to_vec());
+            let (question, mut facts) =
+                (*self.questions.get(question), self.bags.get(bag).to_vec());
             facts.retain(|it| self.sets.graph.reads(question, it.0));
             self.bags.number(facts)
         })
@@ -127,7 +141,9 @@ impl<'a> Questions<'a> {
 
     fn bag_of(&self, row: Row) -> Bag {
         self.of_rows.get_or(row, || {
-            self.bag(self.sets.cells(row).iter().flat_map(|&it| self.sets.graph.facts(it)).collect())
+            self.bag(
+                self.sets.cells(row).iter().flat_map(|&it| self.sets.graph.facts(it)).collect(),
+            )
         })
     }
 
