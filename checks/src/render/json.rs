@@ -68,6 +68,9 @@ pub struct Run {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exact: Option<bool>,
     pub states: u64,
+    /// If boxes have finished: the values of the master and the faults' budgets, up to symmetry.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub master_values: Option<u64>,
     pub transitions: u64,
     pub depth: usize,
     pub seconds: f64,
@@ -184,6 +187,7 @@ impl Run {
             }),
             exact: Some(run.is_exact()),
             states: report.states,
+            master_values: report.centres,
             transitions: report.transitions,
             depth: report.depth,
             seconds: report.elapsed.as_micros() as f64 / 1e6,

@@ -9,7 +9,7 @@ use crate::judging::{self, Query};
 use crate::projection::Projection;
 use crate::start::start;
 use crate::symmetry::{self, Renaming, tape};
-use crate::{Channel, Cluster, Fact, Message, Node, actors, facts, guards};
+use crate::{Body, Channel, Cluster, Fact, Message, Node, actors, facts, guards};
 
 impl System for Cluster {
     type Node = Node;
@@ -94,6 +94,24 @@ impl System for Cluster {
 
     fn blocks(&self) -> Vec<Vec<Cell>> {
         self.layout.blocks()
+    }
+
+    /// The allocator has by far the largest sets. So this is what the master has told it of each agent.
+    fn home(&self, node: &Node) -> Vec<u8> {
+        let Body::Master(host) = &node.body else { return Vec::new() };
+        let told = host.master.agents.iter().map(|(id, agent)| {
+            let live = agent.tasks.iter().filter(|(_, task)| task.status.state.is_live());
+            let epoch = host.master.known_agents.get(id).map(|it| it.epoch);
+            (
+                id,
+                epoch,
+                agent.connected,
+                &agent.view,
+                &agent.offers,
+                Vec::from_iter(live.map(|it| it.0)),
+            )
+        });
+        tape::written(&Vec::from_iter(told), None)
     }
 
     fn needs_facts(&self, input: &Message) -> bool {

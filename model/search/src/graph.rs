@@ -236,7 +236,7 @@ impl Graph {
         self.values.get(value).slot as Slot
     }
 
-    /// The same for equal values in every process.
+    /// Of its [home](System::home). It is the same in every process.
     pub fn digest(&self, value: ValueId) -> u64 {
         let digest = || self.source.digest(value) as u32;
         self.digests.get_or(value.into(), digest).into()

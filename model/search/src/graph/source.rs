@@ -280,7 +280,7 @@ impl<S: System> Source for Arc<Typed<S>> {
     }
 
     fn digest(&self, value: ValueId) -> u64 {
-        xxh3_64(&self.shelf.bytes(value))
+        self.with(value, |_, node| xxh3_64(&self.system.home(node)), |_, _| 0)
     }
 
     fn export(&self, value: ValueId) -> Vec<u8> {
