@@ -66,7 +66,9 @@ impl Worker {
         loss: Arc<OnceLock<Lost>>,
         patience: Option<Duration>,
     ) -> Self {
-        let timely = timely::worker::Worker::new(Default::default(), channels, None);
+        // Without a clock, timely never parks a thread.
+        let clock = Some(Instant::now());
+        let timely = timely::worker::Worker::new(Default::default(), channels, clock);
         Self { timely, loss, patience, has_given_up: false }
     }
 
