@@ -98,6 +98,12 @@ impl Run<'_> {
         if !self.transcript.broken.iter().all(|it| super::is_of_settling(self.cluster, it)) {
             causes.insert(*self.steps().end());
         }
+        // What an actor fails to do about a task or an operation leaves no mark on any other.
+        let blamed = self.transcript.last_ledgers().iter().filter(|it| it.is_blamed);
+        let subjects = Vec::from_iter(blamed.filter_map(|it| Some(it.field.rsplit_once('/')?.1)));
+        causes.extend(self.steps().filter(|step| {
+            subjects.iter().any(|it| self.transcript.steps[step - 1].event.contains(it))
+        }));
         for step in self.steps().rev() {
             let own = self.actors(step);
             if causes.contains(&step) || !actors.is_disjoint(&own) || self.is_notable(step) {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::support::{Folder, check};
+use crate::support::{Folder, ONE_TASK, check};
 
 /// The first property that the run violates.
 fn violated(arguments: &str) -> Value {
@@ -64,6 +64,16 @@ fn a_late_teardown_is_not_folded() {
     check("run providers-teardown --flaw MESOS-9434 --property operations-settle")
         .says("gets TEARDOWN")
         .says("in none of these steps");
+}
+
+#[test]
+fn a_kill_that_comes_to_nothing_is_not_folded() {
+    let rule = r#"[[leads-to]]
+        name = "kills-land"
+        from = "framework calls KILL $t"
+        to = ["framework hears TASK_KILLED $t"]"#;
+    let folder = Folder::with("mine.toml", format!("{ONE_TASK}{rule}"));
+    folder.check("run mine.toml").ends(1).says("gets KILL").says("news of framework-1/task-1");
 }
 
 #[test]
