@@ -66,7 +66,9 @@ class Browser:
                 it.kill()
 
     def at_step(self, number: int) -> None:
-        expect(self.find(".transcript")).to_contain_text(f"Step {number}:" if number else "The start")
+        expect(self.find(".transcript")).to_contain_text(
+            f"Step {number}:" if number else "The start"
+        )
         expect(self.find("body.is-loading")).to_have_count(0)
 
     def find(self, selector: str) -> Locator:

@@ -6,7 +6,7 @@ use crate::transcript::{Arrow, Delivery, Step, Transcript, Violation};
 
 const GUTTER: f64 = 30.0;
 /// Room for the captions of the outer lanes.
-const MARGIN: f64 = 48.0;
+const MARGIN: f64 = 58.0;
 const LANE: f64 = 116.0;
 const HEAD: f64 = 34.0;
 const ROW: f64 = 23.0;
