@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod behaviour;
+mod books;
 mod explorer;
 mod families;
 mod flaws;
