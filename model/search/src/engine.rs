@@ -7,6 +7,7 @@ mod checker;
 mod interned;
 mod levels;
 mod stock;
+mod visit;
 mod visited;
 
 use std::sync::Arc;

@@ -1,7 +1,7 @@
 //! Exhaustive search of communicating state machines. It knows nothing of Mesos.
 //!
 //! Implement [`System`], then call [`search`] or [`simulate`].
-//! [`Trace::extend`] and [`Judge`] replay a run, and [`Plain`] is the model for the explorer.
+//! [`Trace::extend`] and [`Judge`] replay a run.
 
 mod boxes;
 mod checkpoint;
@@ -13,7 +13,6 @@ mod liveness;
 pub mod memory;
 mod mix;
 mod options;
-mod plain;
 mod property;
 mod report;
 mod rounds;
@@ -29,7 +28,6 @@ pub use checkpoint::Checkpoint;
 pub use engine::{Interned, LevelOrder};
 pub use judge::Judge;
 pub use options::{Engine, Liveness, Options, Progress, ProgressCallback, Walks};
-pub use plain::{Judged, Plain, Visit, stateright_properties};
 pub use property::{Kind, Property, PropertyId, Verdict};
 pub use reckon_workers::{Identity, Peers};
 pub use report::{Conclusion, Finding, PropertyReport, Report, Stop};

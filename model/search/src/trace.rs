@@ -6,8 +6,7 @@ use crate::system::System;
 pub struct Trace<S: System> {
     pub initial: State<S>,
     pub transitions: Vec<Transition<S>>,
-    /// Each transition's position in [`State::successors`], which is also its action's index in
-    /// [`Plain`](crate::Plain) and so in Stateright's explorer.
+    /// Each transition's position in [`State::successors`], as in a link of the explorer.
     pub indices: Vec<usize>,
     /// For a run that never settles: the transitions from this one on repeat for ever. If there
     /// are none, the run stays in its last state, where nothing is obliged to happen. A loop that

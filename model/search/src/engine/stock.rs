@@ -14,18 +14,20 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use stateright::{Checker, Model, Property};
 
+use super::visit::Visit;
 use super::{Ending, Pass};
 use crate::graph::{Graph, Interner, Tally};
+use crate::judge::Judge;
 use crate::liveness::runaway;
-use crate::plain::{Plain, Visit};
 use crate::property::{PropertyId, PropertySet, binding, sort_verdicts};
 use crate::report::Stop;
-use crate::state::State;
+use crate::state::{State, Transition};
 use crate::system::{Check, System};
 use crate::watch::Watch;
 
 struct Watched<S: System> {
-    model: Plain<S>,
+    system: Arc<S>,
+    judge: Judge<S>,
     nodes: Interner<Arc<S::Node>>,
     channels: Interner<Arc<S::Channel>>,
     selected: PropertySet,
@@ -72,8 +74,9 @@ impl<T> PartialEq for Deep<T> {
 
 impl<S: System> Watched<S> {
     fn successors(&self, visit: &Visit<S>) -> Vec<Visit<S>> {
-        let mut visits = Vec::new();
-        self.model.actions(visit, &mut visits);
+        let after = |Transition { step, state }| Visit { step: Some(step.into()), state };
+        let mut visits =
+            Vec::from_iter(visit.state.successors(&self.system).into_iter().map(after));
         let mut tally = self.tally.lock().unwrap();
         tally.transitions += visits.len() as u64;
         for visit in &mut visits {
@@ -87,7 +90,7 @@ impl<S: System> Watched<S> {
     }
 
     fn is_violated(&self, Visit { step, state }: &Visit<S>) -> bool {
-        let Plain { system, judge } = &self.model;
+        let Self { system, judge, .. } = self;
         let facts = state.facts(system);
         let wanted = |check: &Check<S::Check>| self.selected.contains(&check.property);
         let verdicts = judge.verdicts_of(system, step.as_deref(), state, &facts, wanted);
@@ -150,7 +153,7 @@ impl<S: System> Model for Watched<S> {
     type Action = Deep<Visit<S>>;
 
     fn init_states(&self) -> Vec<Self::State> {
-        self.model.init_states().into_iter().map(|visit| self.after(None, visit)).collect()
+        vec![self.after(None, Visit { step: None, state: State::initial(&self.system) })]
     }
 
     fn actions(&self, from: &Self::State, actions: &mut Vec<Self::Action>) {
@@ -177,11 +180,12 @@ pub(crate) fn plain_pass<S: System>(
     graph: &Arc<Graph>,
     watch: &Arc<Watch>,
 ) -> Pass {
-    let (threads, model) = (watch.options.threads.max(1), Plain::new(system.clone()));
-    let selected = watch.options.selected(&model.judge.properties);
+    let (threads, judge) = (watch.options.threads.max(1), Judge::new(&**system));
+    let selected = watch.options.selected(&judge.properties);
     let model = Watched {
-        binding: binding(&selected, &model.judge.properties),
-        model,
+        binding: binding(&selected, &judge.properties),
+        system: system.clone(),
+        judge,
         nodes: Interner::default(),
         channels: Interner::default(),
         selected,
