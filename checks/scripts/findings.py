@@ -2,13 +2,15 @@
 """Repeats each finding of docs/findings.md on Apache Mesos 1.11, and writes the results there.
 
 For each row it has `check` find the trace, starts a new Mesos on loopback with mesos.py, and runs
-`check drive` against it. Exit status 1 means that a result differs from what the page had.
+`check drive` against it. Exit status 1 means that a result differs from what the page had, and 2 that
+something could not be run.
 """
 
 import argparse
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -17,12 +19,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 SCRIPTS = Path(__file__).resolve().parent
 ROOT = SCRIPTS.parent.parent
 PAGE = ROOT / "docs/findings.md"
 ROW = re.compile(r"^(\| .+ \| `(\S+)` \| `(\S+)` \| `(\S+)` \|) (.+) \|$", re.MULTILINE)
+ABORT = re.compile(r"^F\d{4} .*? (\S+)\]", re.MULTILINE)
+# It says nothing about Mesos, so it is never written to the page.
+INCOMPLETE = "Incomplete"
 
 RESOURCES = "cpus:4;mem:1024;disk:1024"
 # Only an agent's configuration can make a static reservation.
@@ -31,6 +36,11 @@ OWN_RESOURCES = {"static-reservation-moved": "cpus:4;mem:1024;disk(a):1024"}
 # In its shortest trace the disk is only on offer, and Mesos then mends its books at once.
 PROVIDER_FLAW = "provider-total-vanishes-at-once"
 PROVIDER_EVENTS = ["task starts", "provider-disconnect"]
+
+
+def fail(cause: str) -> NoReturn:
+    print(cause, file=sys.stderr)
+    sys.exit(2)
 
 
 @dataclass
@@ -49,9 +59,10 @@ class Finding:
         search = ["run", self.scenario, "--property", self.breaks]
         if self.flaw == PROVIDER_FLAW:
             search = ["show", self.scenario, *PROVIDER_EVENTS]
-        options = ["--flaw", self.flaw, "--out", str(out)]
-        subprocess.run([check, *search, *options], capture_output=True, check=False)
-        return next(out.glob("*.trace.json"))
+        command = [check, *search, "--flaw", self.flaw, "--out", str(out)]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        trace = next(out.glob("*.trace.json"), None)
+        return trace or fail(f"{shlex.join(command)} gave no trace:\n{done.stdout}{done.stderr}")
 
     def cluster_options(self) -> list[str]:
         return ["--agents", "2", "--resources", OWN_RESOURCES.get(self.flaw, RESOURCES)]
@@ -74,7 +85,7 @@ def cluster(command: list[str], log: Path) -> Iterator[str]:
                 assert process.stdout
                 ready = re.search(r"http://(\S+)", process.stdout.readline())
                 if not ready:
-                    sys.exit(f"{command[0]} did not start:\n{log.read_text()}")
+                    fail(f"{shlex.join(command)} did not start:\n{log.read_text()}")
                 yield ready[1]
             finally:
                 process.terminate()
@@ -85,7 +96,7 @@ def drive(check: str, trace: Path, master: str, *options: str) -> dict[str, Any]
     command = [check, "drive", str(trace), "--master", master, "--json", *options]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode not in (0, 1, 3):
-        sys.exit(done.stderr)
+        fail(done.stderr)
     run: dict[str, Any] = json.loads(done.stdout)["runs"][0]
     return run
 
@@ -107,14 +118,20 @@ def repeat(finding: Finding, check: str, trace: Path, port: str, seed: int) -> d
                 provider.terminate()
 
 
-def result(run: dict[str, Any]) -> str:
-    if run["verdict"] == "violated":
-        return "Confirmed"
+def result(run: dict[str, Any], log: str) -> tuple[str, str]:
+    """A word for the page, or else INCOMPLETE, and the grounds for it."""
     if run["verdict"] == "clean":
-        return "Not seen"
-    if run["stopped"].startswith("no client can"):
-        return "Beyond a client"
-    return "Incomplete"
+        return "Not seen", ""
+    if run["verdict"] != "violated":
+        is_beyond = run["stopped"].startswith("no client can")
+        return "Beyond a client" if is_beyond else INCOMPLETE, run["stopped"]
+    broken = ", ".join(it["name"] for it in run["properties"])
+    if abort := ABORT.search(log):
+        return "Confirmed", f"{broken}; aborts at {abort[1]}"
+    # To a client, a master that was killed looks like one that has aborted.
+    if broken == "no-failed-check":
+        return INCOMPLETE, "Mesos has ended, but its log has no failed check"
+    return "Confirmed", broken
 
 
 def main() -> int:
@@ -142,14 +159,13 @@ def main() -> int:
             run = repeat(finding, check, trace, args.port, seed)
             if run["verdict"] != "clean":
                 break
-        broken = ", ".join(it["name"] for it in run["properties"])
-        abort = re.search(r"^F.*? (\S+)\]", trace.with_name("mesos.log").read_text(), re.MULTILINE)
-        place = f"; aborts at {abort[1]}" if abort else ""
-        detail = run.get("stopped") or broken + place
-        print(f"{finding.flaw:34} {result(run):16} {detail}", flush=True)
-        if result(run) != finding.result:
-            status = 1
-            old, new = (f"{finding.start} {it} |" for it in (finding.result, result(run)))
+        word, grounds = result(run, trace.with_name("mesos.log").read_text(errors="replace"))
+        print(f"{finding.flaw:34} {word:16} {grounds}".rstrip(), flush=True)
+        if word == INCOMPLETE:
+            status = 2
+        elif word != finding.result:
+            status = max(status, 1)
+            old, new = (f"{finding.start} {it} |" for it in (finding.result, word))
             PAGE.write_text(PAGE.read_text().replace(old, new))
     return status
 

@@ -106,9 +106,10 @@ class Drive(unittest.TestCase):
                     self.assertEqual(run["verdict"], "violated", run)
 
     def test_the_audit_finds_the_books_that_a_fault_leaves(self):
-        for flaw in ("shrink-loses-disk", "rescind-misses-other-roles"):
+        flaws = ["shrink-loses-disk", "rescind-misses-other-roles", "operator-rescinds-one-copy"]
+        for flaw in flaws:
             with self.subTest(flaw), self.local("--protocol", "mesos-1.11") as master:
-                out = self.folder / "books"
+                out = self.folder / f"books-{flaw}"
                 self.check(1, "drive", self.finding(flaw), "--master", master, "--out", out)
                 files = ["--state", out / "state.json", "--metrics", out / "metrics.json"]
                 self.check(1, "audit", *files)
@@ -157,6 +158,7 @@ class Drive(unittest.TestCase):
             self.addCleanup(other.wait)
             self.addCleanup(other.kill)
             while not ask(master, "GET_TASKS").get("tasks"):
+                self.assertIsNone(other.poll())
                 time.sleep(0.02)
             self.assertIn("--throwaway", self.check(2, "drive", trace, "--master", master))
             self.check(0, "drive", trace, "--master", master, "--throwaway", "--tries", "1")
