@@ -193,6 +193,17 @@ impl Run {
         numbers.filter_map(|&number| Some(self.cluster.behaviour(number)?.to_string())).collect()
     }
 
+    /// The events of its rules that occur nowhere, whatever they are about. Such a rule says little.
+    pub fn absent_events(&self) -> impl Iterator<Item = String> {
+        let numbers = self.report.outcomes.iter();
+        let seen = Vec::from_iter(numbers.filter_map(|&number| self.cluster.behaviour(number)));
+        let events = self.cluster.scenario.rules.iter().flat_map(|rule| &rule.events);
+        let absent = events.filter(move |event| {
+            event.kind.is_outward() && !seen.iter().any(|it| event.may_match(it))
+        });
+        absent.map(ToString::to_string).unique()
+    }
+
     /// Only a finished search of every property is a proof.
     pub fn proof(&self) -> Option<Proof> {
         let (report, scenario) = (&self.report, self.scenario());

@@ -90,16 +90,21 @@ pub fn open(subject: &Subject, options: &Options) -> Result<()> {
         let opened = Checkpoint::open(folder, identity.clone(), !options.spread.assists());
         opened.map(Arc::new).map_err(|error| Error::in_file(folder, error))
     });
-    let checkpoint = checkpoint.transpose()?;
-    if checkpoint.as_ref().is_some_and(|it| it.parts() > 0) {
-        console::warn("going on from the checkpoint");
-    }
+    // One whose checkpoint is refused still meets the others, or they would wait for it.
     let peers = hosts.map(|(addresses, process)| {
-        let saved = checkpoint.as_ref().map_or("none".to_owned(), |it| it.digest());
+        let saved = match &checkpoint {
+            None => "none".to_owned(),
+            Some(Err(_)) => "refused".to_owned(),
+            Some(Ok(it)) => it.digest(),
+        };
         let (identity, threads) = (identity.with("checkpoint", saved), options.threads());
         Peers::meet(&addresses, process, threads, identity, PATIENCE).map_err(Error::new)
     });
-    *opened.lock().unwrap() = Opened { peers: peers.transpose()?.map(Arc::new), checkpoint };
+    let (checkpoint, peers) = (checkpoint.transpose()?, peers.transpose()?.map(Arc::new));
+    if checkpoint.as_ref().is_some_and(|it| it.parts() > 0) {
+        console::warn("going on from the checkpoint");
+    }
+    *opened.lock().unwrap() = Opened { peers, checkpoint };
     Ok(())
 }
 

@@ -4,8 +4,6 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::Path;
 use std::time::Duration;
 
-use reckon_spec::rules::Rule;
-
 use crate::bundle::Bundle;
 use crate::cli::Options;
 use crate::console::{paint, say};
@@ -52,7 +50,8 @@ fn search(argument: &str, events: &[String], options: &Options) -> Result<Explor
     let mut subject = Subject::new(Bundle::locate(options).find(argument)?, options)?;
     if !events.is_empty() {
         options.refuse("explore SCENARIO EVENT", &["--property"])?;
-        subject = subject.asking(Rule::question(events).map_err(Error::new)?);
+        subject =
+            subject.asking(subject.source.scenario.read_question(events).map_err(Error::new)?);
     }
     let mut limits = options.clone();
     if options.max_states.is_none() && options.max_depth.is_none() {

@@ -1,7 +1,6 @@
 //! `check show`
 
 use clap::Args;
-use reckon_spec::rules::Rule;
 
 use crate::bundle::Bundle;
 use crate::cli::Options;
@@ -25,9 +24,10 @@ pub struct Show {
 
 pub fn command(Show { scenario, events }: &Show, options: &Options) -> Result<Status> {
     options.refuse("show", &["--property", "--shard"])?;
-    let question = Rule::question(events).map_err(Error::new)?;
+    let subject = Subject::new(Bundle::locate(options).find(scenario)?, options)?;
+    let question = subject.source.scenario.read_question(events).map_err(Error::new)?;
     let asked = hanging("Show", &question.to_string(), 4);
-    let subject = Subject::new(Bundle::locate(options).find(scenario)?, options)?.asking(question);
+    let subject = subject.asking(question);
     let publisher = Publisher::new(options)?;
     let run = Searcher::new(options).search(&subject, &Slot::default());
 

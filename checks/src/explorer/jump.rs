@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use reckon_cluster::{Cluster, Scenario};
 use reckon_search::{Conclusion, Engine, Finding, Liveness, Options, Trace};
-use reckon_spec::rules::{QUESTION, Rule};
+use reckon_spec::rules::QUESTION;
 use serde::{Deserialize, Serialize};
 
 use super::link;
@@ -39,7 +39,8 @@ fn find(
     cluster: &Cluster,
     Request { from, events }: &Request,
 ) -> Result<(Vec<usize>, String), String> {
-    let rule = Rule::question(&Vec::from_iter(events.split(',').map(str::to_owned)))?;
+    let rule =
+        cluster.scenario.read_question(&Vec::from_iter(events.split(',').map(str::to_owned)))?;
     let trace = Trace::from_indices(cluster, from).ok_or("This scenario has no such run.")?;
     let asking = || {
         let scenario = Scenario { rules: vec![rule.clone()], ..cluster.scenario.clone() };

@@ -45,6 +45,10 @@ pub fn headline(run: &Run) -> String {
             format!("unreachable: not in any run through all {states}")
         }
         Conclusion::Violated if is_question => format!("reached in {}", counted(depth, "step")),
+        Conclusion::Incomplete(stop) if report.is_suspect => {
+            let what = if is_question { "a run" } else { "a violation" };
+            format!("incomplete: {what} was seen, but not yet confirmed by a trace: {}", why(stop))
+        }
         Conclusion::Incomplete(stop) if is_question => {
             format!("incomplete, not reached by depth {depth}: {} after {states}", why(stop))
         }
@@ -100,6 +104,7 @@ pub fn small_print(run: &Run) -> Vec<(&'static str, String)> {
         if run.scenario().question().is_none() {
             lines.extend(findings(run));
         }
+        lines.extend(run.absent_events().map(|it| ("absent", format!("no run has `{it}`"))));
         lines.extend(settling(run).map(|how| ("settling", how)));
         let symmetries = (report.symmetries > 1)
             .then(|| format!("; states are counted up to {} symmetries", report.symmetries));

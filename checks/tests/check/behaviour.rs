@@ -52,7 +52,10 @@ fn what_is_lost_has_its_recorded_run() {
     folder.write("scenarios/mine.toml", ONE_TASK.replace(", kill = 1", ""));
     folder.check("--suite .").ends(1).says("Clients can no longer see `framework calls KILL`");
     let ran = folder.check("diff mine --suite .").ends(1);
-    ran.says("A recorded run of mine").says("calls KILL(task-1").says("cannot be taken");
+    ran.says("A recorded run of mine")
+        .says("calls KILL(task-1")
+        .says("cannot be taken")
+        .says("not the one that was recorded");
     let lost = differences(folder.check("diff --suite . --json"));
     assert!(lost.iter().all(|it| it["change"] == "lost" && it["trace"].is_array()));
 }

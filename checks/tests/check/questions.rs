@@ -54,7 +54,28 @@ fn an_id_means_that_one() {
     let events = ["task starts on agent-2", "task starts task-1 on agent-1"];
     show(TWO_TASKS, "", &events).ends(0);
     show(TWO_TASKS, "", &["task starts task-1 on agent-2", events[1]]).ends(1);
-    show(TWO_TASKS, "", &["framework-2 hears SUBSCRIBED"]).ends(1);
+    show(TWO_TASKS, "", &["framework-2 hears SUBSCRIBED"]).ends(2).says("not in the scenario");
+}
+
+#[test]
+fn a_question_about_everything_is_about_each_task_and_operation() {
+    let ask = |events: &[&str]| Folder::new().ask("show reconcile-everything", events);
+    ask(&["framework calls LAUNCH $t", "framework calls RECONCILE $t"]).ends(0);
+    ask(&["framework calls RESERVE $o", "framework calls RECONCILE_OPERATIONS $o"]).ends(0);
+}
+
+#[test]
+fn a_framework_disconnects_whoever_ends_its_connection() {
+    for (scenario, cause) in [
+        ("tasks-framework-failover", "framework-failover"),
+        ("tasks-teardown", "framework calls TEARDOWN"),
+        ("tasks-master-failover", "master-failover"),
+    ] {
+        Folder::new().ask(&format!("show {scenario}"), &[cause, "framework disconnects"]).ends(0);
+    }
+    show(ONE_TASK, "", &[RUNNING, "framework disconnects"])
+        .ends(1)
+        .says("no run has `framework disconnects`");
 }
 
 /// The model gives a new offer the id of an old one.
@@ -122,6 +143,14 @@ fn a_bad_event_is_explained() {
         (&["framework hears TASK_KILLED because evicte"], "the nearest is `evicted`"),
         (&[RUNNING, "framework hears OPERATION_FINISHED $t"], "`$t` cannot be the same"),
         (&["master-failover -> framework hears TASK_RUNNING"], "give them as two events"),
+        (&["framework hears TASK_STAGING -> framework hears TASK_RUNNING"], "as two events"),
+        (&["operator calls TEARDOWN -> operator hears DONE"], "as two events"),
+        (&["TASK_RUNNING"], "the nearest is `framework hears TASK_RUNNING`"),
+        (&["framework hears OFFER offer-1"], "no trace has an id like `offer-1`"),
+        (&["task starts framwork-1/task-1"], "no trace has an id like"),
+        (&["task starts task-01"], "no trace has an id like"),
+        (&["task starts on agent-7"], "names agent-7, which is not in the scenario"),
+        (&["framework hears OFFER offer-1.2.1"], "names framework-2"),
         (&[RUNNING; 17], "from 1 to 16 events"),
     ] {
         show(ONE_TASK, "", events).ends(2).says(words);

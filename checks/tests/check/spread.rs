@@ -67,7 +67,8 @@ fn moments(seed: u64) -> impl Iterator<Item = Duration> {
 fn await_a_save(folder: &Folder) {
     assert!((0..6000).any(|_| {
         sleep(Duration::from_millis(10));
-        folder.path("saved/checkpoint.json").exists()
+        let manifest = std::fs::read_to_string(folder.path("saved/checkpoint.json"));
+        manifest.is_ok_and(|it| it.contains("bytes"))
     }));
 }
 
@@ -148,6 +149,25 @@ fn a_peer_with_other_flaws_is_refused_by_all() {
     for child in start_all(&folder, 2, arguments) {
         wait(child).ends(2).says("has another set of flaws");
     }
+}
+
+#[test]
+fn a_peer_that_cannot_use_the_checkpoint_tells_the_others() {
+    let folder = Folder::new();
+    folder.check("run mesos-4442 --checkpoint saved").ends(0);
+    let flaws = ["", "--flaw MESOS-4442"];
+    for child in
+        start_all(&folder, 2, |it| format!("run mesos-4442 --checkpoint saved {}", flaws[it]))
+    {
+        wait(child).ends(2).says("has another set of flaws");
+    }
+}
+
+#[test]
+fn parts_without_a_manifest_are_left_alone() {
+    let folder = Folder::with("mine/part-0", "my notes");
+    folder.check("run mesos-4442 --checkpoint mine").ends(2).says("it is missing");
+    assert_eq!(folder.read("mine/part-0"), "my notes");
 }
 
 #[test]

@@ -46,7 +46,9 @@ impl NodeStep<'_> {
         let Self { before, input, variant: Variant { node: after, .. }, .. } = self;
         let sent = self.variant.sends.iter().map(|(_, message): &(Cell, _)| message);
         let mut events = match (self.me, input) {
-            (Actor::Framework(id), _) => framework::events(id, before.framework(), input, sent),
+            (Actor::Framework(id), _) => {
+                framework::events(id, (before.framework(), after.framework()), input, sent)
+            }
             (Actor::Master, Message::Master(master::Input::RemoveFramework(_))) => {
                 vec![Observation::new(EventKind::named("framework-timeout"), [])]
             }

@@ -116,6 +116,11 @@ impl Scenario {
         self.rules.first().filter(|rule| rule.is_question())
     }
 
+    /// A question that it can be asked.
+    pub fn read_question(&self, events: &[String]) -> Result<Rule, String> {
+        Rule::question(events)?.within(self.agents.len(), self.frameworks.len())
+    }
+
     pub fn agent(&self, id: AgentId) -> &AgentSpec {
         &self.agents[id.0 as usize - 1]
     }

@@ -83,7 +83,14 @@ pub(crate) fn search(graph: &Arc<Graph>, watch: &Arc<Watch>) -> Searched {
             if !matches!(first.pass.ending, Ending::Suspect(_)) {
                 return Ok(first);
             }
-            let second = pass(graph, watch, worker, false, None)?;
+            // Threads share the watch, so none may be in a pass while it starts again.
+            gather(worker, &())?;
+            watch.restart_for_trace(usize::MAX);
+            gather(worker, &())?;
+            let mut second = pass(graph, watch, worker, false, None)?;
+            if let Ending::Cut { seen, .. } = &mut second.pass.ending {
+                *seen = Some(usize::MAX);
+            }
             let is_refuted = matches!(second.pass.ending, Ending::Exhausted);
             assert!(first.symmetric || !is_refuted, "a violation was not found again");
             Ok(second)
@@ -171,7 +178,7 @@ impl Search<'_> {
         // After one deadlock no more are looked for, so no later box is done.
         let trouble = self.trouble.map(|it| it.0).or_else(|| {
             let is_asked = options.liveness != Liveness::Skipped;
-            (is_asked && self.judging.has_deadlock(&sets, &successors.certain))
+            (is_asked && self.judging.has_deadlock(&sets, &successors.doubtful))
                 .then_some(Trouble::Deadlock)
         });
         if trouble.is_none() {

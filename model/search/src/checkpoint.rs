@@ -18,6 +18,7 @@ use crate::property::PropertySet;
 use crate::system::Outcome;
 
 const MANIFEST: &str = "checkpoint.json";
+const PART: &str = "part-";
 const FORMAT: &str = "reckon-checkpoint";
 const VERSION: u32 = 1;
 
@@ -49,7 +50,7 @@ pub(crate) struct Extent {
 pub struct Checkpoint {
     folder: PathBuf,
     manifest: Manifest,
-    _lock: Option<File>,
+    lock: Option<File>,
 }
 
 impl Checkpoint {
@@ -60,14 +61,15 @@ impl Checkpoint {
         let lock = locks.then(|| lock(folder)).transpose()?;
         let manifest = match fs::read(folder.join(MANIFEST)) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                Manifest { identity: identity.clone(), ..Manifest::default() }
+                let manifest = Manifest { identity, ..Manifest::default() };
+                return Self { folder: folder.into(), manifest, lock }.begun();
             }
             bytes => parse(&bytes?)?,
         };
         if let Some(difference) = identity.difference(&manifest.identity) {
             return Err(io::Error::other(format!("this checkpoint has {difference}")));
         }
-        let checkpoint = Self { folder: folder.into(), manifest, _lock: lock };
+        let checkpoint = Self { folder: folder.into(), manifest, lock };
         for (part, extent) in checkpoint.manifest.parts.iter().enumerate() {
             let (mut digest, name) = (Xxh3::new(), part_name(part));
             let read = checkpoint.read(part).and_then(|mut it| io::copy(&mut it, &mut digest));
@@ -77,6 +79,19 @@ impl Checkpoint {
             }
         }
         Ok(checkpoint)
+    }
+
+    /// The manifest is written before any part. So parts without one are not ours to overwrite.
+    fn begun(self) -> io::Result<Self> {
+        for entry in fs::read_dir(&self.folder)? {
+            if entry?.file_name().as_encoded_bytes().starts_with(PART.as_bytes()) {
+                return Err(damaged(MANIFEST, "it is missing, though the folder has parts"));
+            }
+        }
+        if self.lock.is_some() {
+            self.commit(Vec::new(), Tally::default())?;
+        }
+        Ok(self)
     }
 
     /// How many parts earlier runs have left.
@@ -192,7 +207,7 @@ fn damaged(file: &str, cause: impl std::fmt::Display) -> io::Error {
 }
 
 fn part_name(part: usize) -> String {
-    format!("part-{part}")
+    format!("{PART}{part}")
 }
 
 fn hex(digest: u64) -> String {

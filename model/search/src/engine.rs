@@ -74,10 +74,11 @@ pub(crate) fn confirm(first: Pass, graph: &Arc<Graph>, watch: &Watch) -> (Pass, 
     if matches!(second.ending, Ending::Exhausted) && graph.symmetries() == 1 {
         let why = format!("a violation at depth {depth} was not found again");
         second.ending = Ending::Cut { stop: Stop::Panicked(why), clean: 0, seen: None };
-    } else if let (Ending::Cut { clean, .. }, Ending::Cut { clean: known, .. }) =
-        (&mut second.ending, first.ending)
-    {
-        *clean = known.max(*clean);
+    } else if let Ending::Cut { clean, seen, .. } = &mut second.ending {
+        if let Ending::Cut { clean: known, .. } = first.ending {
+            *clean = known.max(*clean);
+        }
+        *seen = seen.or((*clean < depth).then_some(depth));
     }
     (second, false)
 }

@@ -64,6 +64,8 @@ pub struct PropertyReport<S: System> {
 /// number of threads. Those of a violated search are always those of the unreduced graph.
 pub struct Report<S: System> {
     pub conclusion: Conclusion,
+    /// Whether it is incomplete since the pass that confirms a violation was cut short.
+    pub is_suspect: bool,
     /// The one that gave this result. Under [`Engine::Boxes`], `transitions` and `depth` are lower
     /// bounds, and so is `states` unless it is a proof.
     pub engine: Engine,

@@ -91,7 +91,11 @@ fn after_boxes<S: System>(
     attempt: impl Fn(Engine, Option<u64>) -> Report<S>,
 ) -> Report<S> {
     match boxes.conclusion {
-        Conclusion::Proved if has_room_for_liveness(boxes.states, boxes.symmetries) => {
+        Conclusion::Incomplete(Stop::NoLiveness) => attempt(Engine::LevelOrder, None),
+        Conclusion::Proved
+            if boxes.states <= FEW_STATES
+                || has_room_for_liveness(boxes.states, boxes.symmetries) =>
+        {
             let report = attempt(Engine::LevelOrder, None);
             let is_other = report.conclusion == Conclusion::Proved
                 && report.symmetries == boxes.symmetries

@@ -28,6 +28,7 @@ pub(crate) fn summarise<S: System>(
     let finished = matches!(pass.ending, Ending::Exhausted);
     Report {
         conclusion,
+        is_suspect: matches!(pass.ending, Ending::Cut { seen: Some(_), .. }),
         engine: watch.options.engine,
         states: pass.states,
         transitions: pass.tally.transitions,

@@ -70,6 +70,11 @@ impl Rule {
         Ok(Self { property, variables: variables(&events)?, events })
     }
 
+    /// Refuses it if it names an agent or a framework that a cluster with so many of each lacks.
+    pub fn within(self, agents: usize, frameworks: usize) -> Result<Self, String> {
+        self.events.iter().try_for_each(|event| event.fit(agents, frameworks)).map(|()| self)
+    }
+
     pub fn is_question(&self) -> bool {
         self.property.name == QUESTION
     }

@@ -55,7 +55,11 @@ impl Sides {
                 states,
             };
         };
-        Self::new(searcher, subject, slot, options, Known { behaviour, gap: None }, states)
+        let old = Known { behaviour, gap: None };
+        let sides = Self::new(searcher, subject, slot, options, old, states);
+        let edit = record.filter(|it| it.digest != subject.source.scenario.digest());
+        let edit = edit.map(|_| "since the scenario is not the one that was recorded".to_owned());
+        Self { gap: edit.or(sides.gap), ..sides }
     }
 
     pub fn against_reference(

@@ -6,26 +6,39 @@ use reckon_protocol::messages::{
 };
 use reckon_spec::vocabulary::{About, EventKind, Observation, Subject, Topic};
 
-use crate::{Framework, Message};
+use crate::{Framework, Message, Presence};
 
 pub(super) fn events<'a>(
     id: FrameworkId,
-    state: &Framework,
+    (state, after): (&Framework, &Framework),
     input: &Message,
     sent: impl Iterator<Item = &'a Message>,
 ) -> Vec<Observation> {
     let (client, mut events) = (Client { id, state }, Vec::new());
     if let Message::ToFramework { event, .. } = input {
         events.push(client.hears(event));
-    } else if matches!(input, Message::Closed { session, .. } if *session != Session(0)) {
-        events.push(Observation::new(EventKind::named("framework disconnects"), []));
+    } else if matches!(input, Message::FailOver) {
+        events.push(bare("framework-failover"));
     }
+    let is_connected = state.session != Session(0) && state.presence != Presence::Left;
+    let is_replaced = after.session != state.session;
+    events.extend((is_connected && is_replaced).then(|| bare("framework disconnects")));
     for message in sent {
         if let Message::FromFramework { call, .. } = message {
             events.extend(client.calls(call));
         }
     }
-    events.into_iter().map(|event| Observation { framework: Some(id), ..event }).collect()
+    let has_left = after.presence == Presence::Left;
+    events.extend((is_connected && has_left).then(|| bare("framework disconnects")));
+    let owned = |event: Observation| Observation {
+        framework: event.kind.is_of_a_client().then_some(id),
+        ..event
+    };
+    events.into_iter().map(owned).collect()
+}
+
+fn bare(name: &str) -> Observation {
+    Observation::new(EventKind::named(name), [])
 }
 
 fn heard(name: &str) -> EventKind {
@@ -89,8 +102,16 @@ impl Client<'_> {
             FrameworkCall::Suppress(_) => one("SUPPRESS", None),
             FrameworkCall::Revive(_) => one("REVIVE", None),
             FrameworkCall::Teardown => one("TEARDOWN", None),
-            FrameworkCall::ReconcileAllTasks => one("RECONCILE", None),
-            FrameworkCall::ReconcileAllOperations => one("RECONCILE_OPERATIONS", None),
+            FrameworkCall::ReconcileAllTasks => {
+                let tasks = self.state.tasks.iter();
+                let about = tasks.map(|(name, it)| self.on(self.task(name, it.launch), None));
+                vec![Observation::new(called("RECONCILE"), about)]
+            }
+            FrameworkCall::ReconcileAllOperations => {
+                let names = self.state.operations.keys();
+                let about = names.map(|name| self.operation(self.serial(name), None));
+                vec![Observation::new(called("RECONCILE_OPERATIONS"), about)]
+            }
             FrameworkCall::Accept { offers, requests, .. } => self.accepts(offers, requests),
             FrameworkCall::Decline { offers, .. } => {
                 vec![Observation::new(called("DECLINE"), offers.iter().map(offer))]

@@ -63,7 +63,8 @@ impl Scenario {
         }
         let title = file.optional("title", line)?.filter(|title| !title.is_empty());
         let mode = file.optional("allocator", |it| it.name("allocator", &["actor", "inline"]))?;
-        let rules = rules::read(&file)?;
+        let frameworks = counted(&file, "frameworks", MAX_FRAMEWORKS, framework)?;
+        let rules = rules::read(&file, agents.len(), frameworks.len())?;
         let scenario = Self {
             name: name.to_owned(),
             title: title.unwrap_or(name).to_owned(),
@@ -72,7 +73,7 @@ impl Scenario {
             min_allocatable: file
                 .each("min-allocatable", MAX_RESOURCES, |it| it.blame(it.text()?.parse()))?,
             agents,
-            frameworks: counted(&file, "frameworks", MAX_FRAMEWORKS, framework)?,
+            frameworks,
             operator: file.or_default("operator", |item| {
                 item.table(&["may"])?.or_default("may", |may| budgets(may, &Budget::of_operator()))
             })?,

@@ -9,19 +9,22 @@ use super::document::{Item, Result, Table};
 const MAX_RULES: usize = 16;
 const MAX_NAME_CHARS: usize = 64;
 
-pub(super) fn read(file: &Table) -> Result<Vec<Rule>> {
+pub(super) fn read(file: &Table, agents: usize, frameworks: usize) -> Result<Vec<Rule>> {
+    let within = |rule: Rule| rule.within(agents, frameworks);
     let mut rules = Vec::new();
     for item in file.each("never", MAX_RULES, Ok)? {
         let table = item.table(&["name", "sequence"])?;
         let name = name(needed(item, &table, "name")?, &rules)?;
         let sequence = needed(item, &table, "sequence")?;
-        rules.push(sequence.blame(Rule::never(name, events(sequence, MOST_EVENTS)?))?);
+        let rule = Rule::never(name, events(sequence, MOST_EVENTS)?);
+        rules.push(sequence.blame(rule.and_then(within))?);
     }
     for item in file.each("leads-to", MAX_RULES, Ok)? {
         let table = item.table(&["name", "from", "to"])?;
         let name = name(needed(item, &table, "name")?, &rules)?;
         let (from, to) = (event(needed(item, &table, "from")?)?, needed(item, &table, "to")?);
-        rules.push(to.blame(Rule::leads_to(name, from, events(to, MOST_EVENTS - 1)?))?);
+        let rule = Rule::leads_to(name, from, events(to, MOST_EVENTS - 1)?);
+        rules.push(to.blame(rule.and_then(within))?);
     }
     Ok(rules)
 }

@@ -160,10 +160,10 @@ impl<'a> Judging<'a> {
     }
 
     /// Whether some state has work left and no duty, which breaks a selected property. Only those
-    /// are listed whose rows have neither a local duty nor one of the `certain` exits.
-    pub fn has_deadlock(&self, sets: &[SetOfRows], certain: &[TaskId]) -> bool {
+    /// are listed whose rows have no duty but these doubtful exits.
+    pub fn has_deadlock(&self, sets: &[SetOfRows], exits: &[TaskId]) -> bool {
         let doubtful = |&set: &SetOfRows| {
-            let is_doubtful = |list| !self.lists.get(list).iter().any(|it| certain.contains(it));
+            let is_doubtful = |list| self.lists.get(list).iter().all(|it| exits.contains(it));
             let idle = self.idle_rows(set);
             let rows = idle.iter().filter(|it| is_doubtful(it.0)).map(|it| it.1);
             rows.reduce(|all, more| self.sets.union(all, more)).filter(|&it| it != NO_ROWS)

@@ -33,8 +33,8 @@ pub(super) struct Successors {
     /// Not yet closed.
     pub boxes: Vec<Vec<SetOfRows>>,
     pub violate: bool,
-    /// Exits that every state whose row has them can take to their end.
-    pub certain: Vec<TaskId>,
+    /// Exits that some state has in a row, and may be unable to take to their end.
+    pub doubtful: Vec<TaskId>,
 }
 
 pub(super) enum Expansion {
@@ -166,8 +166,8 @@ impl<'a> Moves<'a> {
             self.grouped(exits)
         });
         for &(task, rows) in exits.iter() {
-            if self.drive(with(sets, block, rows), task, found) {
-                found.certain.push(task);
+            if !self.drive(with(sets, block, rows), task, found) {
+                found.doubtful.push(task);
             }
         }
     }

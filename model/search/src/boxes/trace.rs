@@ -101,7 +101,7 @@ impl Search<'_> {
                     || moves.successors(part).violate
             }),
             Trouble::Deadlock => self.narrow(store.sets(entry), |part| {
-                judging.has_deadlock(part, &moves.successors(part).certain)
+                judging.has_deadlock(part, &moves.successors(part).doubtful)
             }),
             Trouble::Runaway => self.sets.newest(store.sets(entry)),
         }

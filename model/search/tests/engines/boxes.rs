@@ -160,3 +160,21 @@ fn a_cut_search_names_the_field_that_multiplies_values() {
     let report = search(system.shared(), &Options { max_states: Some(500), ..boxes() });
     assert_eq!(report.busiest_field.as_deref(), Some("ledgers.version"));
 }
+
+/// It has 231 states up to symmetry, and 441 in all.
+#[test]
+fn a_violation_that_was_seen_is_not_lost_to_a_limit() {
+    let system = counters(2, 20).with_twins().with("low", Kind::Always, |it| it != [&20, &20]);
+    let report = search(system.shared(), &Options { max_states: Some(300), ..boxes() });
+    assert_eq!(report.conclusion, Conclusion::Violated);
+
+    let interrupt = Arc::new(AtomicBool::new(false));
+    let pressed = interrupt.clone();
+    let system = counters(2, 20).with_twins().with("low", Kind::Always, move |it| {
+        pressed.fetch_or(it == [&20, &20], Relaxed);
+        it != [&20, &20]
+    });
+    let report = search(system.shared(), &Options { interrupt, ..boxes() });
+    assert_eq!(report.conclusion, Conclusion::Incomplete(Stop::Interrupted));
+    assert!(report.is_suspect);
+}

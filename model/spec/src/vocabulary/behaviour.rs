@@ -12,9 +12,9 @@ use super::{EventKind, Observation, ReasonKind};
 /// An event that occurs, or one that a client hears next about a subject after another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Behaviour {
-    after: Option<EventKind>,
-    kind: EventKind,
-    reason: Option<ReasonKind>,
+    pub(super) after: Option<EventKind>,
+    pub(super) kind: EventKind,
+    pub(super) reason: Option<ReasonKind>,
 }
 
 impl Observation {

@@ -63,7 +63,7 @@ pub(super) static KINDS: LazyLock<Kinds> = LazyLock::new(|| {
         ("", &["master aborts", "allocator aborts"], &[]),
         ("", &["agent aborts", "provider aborts"], AGENT),
         ("", &["agent estimates"], AGENT),
-        ("", &["master-failover", "framework-timeout"], &[]),
+        ("", &["master-failover", "framework-failover", "framework-timeout"], &[]),
         ("", &["disconnect", "agent-restart", "unreachable", "stray-task"], AGENT),
         ("", &["provider-disconnect", "provider-restart"], AGENT),
     ];
@@ -131,6 +131,9 @@ impl EventKind {
     pub(super) fn may_come_after(self, earlier: Self) -> bool {
         let is = |names: &[&str]| names.iter().any(|it| earlier.name().ends_with(it));
         match self.topics().first() {
+            // A client takes no note of these.
+            _ if is(&["TASK_STAGING", "OPERATION_PENDING", "OPERATION_UNREACHABLE"]) => false,
+            _ if earlier.topics().is_empty() => false,
             Some(topic) if self.is_status() && earlier.is_status() => earlier.topics()[0] == *topic,
             Some(Topic::Task) if self.is_status() => is(&[" LAUNCH", " KILL", " RECONCILE"]),
             Some(_) if self.is_status() => is(&[" ACCEPT", " RECONCILE_OPERATIONS"]),

@@ -7,7 +7,7 @@ use reckon_protocol::ids::FrameworkId;
 use reckon_protocol::messages::Reason;
 use reckon_protocol::names::UnknownName;
 
-use super::{About, EventKind, Observation, ReasonKind, Subject, Topic};
+use super::{About, Behaviour, EventKind, Observation, ReasonKind, Subject, Topic};
 
 const MOST_CHARS: usize = 200;
 
@@ -34,6 +34,34 @@ impl Pattern {
     /// Whether the event is one of these, if each variable may be anything.
     pub fn matches(&self, event: &Observation) -> bool {
         self.fits(event).next().is_some()
+    }
+
+    /// The same for a behaviour, which does not say who or what it is about.
+    pub fn may_match(&self, it: &Behaviour) -> bool {
+        (self.after, self.kind) == (it.after, it.kind)
+            && self.reason.is_none_or(|reason| reason == it.reason)
+    }
+
+    /// Refuses an id of an agent or a framework that a cluster with so many of each lacks.
+    pub(crate) fn fit(&self, agents: usize, frameworks: usize) -> Result<(), String> {
+        let text = self.to_string();
+        let ids = text.split([' ', '/']).filter_map(|word| word.rsplit_once('-'));
+        for (stem, numbers) in ids {
+            let counts: &[_] = match stem {
+                "agent" | "stray-of-agent" => &[("agent", agents)],
+                "framework" if !text.contains("stray-of-") => &[("framework", frameworks)],
+                "offer" => &[("agent", agents), ("framework", frameworks)],
+                _ => &[],
+            };
+            for ((name, count), number) in counts.iter().zip(numbers.split('.')) {
+                if number.parse().is_ok_and(|number| !(1..=*count).contains(&number)) {
+                    return Err(format!(
+                        "`{text}` names {name}-{number}, which is not in the scenario"
+                    ));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Each thing that the event is about and that fits, or `None` if the pattern asks for none.
@@ -100,7 +128,10 @@ fn kind(name: String) -> Result<EventKind, String> {
     // Mesos sends offers in batches, and calls that event OFFERS.
     let meant = name.replace("hears offers", "hears offer");
     EventKind::all().find(|kind| kind.name().eq_ignore_ascii_case(&meant)).ok_or_else(|| {
-        UnknownName::among("event", &name, EventKind::all().map(EventKind::name)).to_string()
+        let all = EventKind::all().map(EventKind::name);
+        let (longer, others): (Vec<_>, _) = all.partition(|it| it.to_lowercase().ends_with(&name));
+        UnknownName::among("event", &name, if longer.is_empty() { others } else { longer })
+            .to_string()
     })
 }
 
@@ -127,6 +158,10 @@ impl Term {
 
     /// One that can stand for one of these topics in an event of this kind.
     fn of(word: &str, kind: EventKind, topics: &[Topic]) -> Result<Self, String> {
+        if topic_of(word).is_some() && !is_well_formed(word) {
+            let forms = "`agent-1`, `task-1`, `framework-1/task-1` or `offer-1.1.1`";
+            return Err(format!("no trace has an id like `{word}`; they are like {forms}"));
+        }
         let mut topics = topics.iter().filter(|it| kind.topics().contains(it));
         let fits = topics.any(|&topic| topic_of(word).is_none_or(|it| it == topic));
         let term = Self::read(word).filter(|_| fits);
@@ -152,6 +187,23 @@ fn topic_of(word: &str) -> Option<Topic> {
         "agent" => Some(Topic::Agent),
         _ => None,
     }
+}
+
+/// Only a task or an operation has an owner, and only an offer has three numbers.
+fn is_well_formed(id: &str) -> bool {
+    let is_number = |text: &str| text.parse::<u64>().is_ok_and(|it| it.to_string() == text);
+    let (owner, name) = id.split_once('/').map_or((None, id), |(it, name)| (Some(it), name));
+    let is_owner = |owner: &str| match topic_of(id) {
+        Some(Topic::Operation) if owner == "operator" => true,
+        Some(Topic::Task | Topic::Operation) => {
+            owner.strip_prefix("framework-").is_some_and(is_number) && !name.contains('/')
+        }
+        Some(Topic::Offer | Topic::Agent) | None => false,
+    };
+    let numbers = Vec::from_iter(name.rsplit('-').take(1).flat_map(|it| it.split('.')));
+    owner.is_none_or(is_owner)
+        && numbers.len() == if topic_of(id) == Some(Topic::Offer) { 3 } else { 1 }
+        && numbers.into_iter().all(is_number)
 }
 
 impl FromStr for Pattern {
