@@ -121,7 +121,7 @@ def repeat(finding: Finding, check: str, trace: Path, port: str, seed: int) -> d
 def result(run: dict[str, Any], log: str) -> tuple[str, str]:
     """A word for the page, or else INCOMPLETE, and the grounds for it."""
     if run["verdict"] == "clean":
-        return "Not seen", ""
+        return "Not seen", run.get("parted", "")
     if run["verdict"] != "violated":
         is_beyond = run["stopped"].startswith("no client can")
         return "Beyond a client" if is_beyond else INCOMPLETE, run["stopped"]

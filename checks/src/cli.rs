@@ -216,6 +216,16 @@ pub fn property(name: &str) -> Parsed<Property> {
     Ok(found.copied().unwrap_or_else(|| Property::of_rule(name.trim())))
 }
 
+pub fn master(text: &str) -> Parsed<String> {
+    let text = text.trim();
+    let address = text.strip_prefix("http://").unwrap_or(text).trim_end_matches('/');
+    let is_host = |host: &str| !host.is_empty() && !host.contains(['/', '@', '?', '#', ' ']);
+    match address.rsplit_once(':') {
+        Some((host, port)) if is_host(host) && port.parse::<u16>().is_ok() => Ok(address.into()),
+        _ => Err("expected a host and a port, as in 127.0.0.1:5050; there is no TLS".into()),
+    }
+}
+
 fn positive(text: &str) -> Parsed<u64> {
     let number = text.trim().replace([',', '_'], "").parse().ok();
     number.filter(|&number| number > 0).ok_or("expected a whole number above 0".to_owned())

@@ -107,8 +107,9 @@ class Drive(unittest.TestCase):
 
     def test_the_audit_finds_the_books_that_a_fault_leaves(self):
         flaws = ["shrink-loses-disk", "rescind-misses-other-roles", "operator-rescinds-one-copy"]
-        for flaw in flaws:
-            with self.subTest(flaw), self.local("--protocol", "mesos-1.11") as master:
+        options = ["--protocol", "mesos-1.11", "--agents", "2", "--allocation-interval", "1ms"]
+        for flaw in [*flaws, "sorter-ignores-other-copies"]:
+            with self.subTest(flaw), self.local(*options) as master:
                 out = self.folder / f"books-{flaw}"
                 self.check(1, "drive", self.finding(flaw), "--master", master, "--out", out)
                 files = ["--state", out / "state.json", "--metrics", out / "metrics.json"]

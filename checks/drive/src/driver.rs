@@ -14,6 +14,7 @@ use serde_json::Value as Json;
 
 use crate::clients::{Clients, LOOK_AGAIN, PATIENCE};
 use crate::fit::Fit;
+use crate::framework::OTHER_AGENT;
 use crate::play::Player;
 use crate::race::Timing;
 use crate::{Report, Script, Settings, Stop, Violation, judge, survey};
@@ -99,8 +100,8 @@ impl<'a> Driver<'a> {
         let mut shown = clients.log.len();
         let mut death = self.death();
         if death.is_none() {
-            if !clients.violations.is_empty() {
-                report.evidence = judge::evidence(self.client);
+            if !clients.violations.is_empty() || self.script.has_race() {
+                report.note_books(self.client);
             }
             let is_shown = !clients.violations.is_empty();
             match clients.undo(restorations) {
@@ -121,6 +122,7 @@ impl<'a> Driver<'a> {
                 report.violations.push(violation);
             }
         }
+        report.evidence.retain(|_| !report.violations.is_empty());
         report.log = clients.log.drain(..shown).collect();
         report
     }
@@ -132,7 +134,14 @@ impl<'a> Driver<'a> {
         report: &mut Report,
     ) -> Result<(), Stop> {
         player.clients.prepare()?;
+        let mut has_raced = false;
         for next in &self.script.moves {
+            // What a race has broken can abort the master at any later call.
+            if has_raced && next.racers.is_empty() {
+                player.clients.catch_up()?;
+                report.note_books(self.client);
+            }
+            has_raced = !next.racers.is_empty();
             if (settings.must_stop)() {
                 return Err(Stop::Failed("it was interrupted, or ran out of time".into()));
             }
@@ -144,7 +153,8 @@ impl<'a> Driver<'a> {
                 break;
             }
         }
-        player.suppress_all()?;
+        // An audit of files can tell that they are of one moment only without these offers.
+        player.decline_strays(Some(OTHER_AGENT))?;
         player.clients.judge()?;
         if player.clients.violations.is_empty() {
             player.offer_the_rest()?;
@@ -190,6 +200,16 @@ impl<'a> Driver<'a> {
                 Err(stop) if Instant::now() > deadline => return Err(stop),
                 Err(_) => std::thread::sleep(LOOK_AGAIN),
             }
+        }
+    }
+}
+
+impl Report {
+    /// A master that has just died leaves the earlier ones.
+    fn note_books(&mut self, client: &Client) {
+        let books = judge::evidence(client);
+        if !books.is_empty() {
+            self.evidence = books;
         }
     }
 }

@@ -47,7 +47,7 @@ pub struct Report {
     pub tries: u32,
     pub log: Vec<Entry>,
     pub violations: Vec<Violation>,
-    /// The master's pages as they were at a violation, each with a name for its file.
+    /// The master's pages at a violation, or before its death, each with a name for its file.
     pub evidence: Vec<(&'static str, Vec<u8>)>,
     /// The step from which the master did not go as the trace does, and how.
     pub parting: Option<(usize, String)>,

@@ -29,7 +29,7 @@ pub struct Args {
     /// A `*.trace.json`, as `--out` writes it
     trace: PathBuf,
     /// The master to drive. A trace can abort it
-    #[arg(long, value_name = "HOST:PORT")]
+    #[arg(long, value_name = "HOST:PORT", value_parser = crate::cli::master)]
     master: String,
     /// [default: 200 for a race, else 3, or 1 if a try cannot be undone]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
@@ -54,7 +54,7 @@ pub fn command(args: &Args, options: &Options) -> Result<Status> {
     }
     let credentials = args.credentials.as_deref().map(Credentials::read).transpose();
     let credentials = credentials.map_err(|error| Error(format!("{error:#}")))?;
-    let client = Client::new(args.master.trim(), credentials.as_ref());
+    let client = Client::new(&args.master, credentials.as_ref());
     let (script, started) = (Script::of(&replay.cluster, &replay.trace), Instant::now());
     let (commands, missing) = commands(args, &replay, &script)?;
 
@@ -155,8 +155,7 @@ fn case(replay: &Replay, report: &Report) -> Case {
 fn small_print(replay: &Replay, report: &Report) -> Vec<(&'static str, String)> {
     let mut lines = Vec::from_iter(report.fit.iter().map(|line| ("fitted", line.clone())));
     if report.violations.is_empty() && report.tries > 0 {
-        let parting = report.parting.iter();
-        lines.extend(parting.map(|(step, how)| ("parted", format!("at step {}, {how}", step + 1))));
+        lines.extend(parting(report).map(|it| ("parted", it)));
         let hidden = replay
             .broken
             .iter()
@@ -166,12 +165,19 @@ fn small_print(replay: &Replay, report: &Report) -> Vec<(&'static str, String)> 
             hidden.map(|it| ("unjudged", format!("{}, which no client can judge", it.property))),
         );
     }
-    if report.has_died {
-        lines.push(("left", "all that the try had made and the master had stored".into()));
-    } else {
-        lines.extend(report.left.iter().map(|what| ("left", what.clone())));
-    }
+    lines.extend(left(report).into_iter().map(|what| ("left", what)));
     lines
+}
+
+fn parting(report: &Report) -> Option<String> {
+    report.parting.as_ref().map(|(step, how)| format!("at step {}, {how}", step + 1))
+}
+
+fn left(report: &Report) -> Vec<String> {
+    match report.has_died {
+        true => vec!["all that the try had made and the master had stored".into()],
+        false => report.left.clone(),
+    }
 }
 
 /// Without `all`, it leaves out how offers were steered to the right framework.
@@ -225,6 +231,8 @@ fn json(replay: &Replay, report: &Report, case: &Case) -> json::Run {
             Status::Incomplete => "incomplete",
         },
         stopped: report.stopped.clone().filter(|_| case.status == Status::Incomplete),
+        parted: parting(report),
+        left: left(report),
         all_properties: false,
         seconds: case.elapsed.as_secs_f64(),
         properties: violated.collect(),

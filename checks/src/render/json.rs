@@ -95,6 +95,11 @@ pub struct Run {
     pub events: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trace: Option<Vec<Step>>,
+    /// For `check drive`: where the last try left the trace, and what it could not undo.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parted: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left: Vec<String>,
 }
 
 /// How a proof compares with its record.

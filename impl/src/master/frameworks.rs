@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use reckon_protocol::ids::{AgentId, FrameworkId, Session};
 use reckon_protocol::master::Input;
-use reckon_protocol::messages::{FrameworkEvent, TaskSpec};
+use reckon_protocol::messages::{FrameworkEvent, OperationState, TaskSpec};
 use reckon_wire::framework::FrameworkInfo;
 use reckon_wire::ids::id;
 use reckon_wire::status::{TaskUpdate, operation_status};
+use reckon_wire::strictness::Strictness;
 use reckon_wire::task::Payload;
 use reckon_wire::{object, tagged};
 use serde_json::{Value as Json, json};
@@ -85,7 +86,10 @@ impl Host {
             }
             FrameworkEvent::OperationUpdate { agent, feedback, status, acknowledge } => {
                 let origin = acknowledge.as_ref().map(|(id, pool)| (id.serial, pool));
-                let agent = agent.map(spelled);
+                // Mesos names no agent for an operation that none has seen.
+                let is_hidden = self.settings.strictness == Strictness::Strict
+                    && status.state == OperationState::Error;
+                let agent = agent.filter(|_| !is_hidden).map(spelled);
                 let status =
                     operation_status(Some(&feedback), agent, &status, origin, info.format());
                 tagged("UPDATE_OPERATION_STATUS", object([("status", status)]))

@@ -91,3 +91,14 @@ fn write_all(
     }
     Ok(())
 }
+
+#[test]
+fn the_sample_with_a_failover_timeout_opens() {
+    let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples/store-2-timeouts");
+    let work = tempfile::tempdir().unwrap();
+    for name in ["state.redb", "state.count"] {
+        std::fs::copy(sample.join(name), work.path().join(name)).unwrap();
+    }
+    let stored: Stored = Store::read(work.path()).unwrap().unwrap();
+    assert_eq!(Vec::from_iter(stored.failover_timeouts.values()), [&Duration::from_secs(7200)]);
+}

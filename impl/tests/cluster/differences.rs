@@ -137,6 +137,19 @@ fn what_mesos_accepts_is_accepted() {
 }
 
 #[test]
+fn a_refused_operation_names_its_agent_unless_strict() {
+    let work = Work::new();
+    let cluster = work.local(&[]);
+    let mut scheduler = Scheduler::new(&cluster.endpoint, "a");
+    let offer = scheduler.offer();
+    let refused = scheduler.apply(&offer, "o", operation("RESERVE", &scalar("cpus", 1.0)));
+    assert_eq!(
+        (text(&refused["state"]), &refused["agent_id"]),
+        ("OPERATION_ERROR", &offer["agent_id"])
+    );
+}
+
+#[test]
 fn roles_and_copies_are_listed_as_in_mesos() {
     let work = Work::new();
     let cluster = work.local(&[]);

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use reckon_protocol::ids::{Name, TaskId};
-use reckon_protocol::messages::{OperationState, OperationStatus, Reason, TaskState, TaskStatus};
+use reckon_protocol::messages::{OperationStatus, Reason, TaskState, TaskStatus};
 use reckon_protocol::resources::Pool;
 use reckon_protocol::resources::json::{Format, write_resources};
 use serde_json::{Value as Json, json};
@@ -92,8 +92,6 @@ pub fn operation_status(
         Pool::Default | Pool::Revocable => None,
     });
     let converted = &status.converted;
-    // No agent has seen an operation that the master has refused.
-    let agent = agent.filter(|_| status.state != OperationState::Error);
     json!({
         "operation_id": feedback.map(id),
         "agent_id": agent.map(id),

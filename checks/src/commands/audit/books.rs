@@ -34,7 +34,7 @@ pub struct Inputs {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["directory", "master"])]
     metrics: Option<PathBuf>,
     /// A live master, which is only read
-    #[arg(long, value_name = "HOST:PORT", group = "input", value_parser = address)]
+    #[arg(long, value_name = "HOST:PORT", group = "input", value_parser = crate::cli::master)]
     master: Option<String>,
     /// Read it every second, until a violation, --timeout or Ctrl-C
     #[arg(long, conflicts_with_all = ["directory", "state"])]
@@ -121,14 +121,4 @@ fn start_reading(client: Client, repeats: bool) -> Result<mpsc::Receiver<Event>>
         }
     });
     Ok(events)
-}
-
-fn address(text: &str) -> std::result::Result<String, &'static str> {
-    let text = text.trim();
-    let address = text.strip_prefix("http://").unwrap_or(text).trim_end_matches('/');
-    let is_host = |host: &str| !host.is_empty() && !host.contains(['/', '@', '?', '#', ' ']);
-    match address.rsplit_once(':') {
-        Some((host, port)) if is_host(host) && port.parse::<u16>().is_ok() => Ok(address.into()),
-        _ => Err("expected a host and a port, as in 127.0.0.1:5050; there is no TLS"),
-    }
 }

@@ -91,7 +91,7 @@ fn a_quota_needs_a_top_level_role_and_a_guarantee_within_its_limit() {
     assert_eq!(quota("cpus:2;mem:9", "cpus:2").validate(&role("a")), Ok(()));
     assert!(quota("cpus:2", "cpus:1.999").validate(&role("a")).is_err());
     assert!(quota("cpus:1", "").validate(&role("a/b")).is_err());
-    assert!(quota("cpus:1", "").validate(&Role::any()).is_err());
+    assert!(quota("cpus:1", "").validate(&Role::any()).is_ok());
     assert!("cpus:1;cpus:2".parse::<Limits>().is_err());
 }
 
