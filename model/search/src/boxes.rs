@@ -20,13 +20,13 @@ mod tables;
 mod tasks;
 mod trace;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, Weak};
 
 use reckon_workers::{Lost, Round, Worker};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use self::judging::Judging;
+use self::judging::{Judged, Judging};
 use self::moves::{Expansion, Moves};
 use self::post::Post;
 use self::sets::{CENTRE, SetOfRows, Sets};
@@ -50,10 +50,16 @@ enum Trouble {
     Deadlock,
 }
 
+/// What the threads of one process share in one pass.
+struct Shared {
+    moves: Moves,
+    judged: Judged,
+}
+
 /// One worker's share of one pass.
 struct Search<'a> {
     sets: &'a Sets,
-    moves: &'a Moves<'a>,
+    moves: &'a Moves,
     judging: Judging<'a>,
     store: Store<'a>,
     post: Post<'a>,
@@ -74,12 +80,23 @@ pub(crate) struct Searched {
 
 /// As in the other engines, only a search without symmetry may confirm a violation.
 pub(crate) fn search(graph: &Arc<Graph>, watch: &Arc<Watch>) -> Searched {
-    let shared = (graph.clone(), watch.clone());
+    let shared = (graph.clone(), watch.clone(), <[Mutex<Weak<Shared>>; 2]>::default());
     reckon_workers::run(watch.options.threads, watch.options.peers.as_deref(), move |worker| {
-        let (graph, watch) = &shared;
+        let (graph, watch, passes) = &shared;
+        // The first thread to begin a pass makes them, and the last to end it frees them.
+        let tables = |pass: usize, symmetric| {
+            let mut known = passes[pass].lock().expect("another thread panicked");
+            known.upgrade().unwrap_or_else(|| {
+                let sets = Arc::new(Sets::new(graph, symmetric));
+                let (judged, moves) = (Judged::new(&sets), Moves::new(sets, watch.clone()));
+                let new = Arc::new(Shared { moves, judged });
+                *known = Arc::downgrade(&new);
+                new
+            })
+        };
         let searched = watch.guard(|| {
             let saved = watch.options.checkpoint.as_deref();
-            let first = pass(graph, watch, worker, graph.symmetries() > 1, saved)?;
+            let first = pass(&tables(0, graph.symmetries() > 1), watch, worker, saved)?;
             if !matches!(first.pass.ending, Ending::Suspect(_)) {
                 return Ok(first);
             }
@@ -87,7 +104,7 @@ pub(crate) fn search(graph: &Arc<Graph>, watch: &Arc<Watch>) -> Searched {
             gather(worker, &())?;
             watch.restart_for_trace(usize::MAX);
             gather(worker, &())?;
-            let mut second = pass(graph, watch, worker, false, None)?;
+            let mut second = pass(&tables(1, false), watch, worker, None)?;
             if let Ending::Cut { seen, .. } = &mut second.pass.ending {
                 *seen = Some(usize::MAX);
             }
@@ -105,20 +122,19 @@ pub(crate) fn search(graph: &Arc<Graph>, watch: &Arc<Watch>) -> Searched {
 }
 
 fn pass(
-    graph: &Arc<Graph>,
+    Shared { moves, judged }: &Shared,
     watch: &Watch,
     worker: &mut Worker,
-    symmetric: bool,
     checkpoint: Option<&Checkpoint>,
 ) -> Result<Searched, Lost> {
-    let sets = Sets::new(graph, symmetric);
-    let moves = Moves::new(&sets, watch);
+    let sets = &*moves.sets;
+    let threads = watch.options.peers.as_ref().map_or(worker.count(), |it| it.threads);
     let mut search = Search {
-        sets: &sets,
-        moves: &moves,
-        judging: Judging::new(&sets, &moves),
-        store: Store::new(&sets),
-        post: Post::new(&sets, worker.index(), worker.count()),
+        sets,
+        moves,
+        judging: Judging::new(moves, judged),
+        store: Store::new(sets),
+        post: Post::new(sets, worker.index(), worker.count(), threads),
         watch,
         trouble: None,
         next_probe: 1024,
@@ -126,7 +142,7 @@ fn pass(
         states_elsewhere: 0,
     };
     let (pass, centres) = search.pass(worker, checkpoint)?;
-    Ok(Searched { pass, symmetric, centres })
+    Ok(Searched { pass, symmetric: sets.symmetric, centres })
 }
 
 fn gather<T: Serialize + DeserializeOwned>(worker: &mut Worker, ours: &T) -> Result<Vec<T>, Lost> {

@@ -22,7 +22,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use expander::{Edge, Expander, Origin};
-pub(crate) use interner::{Interner, to_id};
+pub(crate) use interner::{Index, Interner, hash_of, to_id};
 pub(crate) use source::CheckPlan;
 
 use self::checks::Checks;
@@ -236,10 +236,10 @@ impl Graph {
         self.values.get(value).slot as Slot
     }
 
-    /// Of its [home](System::home). It is the same in every process.
-    pub fn digest(&self, value: ValueId) -> u64 {
-        let digest = || self.source.digest(value) as u32;
-        self.digests.get_or(value.into(), digest).into()
+    /// Of all of it, or else of its [home](System::home). It is the same in every process.
+    pub fn digest(&self, value: ValueId, is_whole: bool) -> u64 {
+        let digest = || self.source.digest(value, is_whole) as u32;
+        self.digests.get_or(pair(value, is_whole.into()), digest).into()
     }
 
     pub fn export(&self, value: ValueId) -> Vec<u8> {

@@ -238,8 +238,8 @@ pub trait System: Sized + Send + Sync + 'static {
         vec![nodes.chain((0..channels.len()).map(|at| ChannelId(at).into())).collect()]
     }
 
-    /// Of a node in the first block: the part that decides which worker has its boxes. Any part gives
-    /// the same result. Workers share the least if it changes just when the largest sets do.
+    /// Of a node in the first block: the part that decides which process has its boxes. Any part gives
+    /// the same result. Processes share the least if it changes just when the largest sets do.
     fn home(&self, node: &Self::Node) -> Vec<u8> {
         self.pack(Content::Node(node))
     }

@@ -1,8 +1,8 @@
 //! The exact number of states in boxes that overlap. It is the number that the other engines count.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::sets::{Block, CENTRE, Row, SetOfRows, Sets};
@@ -24,7 +24,7 @@ impl<'a> Counter<'a> {
     /// Of the boxes of one centre. By Burnside's lemma, it has as many classes of states as its
     /// symmetries keep states, on average.
     pub fn classes(&self, boxes: &[&[SetOfRows]]) -> u128 {
-        let group = &*self.sets.to_least(boxes[0][CENTRE]);
+        let group = self.sets.to_least(boxes[0][CENTRE]);
         let images = boxes.iter().cartesian_product(group).map(|(it, &by)| self.sets.image(it, by));
         let all = Vec::from_iter(images.sorted().dedup());
         let kept = group.iter().map(|&by| {
@@ -70,16 +70,25 @@ impl<'a> Counter<'a> {
 
     fn overlaps(&self, sets: Vec<SetOfRows>) -> Overlaps {
         self.overlaps.get_or(sets.clone(), || {
-            let mut places: Vec<(Row, usize)> = Vec::new();
+            // Each set splits the classes of rows. A class is an earlier one, and the set that split it.
+            let (mut classes, mut of_rows) = (vec![(0, 0)], HashMap::<Row, usize>::default());
+            let mut splits = HashMap::<usize, usize>::default();
             for (at, &set) in sets.iter().enumerate() {
-                places.extend(self.sets.members(set).iter().map(|&row| (row, at)));
+                splits.clear();
+                for &row in self.sets.members(set) {
+                    let class = of_rows.entry(row).or_default();
+                    *class = *splits.entry(*class).or_insert_with(|| {
+                        classes.push((*class, at));
+                        classes.len() - 1
+                    });
+                }
             }
-            places.sort();
-            let mut counts = BTreeMap::new();
-            for of_row in places.chunk_by(|one, other| one.0 == other.0) {
-                *counts.entry(Vec::from_iter(of_row.iter().map(|it| it.1))).or_default() += 1;
-            }
-            counts.into_iter().collect()
+            let chosen = |class: usize| {
+                let earlier = std::iter::successors(Some(class), |&it| Some(classes[it].0));
+                Vec::from_iter(earlier.take_while(|&it| it != 0).map(|it| classes[it].1))
+            };
+            let counts = of_rows.into_values().counts().into_iter();
+            counts.map(|(class, rows)| (chosen(class), rows as u128)).collect()
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Sets as they go to another worker or to disk. Numbers are each worker's own, so a writer defines
+//! Sets as they go to another process or to disk. Numbers are each process's own, so a writer defines
 //! each value, row and set the first time, and later names it by its place among the definitions.
 
 use foldhash::HashMap;

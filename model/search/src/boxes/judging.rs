@@ -1,7 +1,7 @@
 //! Judging every state of a box, without listing those that are not quiescent.
 
 use std::cell::RefCell;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use itertools::Itertools;
 
@@ -14,8 +14,8 @@ use crate::property::{Kind, PropertySet};
 use crate::system::Question;
 
 /// A check that reads several cells, or has a gate.
-struct Comparison<'a> {
-    plan: &'a CheckPlan,
+struct Comparison {
+    plan: CheckPlan,
     /// The cells that it reads whole, and then those that it views.
     slots: Vec<Slot>,
     blocks: Vec<Block>,
@@ -27,10 +27,10 @@ struct Comparison<'a> {
     boxes: Cache<Vec<u32>, bool>,
 }
 
-pub(super) struct Judging<'a> {
-    sets: &'a Sets,
-    moves: &'a Moves<'a>,
-    comparisons: Vec<Comparison<'a>>,
+/// What has been judged so far.
+#[derive(Default)]
+pub(super) struct Judged {
+    comparisons: Vec<Comparison>,
     lists: Numbering<[u32]>,
     faulty_rows: Column<bool>,
     faulty: Column<bool>,
@@ -39,7 +39,27 @@ pub(super) struct Judging<'a> {
     quiescent_boxes: Cache<Vec<SetOfRows>, bool>,
     duties: Column<Option<u32>>,
     /// The rows without a local duty, by the list of their duties.
-    idle: Column<Rc<[(u32, SetOfRows)]>>,
+    idle: Column<Arc<[(u32, SetOfRows)]>>,
+}
+
+impl Judged {
+    pub fn new(sets: &Sets) -> Self {
+        let comparison = |plan: &CheckPlan| {
+            let views = plan.views.iter().map(|it| it.0);
+            let slots = Vec::from_iter(plan.cells.iter().copied().chain(views));
+            let blocks = slots.iter().map(|&it| sets.place(it).0).sorted().dedup().collect();
+            let (of_rows, of_sets, states, boxes) = Default::default();
+            Comparison { plan: plan.clone(), slots, blocks, of_rows, of_sets, states, boxes }
+        };
+        Self { comparisons: sets.graph.comparisons().map(comparison).collect(), ..Self::default() }
+    }
+}
+
+/// One thread's part. A property that holds is noted by whichever thread judges it first.
+pub(super) struct Judging<'a> {
+    sets: &'a Sets,
+    moves: &'a Moves,
+    known: &'a Judged,
     /// For single states: as the search takes steps, and without symmetry.
     expander: RefCell<Expander>,
     plain: RefCell<Expander>,
@@ -47,25 +67,12 @@ pub(super) struct Judging<'a> {
 }
 
 impl<'a> Judging<'a> {
-    pub fn new(sets: &'a Sets, moves: &'a Moves<'a>) -> Self {
-        let comparison = |plan: &'a CheckPlan| {
-            let views = plan.views.iter().map(|it| it.0);
-            let slots = Vec::from_iter(plan.cells.iter().copied().chain(views));
-            let blocks = slots.iter().map(|&it| sets.place(it).0).sorted().dedup().collect();
-            let (of_rows, of_sets, states, boxes) = Default::default();
-            Comparison { plan, slots, blocks, of_rows, of_sets, states, boxes }
-        };
+    pub fn new(moves: &'a Moves, known: &'a Judged) -> Self {
+        let sets = &*moves.sets;
         Self {
             sets,
             moves,
-            comparisons: sets.graph.comparisons().map(comparison).collect(),
-            lists: Numbering::default(),
-            faulty_rows: Column::default(),
-            faulty: Column::default(),
-            quiescent_states: Cache::default(),
-            quiescent_boxes: Cache::default(),
-            duties: Column::default(),
-            idle: Column::default(),
+            known,
             expander: Expander::new(&sets.graph, sets.symmetric).into(),
             plain: Expander::new(&sets.graph, false).into(),
             held: RefCell::default(),
@@ -91,9 +98,10 @@ impl<'a> Judging<'a> {
         };
         let is_faulty =
             |row| self.sets.cells(row).iter().any(is_faulty) || self.moves.ways(row).violate;
-        let is_faulty = |&row: &Row| self.faulty_rows.get_or(row, || is_faulty(row));
-        sets.iter()
-            .any(|&set| self.faulty.get_or(set, || self.sets.members(set).iter().any(is_faulty)))
+        let is_faulty = |&row: &Row| self.known.faulty_rows.get_or(row, || is_faulty(row));
+        sets.iter().any(|&set| {
+            self.known.faulty.get_or(set, || self.sets.members(set).iter().any(is_faulty))
+        })
     }
 
     /// By any of the other checks.
@@ -101,7 +109,7 @@ impl<'a> Judging<'a> {
         let parts = |question| {
             self.moves.questions.ask(question, sets, true).boxes.into_iter().map(|it| it.1)
         };
-        self.comparisons.iter().any(|check| match check.plan.gated {
+        self.known.comparisons.iter().any(|check| match check.plan.gated {
             true => parts(Question::Gate(check.plan.index)).any(|part| self.breaks(check, &part)),
             false => self.breaks(check, sets),
         }) || parts(Question::Quiescence).any(|part| self.breaks_at_rest(part))
@@ -112,12 +120,12 @@ impl<'a> Judging<'a> {
         let of_set = |&block: &Block| {
             let rows = || self.sets.members(sets[block]);
             check.of_sets.get_or(sets[block], || {
-                self.lists.set(rows().iter().map(|&it| self.reading(check, it)))
+                self.known.lists.set(rows().iter().map(|&it| self.reading(check, it)))
             })
         };
         let readings = Vec::from_iter(check.blocks.iter().map(of_set));
         check.boxes.get_or(readings.clone(), || {
-            let lists = Vec::from_iter(readings.into_iter().map(|it| self.lists.get(it)));
+            let lists = Vec::from_iter(readings.into_iter().map(|it| self.known.lists.get(it)));
             any_of_product(&lists, |it| {
                 check.states.get_or(it.to_vec(), || self.verdict(check, it))
             })
@@ -131,23 +139,23 @@ impl<'a> Judging<'a> {
             let read = |(at, &slot): (usize, &Slot)| match self.sets.place(slot) {
                 (other, _) if other != block => 0,
                 (_, position) if at < check.plan.cells.len() => cells[position],
-                (_, position) => self.sets.graph.view(check.plan, cells[position]),
+                (_, position) => self.sets.graph.view(&check.plan, cells[position]),
             };
-            self.lists.number(Vec::from_iter(check.slots.iter().enumerate().map(read)))
+            self.known.lists.number(Vec::from_iter(check.slots.iter().enumerate().map(read)))
         })
     }
 
     fn verdict(&self, check: &Comparison, readings: &[u32]) -> bool {
-        let read = |at: usize| readings.iter().map(|&it| self.lists.get(it)[at]).sum();
+        let read = |at: usize| readings.iter().map(|&it| self.known.lists.get(it)[at]).sum();
         let all = Vec::from_iter((0..check.slots.len()).map(read));
         let (cells, views) = all.split_at(check.plan.cells.len());
-        self.sets.graph.is_violated(check.plan, cells, views, &mut self.held.borrow_mut())
+        self.sets.graph.is_violated(&check.plan, cells, views, &mut self.held.borrow_mut())
     }
 
     fn breaks_at_rest(&self, part: Vec<SetOfRows>) -> bool {
-        self.quiescent_boxes.get_or(part.clone(), || {
+        self.known.quiescent_boxes.get_or(part.clone(), || {
             self.any_state(&part, |rows| {
-                self.quiescent_states.get_or(rows.to_vec(), || {
+                self.known.quiescent_states.get_or(rows.to_vec(), || {
                     let state = self.sets.state(rows);
                     self.expander.borrow_mut().at(&state, Origin::UNKNOWN).judge() != EMPTY
                 })
@@ -163,7 +171,7 @@ impl<'a> Judging<'a> {
     /// are listed whose rows have no duty but these doubtful exits.
     pub fn has_deadlock(&self, sets: &[SetOfRows], exits: &[TaskId]) -> bool {
         let doubtful = |&set: &SetOfRows| {
-            let is_doubtful = |list| self.lists.get(list).iter().all(|it| exits.contains(it));
+            let is_doubtful = |list| self.known.lists.get(list).iter().all(|it| exits.contains(it));
             let idle = self.idle_rows(set);
             let rows = idle.iter().filter(|it| is_doubtful(it.0)).map(|it| it.1);
             rows.reduce(|all, more| self.sets.union(all, more)).filter(|&it| it != NO_ROWS)
@@ -174,10 +182,10 @@ impl<'a> Judging<'a> {
             .any(|(_, part)| self.any_state(part, |rows| self.is_stuck(&self.sets.state(rows))))
     }
 
-    fn idle_rows(&self, set: SetOfRows) -> Rc<[(u32, SetOfRows)]> {
-        self.idle.get_or(set, || {
-            let list = |row| Some(self.lists.set(self.moves.ways(row).duties.clone()?));
-            let duties = |&row: &Row| Some((self.duties.get_or(row, || list(row))?, row));
+    fn idle_rows(&self, set: SetOfRows) -> &[(u32, SetOfRows)] {
+        self.known.idle.borrow_or(set, || {
+            let list = |row| Some(self.known.lists.set(self.moves.ways(row).duties.clone()?));
+            let duties = |&row: &Row| Some((self.known.duties.get_or(row, || list(row))?, row));
             self.sets.grouped(self.sets.members(set).iter().filter_map(duties).collect())
         })
     }

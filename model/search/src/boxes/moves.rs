@@ -3,7 +3,7 @@
 //! A transition that stays within one block and asks no question is *local*. Sets are closed under
 //! those. Any other is an *exit*, and is taken by all the rows that have it at once.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashSet;
 
@@ -43,15 +43,15 @@ pub(super) enum Expansion {
     Whole(Successors),
 }
 
-type Resumed = Rc<[(TaskId, Row)]>;
-type Groups = Rc<[(TaskId, SetOfRows)]>;
+type Resumed = Arc<[(TaskId, Row)]>;
+type Groups = Arc<[(TaskId, SetOfRows)]>;
 
-pub(super) struct Moves<'a> {
-    sets: &'a Sets,
-    watch: &'a Watch,
-    pub tasks: Tasks<'a>,
-    pub questions: Questions<'a>,
-    ways: Column<Rc<Ways>>,
+pub(super) struct Moves {
+    pub sets: Arc<Sets>,
+    watch: Arc<Watch>,
+    pub tasks: Tasks,
+    pub questions: Questions,
+    ways: Column<Ways>,
     closures: Column<SetOfRows>,
     exits: Column<Groups>,
     pushed_rows: Cache<(Row, TaskId), Row>,
@@ -61,13 +61,13 @@ pub(super) struct Moves<'a> {
     resumed_sets: Cache<(SetOfRows, TaskId), (Groups, bool)>,
 }
 
-impl<'a> Moves<'a> {
-    pub fn new(sets: &'a Sets, watch: &'a Watch) -> Self {
+impl Moves {
+    pub fn new(sets: Arc<Sets>, watch: Arc<Watch>) -> Self {
         Self {
+            tasks: Tasks::new(sets.clone()),
+            questions: Questions::new(sets.clone()),
             sets,
             watch,
-            tasks: Tasks::new(sets),
-            questions: Questions::new(sets),
             ways: Column::default(),
             closures: Column::default(),
             exits: Column::default(),
@@ -79,8 +79,8 @@ impl<'a> Moves<'a> {
     }
 
     /// Only for a row of a reachable state, since its local transitions are counted as taken.
-    pub fn ways(&self, row: Row) -> Rc<Ways> {
-        self.ways.get_or(row, || {
+    pub fn ways(&self, row: Row) -> &Ways {
+        self.ways.borrow_or(row, || {
             let mut ways = Ways { duties: Some(Vec::new()), ..Ways::default() };
             let is_leaf = self.sets.block_of(row) != CENTRE;
             for (position, &value) in self.sets.cells(row).iter().enumerate() {
@@ -100,7 +100,7 @@ impl<'a> Moves<'a> {
                     }
                 }
             }
-            Rc::new(ways)
+            ways
         })
     }
 
@@ -157,7 +157,7 @@ impl<'a> Moves<'a> {
     }
 
     fn leave(&self, sets: &[SetOfRows], block: Block, found: &mut Successors) {
-        let exits = self.exits.get_or(sets[block], || {
+        let exits = self.exits.borrow_or(sets[block], || {
             let mut exits = Vec::new();
             self.sets
                 .members(sets[block])
@@ -182,8 +182,8 @@ impl<'a> Moves<'a> {
 
     /// Takes the task to its ends in each state of the box. False if some state may have none.
     fn drive(&self, mut sets: Vec<SetOfRows>, task: TaskId, found: &mut Successors) -> bool {
-        match self.tasks.next(task) {
-            Next::Push(pushes, rest) => {
+        match *self.tasks.next(task) {
+            Next::Push(ref pushes, rest) => {
                 pushes.iter().for_each(|&(block, it)| sets[block] = self.pushed(sets[block], it));
                 self.drive(sets, rest, found)
             }
@@ -218,7 +218,7 @@ impl<'a> Moves<'a> {
     fn resumed(&self, set: SetOfRows, task: TaskId) -> (Groups, bool) {
         self.resumed_sets.get_or((set, task), || {
             let resume = |row| self.tasks.resume(row, task).into();
-            let ways: Vec<Rc<[_]>> = match *self.sets.members(set) {
+            let ways: Vec<Arc<[_]>> = match *self.sets.members(set) {
                 [row] => vec![resume(row)],
                 ref rows => rows
                     .iter()

@@ -5,7 +5,7 @@
 //! is done on those.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use itertools::Itertools;
 
@@ -29,8 +29,8 @@ struct Case {
     bags: Vec<SetOfBags>,
 }
 
-pub(super) struct Questions<'a> {
-    sets: &'a Sets,
+pub(super) struct Questions {
+    sets: Arc<Sets>,
     questions: Numbering<Question<Input, usize>>,
     /// Each fact's number, and whether its repeats count.
     bags: Numbering<[(u32, bool)]>,
@@ -41,7 +41,7 @@ pub(super) struct Questions<'a> {
     /// What a question reads of a bag, and of each in a set of them.
     read_of_bags: Cache<(QuestionId, Bag), Bag>,
     read_of_sets: Cache<(QuestionId, SetOfBags), SetOfBags>,
-    cases: Cache<(QuestionId, Bag, u32), Rc<[Case]>>,
+    cases: Cache<(QuestionId, Bag, u32), Arc<[Case]>>,
     parts: Cache<(QuestionId, SetOfRows, SetOfBags), SetOfRows>,
 }
 
@@ -51,8 +51,8 @@ pub(super) struct Parts {
     pub are_the_whole: bool,
 }
 
-impl<'a> Questions<'a> {
-    pub fn new(sets: &'a Sets) -> Self {
+impl Questions {
+    pub fn new(sets: Arc<Sets>) -> Self {
         let (questions, bags, lists, sums) = Default::default();
         let (of_rows, of_sets, read_of_bags, read_of_sets, cases, parts) = Default::default();
         let new = Self {
@@ -88,7 +88,7 @@ impl<'a> Questions<'a> {
     }
 
     /// Of the blocks that are `left`, given the facts of those before them. The cases are disjoint.
-    fn cases(&self, question: QuestionId, known: Bag, left: &[SetOfBags]) -> Rc<[Case]> {
+    fn cases(&self, question: QuestionId, known: Bag, left: &[SetOfBags]) -> Arc<[Case]> {
         self.cases.get_or((question, known, self.lists.number(left)), || {
             let Some((&first, rest)) = left.split_first() else {
                 let facts = Vec::from_iter(self.bags.get(known).iter().map(|it| it.0));

@@ -1,6 +1,5 @@
 //! Rows, sets of rows, and their images under the symmetries.
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -55,7 +54,7 @@ pub(super) struct Sets {
     row_images: Vec<Column<Row>>,
     set_images: Vec<Column<SetOfRows>>,
     /// For a centre, the symmetries that lead to its least image.
-    to_least: Column<Rc<[usize]>>,
+    to_least: Column<Box<[usize]>>,
 }
 
 impl Sets {
@@ -104,7 +103,7 @@ impl Sets {
         self.rows.number(cells)
     }
 
-    pub fn cells(&self, row: Row) -> Rc<[ValueId]> {
+    pub fn cells(&self, row: Row) -> &[ValueId] {
         self.rows.get(row)
     }
 
@@ -122,7 +121,7 @@ impl Sets {
     }
 
     /// In the order in which they were first seen.
-    pub fn members(&self, set: SetOfRows) -> Rc<[Row]> {
+    pub fn members(&self, set: SetOfRows) -> &[Row] {
         self.sets.get(set)
     }
 
@@ -135,7 +134,7 @@ impl Sets {
     }
 
     /// For each key, the set of the rows that have it.
-    pub fn grouped(&self, mut pairs: Vec<(u32, Row)>) -> Rc<[(u32, SetOfRows)]> {
+    pub fn grouped(&self, mut pairs: Vec<(u32, Row)>) -> Arc<[(u32, SetOfRows)]> {
         pairs.sort_unstable();
         let groups = pairs.chunk_by(|one, other| one.0 == other.0);
         groups.map(|group| (group[0].0, self.set(group.iter().map(|it| it.1)))).collect()
@@ -229,9 +228,10 @@ impl Sets {
 
     /// For a centre that is its own least image, these are the symmetries that keep it. The least
     /// has the values that were seen first, so most steps lead to it, and no set need be renamed.
-    pub fn to_least(&self, centre: SetOfRows) -> Rc<[usize]> {
+    pub fn to_least(&self, centre: SetOfRows) -> &[usize] {
         let image = |&by: &usize| self.cells_of_image(self.members(centre)[0], by);
-        self.to_least.get_or(centre, || (0..self.block_images.len()).min_set_by_key(image).into())
+        self.to_least
+            .borrow_or(centre, || (0..self.block_images.len()).min_set_by_key(image).into())
     }
 
     pub fn first_cell(&self, centre: SetOfRows) -> ValueId {

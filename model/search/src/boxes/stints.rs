@@ -149,8 +149,7 @@ impl Search<'_> {
     ) -> Result<Standing, Lost> {
         let mut tally = self.judging.tally();
         [&self.moves.tasks.tally(), &self.earlier].into_iter().for_each(|it| tally.add(it));
-        let threads = self.watch.options.peers.as_ref().map_or(worker.count(), |it| it.threads);
-        let is_elsewhere = worker.index() > 0 && worker.index().is_multiple_of(threads);
+        let is_elsewhere = worker.index() > 0 && worker.index().is_multiple_of(self.post.threads);
         let ours = Standing {
             has_work: self.store.next_round().is_some(),
             trouble: self.trouble.map(|it| (it.0, worker.index())),

@@ -1,38 +1,40 @@
-//! Tables of one thread that can be filled while they are being read.
+//! Tables that all threads of a process fill while they read them. Two threads may both compute a
+//! missing entry, and the first to finish decides.
 
 use std::borrow::Borrow;
-use std::cell::RefCell;
 use std::hash::Hash;
-use std::rc::Rc;
+use std::sync::OnceLock;
 
-use foldhash::HashMap;
+use dashmap::DashMap;
 use foldhash::fast::FixedState;
-use indexmap::IndexSet;
 
-use crate::graph::to_id;
+use crate::graph::{Index, hash_of};
 
 /// Gives equal values one number, counting from 0.
-pub(super) struct Numbering<T: ?Sized>(RefCell<IndexSet<Rc<T>, FixedState>>);
+pub(super) struct Numbering<T: ?Sized> {
+    index: Index,
+    values: boxcar::Vec<Box<T>>,
+}
 
 impl<T: ?Sized> Default for Numbering<T> {
     fn default() -> Self {
-        Self(RefCell::default())
+        Self { index: Index::default(), values: boxcar::Vec::new() }
     }
 }
 
 impl<T: Hash + Eq + ?Sized> Numbering<T> {
-    pub fn number(&self, value: impl Borrow<T> + Into<Rc<T>>) -> u32 {
-        let mut values = self.0.borrow_mut();
-        let known = values.get_index_of(value.borrow());
-        to_id(known.unwrap_or_else(|| values.insert_full(value.into()).0))
+    pub fn number<V: Borrow<T> + Into<Box<T>>>(&self, value: V) -> u32 {
+        let same = |number, value: &V| self.get(number) == value.borrow();
+        self.index.number(hash_of(value.borrow()), value, same, |it| self.values.push(it.into()))
     }
 
-    pub fn get(&self, number: u32) -> Rc<T> {
-        self.0.borrow()[number as usize].clone()
+    #[inline]
+    pub fn get(&self, number: u32) -> &T {
+        &self.values[number as usize]
     }
 
     pub fn len(&self) -> usize {
-        self.0.borrow().len()
+        self.values.count()
     }
 }
 
@@ -42,61 +44,82 @@ impl Numbering<[u32]> {
         let mut members = Vec::from_iter(members);
         members.sort_unstable();
         members.dedup();
-        self.number(members)
+        self.number(&members[..])
     }
 }
 
-pub(super) struct Cache<K, V>(RefCell<HashMap<K, V>>);
+pub(super) struct Cache<K, V>(DashMap<K, V, FixedState>);
 
-impl<K, V> Default for Cache<K, V> {
+impl<K: Hash + Eq, V> Default for Cache<K, V> {
     fn default() -> Self {
-        Self(RefCell::default())
+        Self(DashMap::with_hasher_and_shard_amount(FixedState::default(), 64))
     }
 }
 
 impl<K: Hash + Eq, V: Clone> Cache<K, V> {
     #[inline]
     pub fn get_or(&self, key: K, compute: impl FnOnce() -> V) -> V {
-        if let Some(known) = self.0.borrow().get(&key) {
+        if let Some(known) = self.0.get(&key) {
             return known.clone();
         }
         let value = compute();
-        self.0.borrow_mut().insert(key, value.clone());
-        value
+        self.0.entry(key).or_insert(value).clone()
     }
 }
 
-/// A cache whose keys are the numbers of a [`Numbering`].
-pub(super) struct Column<V>(RefCell<Vec<Option<V>>>);
+const PAGE: usize = 256;
+
+/// It is made when it is first used, and never moves.
+type Array<T> = OnceLock<Box<[T]>>;
+
+#[inline]
+fn items<T: Default>(array: &Array<T>, length: usize) -> &[T] {
+    array.get_or_init(|| (0..length).map(|_| T::default()).collect())
+}
+
+/// A cache whose keys are the numbers of a [`Numbering`]. Each list has twice the pages of the last.
+pub(super) struct Column<V>([Array<Array<OnceLock<V>>>; 25]);
 
 impl<V> Default for Column<V> {
     fn default() -> Self {
-        Self(RefCell::default())
+        Self(Default::default())
     }
 }
 
-impl<V: Clone> Column<V> {
+impl<V> Column<V> {
+    #[inline]
+    fn cell(&self, key: u32) -> &OnceLock<V> {
+        let page = key as usize / PAGE + 1;
+        let list = page.ilog2() as usize;
+        &items(&items(&self.0[list], 1 << list)[page - (1 << list)], PAGE)[key as usize % PAGE]
+    }
+
     pub fn has(&self, key: u32) -> bool {
-        matches!(self.0.borrow().get(key as usize), Some(Some(_)))
+        self.cell(key).get().is_some()
     }
 
     #[inline]
-    pub fn get_or(&self, key: u32, compute: impl FnOnce() -> V) -> V {
-        if let Some(Some(known)) = self.0.borrow().get(key as usize) {
-            return known.clone();
-        }
-        let (value, mut values) = (compute(), self.0.borrow_mut());
-        if values.len() <= key as usize {
-            values.resize(key as usize + 1, None);
-        }
-        values[key as usize].insert(value).clone()
+    pub fn borrow_or(&self, key: u32, compute: impl FnOnce() -> V) -> &V {
+        let cell = self.cell(key);
+        cell.get().unwrap_or_else(|| {
+            let value = compute();
+            cell.get_or_init(|| value)
+        })
+    }
+
+    #[inline]
+    pub fn get_or(&self, key: u32, compute: impl FnOnce() -> V) -> V
+    where
+        V: Copy,
+    {
+        *self.borrow_or(key, compute)
     }
 }
 
 /// Calls `visit` with each way to take one item from every list, until it returns true.
-pub(super) fn any_of_product(lists: &[Rc<[u32]>], mut visit: impl FnMut(&[u32]) -> bool) -> bool {
+pub(super) fn any_of_product(lists: &[&[u32]], mut visit: impl FnMut(&[u32]) -> bool) -> bool {
     fn extend(
-        lists: &[Rc<[u32]>],
+        lists: &[&[u32]],
         taken: &mut Vec<u32>,
         visit: &mut dyn FnMut(&[u32]) -> bool,
     ) -> bool {
@@ -109,4 +132,11 @@ pub(super) fn any_of_product(lists: &[Rc<[u32]>], mut visit: impl FnMut(&[u32]) 
         })
     }
     extend(lists, &mut Vec::new(), &mut visit)
+}
+
+#[test]
+fn a_column_keeps_each_key_apart() {
+    let (column, keys) = (Column::default(), (0..5000).chain([1 << 20, (1 << 20) - 1]));
+    keys.clone().for_each(|key| assert_eq!(column.get_or(key, || key), key));
+    keys.for_each(|key| assert_eq!(column.get_or(key, || 0), key));
 }

@@ -3,8 +3,7 @@
 //!
 //! The order of things is that of [`State::take`](crate::State).
 
-use std::cell::RefCell;
-use std::rc::Rc;
+use std::sync::{Arc, Mutex};
 
 use itertools::Itertools;
 
@@ -30,38 +29,37 @@ struct Task {
 }
 
 /// What a task does next.
-#[derive(Clone)]
 pub(super) enum Next {
     /// A task of pushes alone for each block, and what is left after them.
-    Push(Rc<[(Block, TaskId)]>, TaskId),
+    Push(Box<[(Block, TaskId)]>, TaskId),
     Ask(Question<Input, usize>),
     Step(Block),
     End,
 }
 
-pub(super) struct Tasks<'a> {
-    sets: &'a Sets,
+pub(super) struct Tasks {
+    sets: Arc<Sets>,
     tasks: Numbering<Task>,
     nexts: Column<Next>,
     admitted: Cache<(TaskId, u64), TaskId>,
     /// Whether a task that has ended violates a property.
     ended: Column<bool>,
-    tally: RefCell<Tally>,
+    tally: Mutex<Tally>,
 }
 
-impl<'a> Tasks<'a> {
-    pub fn new(sets: &'a Sets) -> Self {
+impl Tasks {
+    pub fn new(sets: Arc<Sets>) -> Self {
         let (tasks, nexts, admitted, ended, tally) = Default::default();
         Self { sets, tasks, nexts, admitted, ended, tally }
     }
 
     pub fn tally(&self) -> Tally {
-        self.tally.borrow().clone()
+        self.tally.lock().unwrap().clone()
     }
 
-    pub fn next(&self, id: TaskId) -> Next {
-        self.nexts.get_or(id, || {
-            let mut task = Task::clone(&self.tasks.get(id));
+    pub fn next(&self, id: TaskId) -> &Next {
+        self.nexts.borrow_or(id, || {
+            let mut task = self.tasks.get(id).clone();
             if task.pushes.is_empty() {
                 return self.after_pushes(&task);
             }
@@ -90,7 +88,7 @@ impl<'a> Tasks<'a> {
     /// The task once its question has been answered with this token.
     pub fn admitted(&self, id: TaskId, token: u64) -> TaskId {
         self.admitted.get_or((id, token), || {
-            let mut task = Task::clone(&self.tasks.get(id));
+            let mut task = self.tasks.get(id).clone();
             match task.inputs.first_mut() {
                 Some(input) => {
                     input.message = self.sets.graph.complete(input.message, token);
@@ -105,7 +103,7 @@ impl<'a> Tasks<'a> {
     /// Counts a transition that a reachable state can take, and says whether it is a violation.
     pub fn end(&self, id: TaskId) -> bool {
         self.ended.get_or(id, || {
-            let (task, mut tally) = (self.tasks.get(id), self.tally.borrow_mut());
+            let (task, mut tally) = (self.tasks.get(id), self.tally.lock().unwrap());
             task.marks.iter().for_each(|&marks| self.sets.graph.count_marks(marks, &mut tally));
             task.violates
         })
@@ -126,7 +124,7 @@ impl<'a> Tasks<'a> {
 
     /// Each way in which the task can go on within the row.
     pub fn resume(&self, row: Row, id: TaskId) -> Vec<(TaskId, Row)> {
-        let (task, mut ways) = (Task::clone(&self.tasks.get(id)), Vec::new());
+        let (task, mut ways) = (self.tasks.get(id).clone(), Vec::new());
         self.advance(self.sets.block_of(row), task, self.sets.cells(row).to_vec(), &mut ways);
         ways
     }
@@ -138,7 +136,7 @@ impl<'a> Tasks<'a> {
         mut cells: Vec<ValueId>,
         ways: &mut Vec<(TaskId, Row)>,
     ) {
-        let Sets { graph, symmetric, .. } = self.sets;
+        let Sets { graph, symmetric, .. } = &*self.sets;
         let position = |slot| self.sets.place(slot).1;
         for (slot, message) in task.pushes.extract_if(.., |it| self.block(it.0) == block) {
             let channel = &mut cells[position(slot as Slot)];

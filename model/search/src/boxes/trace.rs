@@ -111,7 +111,7 @@ impl Search<'_> {
     fn narrow(&self, sets: &[SetOfRows], has_one: impl Fn(&[SetOfRows]) -> bool) -> Vec<Row> {
         let mut sets = sets.to_vec();
         for block in 0..sets.len() {
-            while let rows @ [_, _, ..] = &*self.sets.members(sets[block]) {
+            while let rows @ [_, _, ..] = self.sets.members(sets[block]) {
                 let (older, newer) = rows.split_at(rows.len() / 2);
                 let [older, newer] = [older, newer].map(|half| self.sets.set(half.iter().copied()));
                 sets[block] = if has_one(&with(&sets, block, older)) { older } else { newer };

@@ -133,7 +133,7 @@ impl<S: System> Shelf<S> {
         bytes
     }
 
-    fn bytes(&self, id: ValueId) -> Cow<'_, [u8]> {
+    pub fn bytes(&self, id: ValueId) -> Cow<'_, [u8]> {
         match self.find(id).1 {
             Kept::Whole(value) => self.system.pack(value.content()).into(),
             Kept::Packed { bytes, .. } => Cow::Borrowed(bytes),

@@ -25,7 +25,7 @@ pub(super) trait Source: Send + Sync {
     fn judge(&self, check: usize, cells: &[ValueId], views: &[u32]) -> Verdict;
     fn rename(&self, symmetry: usize, value: ValueId) -> ValueId;
     fn rename_message(&self, symmetry: usize, message: MessageId) -> MessageId;
-    fn digest(&self, value: ValueId) -> u64;
+    fn digest(&self, value: ValueId, is_whole: bool) -> u64;
     fn export(&self, value: ValueId) -> Vec<u8>;
     fn import(&self, slot: Slot, bytes: &[u8]) -> ValueId;
     fn describe(&self, value: ValueId) -> String;
@@ -41,6 +41,7 @@ pub(super) trait Facts: Send {
     fn applies(&self, check: usize) -> bool;
 }
 
+#[derive(Clone)]
 pub(crate) struct CheckPlan {
     /// Its position in the system's checks.
     pub index: usize,
@@ -279,8 +280,11 @@ impl<S: System> Source for Arc<Typed<S>> {
         self.messages.intern(self.system.rename_message(renaming, self.messages.get(message)))
     }
 
-    fn digest(&self, value: ValueId) -> u64 {
-        self.with(value, |_, node| xxh3_64(&self.system.home(node)), |_, _| 0)
+    fn digest(&self, value: ValueId, is_whole: bool) -> u64 {
+        match is_whole {
+            true => xxh3_64(&self.shelf.bytes(value)),
+            false => self.with(value, |_, node| xxh3_64(&self.system.home(node)), |_, _| 0),
+        }
     }
 
     fn export(&self, value: ValueId) -> Vec<u8> {
