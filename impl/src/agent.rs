@@ -5,9 +5,11 @@
 
 mod api;
 mod connection;
+mod executor_api;
 mod files;
 mod host;
 mod orphans;
+mod pages;
 mod processes;
 mod sandboxes;
 mod stored;
@@ -26,7 +28,7 @@ use anyhow::{Result, anyhow};
 use reckon_protocol::agent::{self, Exit};
 use reckon_protocol::flaws::Config;
 use reckon_protocol::ids::{AgentId, ProviderId, Session, TaskId};
-use reckon_protocol::messages::{FromAgent, ToAgent};
+use reckon_protocol::messages::{FromAgent, FromExecutor, ToAgent};
 use reckon_protocol::provider;
 use reckon_protocol::resources::{Amount, Resources};
 use reckon_wire::credentials::Credentials;
@@ -41,6 +43,7 @@ pub use users::let_users_through;
 use crate::halt::Halt;
 use crate::http;
 use crate::http::client::Endpoint;
+use crate::http::stream::EventStream;
 use crate::storage;
 
 #[derive(Clone)]
@@ -56,6 +59,7 @@ pub struct Settings {
     pub providers: BTreeMap<ProviderId, Amount>,
     pub estimate: Option<Resources>,
     pub retry_interval: Duration,
+    pub executor_timeout: Duration,
     pub gc_delay: Duration,
     pub switches_user: bool,
 }
@@ -65,6 +69,8 @@ enum Event {
     Connected(Session, UnboundedSender<FromAgent>),
     FromMaster(ToAgent),
     Exited(TaskId, Exit),
+    /// A subscription comes with its stream. The sender hears whether the executor is subscribed.
+    FromExecutor(TaskId, Option<FromExecutor>, Option<EventStream>, oneshot::Sender<bool>),
     /// The sender hears once the estimate is stored.
     Estimate(Resources, oneshot::Sender<()>),
     Quit {
@@ -114,7 +120,9 @@ pub async fn start(mut settings: Settings, halt: Halt) -> Result<Running> {
 
     let authorization = settings.credentials.as_ref().map(Credentials::authorization);
     let master = Endpoint { address: settings.master, authorization };
-    let router = http::guarded(api::router(settings.work, events.clone()), settings.credentials);
+    let (work, checkpoints, hello) = (settings.work, host.checkpoints(), hellos.clone());
+    let router = api::router(api::Shared { work, events: events.clone(), checkpoints, hello });
+    let router = http::guarded(router, settings.credentials);
     let helpers = [
         tokio::spawn(connection::keep_up(master, hellos, events.clone(), halt.clone())),
         tokio::spawn(http::serve(listener, router)),

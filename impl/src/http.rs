@@ -9,6 +9,7 @@ use std::fmt::Display;
 use std::io::Read;
 use std::net::SocketAddr;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Context;
@@ -19,6 +20,7 @@ use axum::response::{IntoResponse, Response};
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
+use reckon_protocol::ids::TaskId;
 use reckon_wire::{JSON, drop_nulls};
 use serde_json::Value as Json;
 use tokio::net::{TcpListener, TcpStream};
@@ -31,6 +33,14 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 /// A status and its cause.
 #[derive(Debug)]
 pub(crate) struct Refusal(pub StatusCode, pub String);
+
+/// What a request came on.
+pub(crate) struct Connection {
+    pub client: SocketAddr,
+    pub server: SocketAddr,
+    /// The executor that is known to have opened it.
+    pub executor: OnceLock<TaskId>,
+}
 
 pub(crate) type Reply<T = Response> = Result<T, Refusal>;
 
@@ -67,7 +77,7 @@ pub(crate) fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a 
     headers.get(name).map(|value| value.to_str().unwrap_or_default())
 }
 
-/// Reads a call to the master, in any spelling that Mesos takes.
+/// Reads a call in any spelling that Mesos takes.
 pub(crate) async fn read_call(headers: &HeaderMap, body: Body) -> Reply<Json> {
     let mut call = read_json(headers, body).await?;
     reckon_wire::spelling::normalize(&mut call);
@@ -163,8 +173,14 @@ pub(crate) async fn serve(listener: TcpListener, router: Router) {
 
 /// Only the first request has to come in time. Some clients fail if an idle connection is closed.
 async fn serve_connection(socket: TcpStream, router: Router) {
+    let Ok((client, server)) = socket.peer_addr().and_then(|it| Ok((it, socket.local_addr()?)))
+    else {
+        return;
+    };
+    let ends = Arc::new(Connection { client, server, executor: OnceLock::new() });
     let (has_asked, service) = (AtomicBool::new(false), TowerToHyperService::new(router));
-    let service = service_fn(|request| {
+    let service = service_fn(|mut request: hyper::Request<_>| {
+        request.extensions_mut().insert(ends.clone());
         has_asked.store(true, Ordering::Relaxed);
         service.call(request)
     });

@@ -31,7 +31,7 @@ use crate::http::client::{Endpoint, within};
 pub(crate) const PATH: &str = "/internal/agent";
 pub(crate) const SESSION_HEADER: &str = "reckon-session";
 /// Raise it when a message between master and agent changes: postcard goes by position alone.
-const MESSAGES_VERSION: u32 = 2;
+const MESSAGES_VERSION: u32 = 3;
 const MAX_MESSAGE_BYTES: u32 = 256 << 20;
 pub(crate) const PING_INTERVAL: Duration = Duration::from_secs(5);
 const SILENCE_LIMIT: Duration = Duration::from_secs(20);

@@ -9,7 +9,7 @@ mod frameworks;
 mod listings;
 mod metrics;
 mod operator;
-mod pages;
+pub(crate) mod pages;
 mod registry;
 mod routes;
 mod scheduler;

@@ -71,6 +71,9 @@ pub struct AgentOptions {
     /// How soon a status that is not acknowledged is sent again
     #[arg(long, value_name = "TIME", default_value = "10secs", value_parser = values::duration)]
     pub status_retry_interval: Duration,
+    /// How long an executor has to subscribe, after its own start or its agent's
+    #[arg(long, value_name = "TIME", default_value = "1mins", value_parser = values::duration)]
+    pub executor_registration_timeout: Duration,
     /// How long a sandbox is kept after its task has ended
     #[arg(long, value_name = "TIME", default_value = "1weeks", value_parser = values::duration)]
     pub gc_delay: Duration,

@@ -240,6 +240,7 @@ impl Process<'_> {
             providers,
             estimate: options.estimate.clone(),
             retry_interval: options.status_retry_interval,
+            executor_timeout: options.executor_registration_timeout,
             gc_delay: options.gc_delay,
             switches_user: options.switch_user,
         };

@@ -273,6 +273,7 @@ impl AgentReplay {
         let (before, mut out) = (self.node.agent.clone(), Outbox::default());
         self.config.step(&mut self.node.agent, input.clone(), &mut out);
         let step = ActorStep { before: &before, input, after: &self.node.agent, out: &out };
+        self.history.believe(&step.before.stored, step.input);
         let findings = log.spec.agent_step(&step, out.effects.len(), &mut self.history);
         log.add_findings(findings, out.failure.is_some());
         for effect in &out.effects {
@@ -285,7 +286,8 @@ impl AgentReplay {
                     self.side(to)?.inbound.push_back(message.clone())
                 }
                 // The history has followed these.
-                Effect::PrepareTask(_)
+                Effect::ToExecutor(..)
+                | Effect::PrepareTask(_)
                 | Effect::StartTask(_)
                 | Effect::StopTask(_)
                 | Effect::WatchTask(_)

@@ -329,6 +329,9 @@ fn agent_of_event(event: &FrameworkEvent) -> Option<AgentId> {
         FrameworkEvent::Offer { id, .. } | FrameworkEvent::Rescind(id) => Some(id.agent),
         FrameworkEvent::TaskUpdate { agent, .. }
         | FrameworkEvent::OperationUpdate { agent, .. } => *agent,
+        FrameworkEvent::ExecutorLost { agent, .. } | FrameworkEvent::Message { agent, .. } => {
+            Some(*agent)
+        }
         FrameworkEvent::Subscribed | FrameworkEvent::AgentLost(_) | FrameworkEvent::Error(_) => {
             None
         }

@@ -168,8 +168,11 @@ impl Framework {
         let is_of_no_record =
             update.is_answer() && matches!(state, Unknown | Unreachable | GoneByOperator);
         let task = TaskId { framework, name, launch: if is_of_no_record { 0 } else { launch } };
-        let status =
-            TaskStatus { state, reason: update.is_answer().then_some(Reason::Reconciliation) };
+        let status = TaskStatus {
+            state,
+            reason: update.is_answer().then_some(Reason::Reconciliation),
+            details: None,
+        };
         Some(FrameworkEvent::TaskUpdate { agent, task, status, acknowledge: update.uuid.is_some() })
     }
 

@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use reckon_protocol::allocator::{Allocation, Profile};
-use reckon_protocol::ids::{AgentId, FrameworkId, OfferId, TaskId};
+use reckon_protocol::ids::{AgentId, FrameworkId, Name, OfferId, TaskId};
 use reckon_protocol::master::OperatorCall;
 use reckon_protocol::messages::{FrameworkCall, OperationState, Request, TaskState};
 
@@ -244,13 +244,19 @@ impl Player<'_, '_> {
     fn fit_request(&self, framework: FrameworkId, agent: AgentId, request: &mut Request) {
         let fit = &*self.clients.fit;
         match request {
-            Request::Launch { task, launch, resources, payload, .. } => {
-                let id = TaskId { framework, name: task.clone(), launch: *launch };
-                *resources = fit.resources(agent, resources);
-                *payload = match self.clients.driver.script.exits.get(&id) {
-                    Some(code) => format!("sleep 0.2; exit {code}").into(),
-                    None => "exec sleep 600".into(),
+            Request::Launch { task, launch, resources, payload, executor, .. } => {
+                let command = |name: &Name, launch| {
+                    let id = TaskId { framework, name: name.clone(), launch };
+                    match self.clients.driver.script.exits.get(&id) {
+                        Some(code) => format!("sleep 0.2; exit {code}").into(),
+                        None => "exec sleep 600".into(),
+                    }
                 };
+                (*resources, *payload) = (fit.resources(agent, resources), command(task, *launch));
+                if let Some(it) = executor {
+                    (it.resources, it.payload) =
+                        (fit.resources(agent, &it.resources), command(&it.name, it.launch));
+                }
             }
             Request::Apply { operation, .. } => *operation = fit.operation(agent, operation),
         }

@@ -141,7 +141,9 @@ impl Script {
             Message::Fault(fault) if actor == Actor::Faults => {
                 Action::Outside(agent(fault.victim()))
             }
-            Message::Agent(agent::Input::Estimate(_)) => Action::Outside(agent(actor)),
+            // The client's executor is a plain command, which never subscribes.
+            Message::Agent(agent::Input::Estimate(_) | agent::Input::ExecutorTimedOut(_))
+            | Message::Executor(..) => Action::Outside(agent(actor)),
             Message::Master(master::Input::RemoveFramework(_)) => Action::Outside(None),
             _ => return Vec::new(),
         };

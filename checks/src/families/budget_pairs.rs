@@ -39,6 +39,7 @@ fn allow(draft: &mut Draft, allowance: Allowance, times: u32, wanted: &mut Vec<N
 /// The agent has cpus only if it has nothing else, so that both budgets act on the same resource.
 fn furnish(draft: &mut Draft, wanted: &[Need], size: u32) {
     let has = |need| wanted.contains(&need);
+    let size = size + u32::from(has(Need::Room));
     let is_reserving = draft.has(Budget::Operation(OperationBudget::Reserve));
     let disk = if has(Need::Disk) && !is_reserving { "disk(a)" } else { "disk" };
     let is_on_disk = has(Need::Disk) || has(Need::Provider);
@@ -60,7 +61,7 @@ fn furnish(draft: &mut Draft, wanted: &[Need], size: u32) {
             }
             Need::Inline => draft.allocator = Some("inline"),
             Need::Witness(name) => drop(draft.witnesses.insert(name)),
-            Need::After(_) | Need::SpareDisk => {}
+            Need::After(_) | Need::SpareDisk | Need::Room => {}
         }
     }
 }

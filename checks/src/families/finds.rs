@@ -39,6 +39,12 @@ const FINDS: &[(&str, &str, &[&str])] = &[
     ("offers-disconnect-two-roles", "recover-under-first-offer", &["no-failed-check"]),
     ("set-up-two-disks-limit-minimum", "MESOS-9692", &["free-resources-offered"]),
     ("operator-set-quota-twice", "MESOS-9786", &["no-failed-check"]),
+    ("executors-kill", "MESOS-1720", &["master-agent-agree"]),
+    ("executors-kill", "MESOS-5380", &["tasks-settle"]),
+    ("executors-kill", "MESOS-257", &["allocator-matches-master"]),
+    ("executors-disconnect", "MESOS-481", &["master-agent-agree"]),
+    ("executors-disconnect", "MESOS-673", &["master-agent-agree"]),
+    ("executors-remove-agent", "MESOS-268", &["no-double-use"]),
     ("set-up-grandchild-limit", "quota-of-the-parent", &["quota-limit-respected"]),
 ];
 

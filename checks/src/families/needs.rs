@@ -9,6 +9,8 @@ pub enum Need {
     Disk,
     /// One unit more than the volumes take.
     SpareDisk,
+    /// One unit for an executor, beside its task's.
+    Room,
     Provider,
     SharedCapability,
     SecondRole,
@@ -28,6 +30,9 @@ pub fn of(budget: Budget) -> &'static [Need] {
         Kill => &[After(Launch), Witness("task-killed")],
         Relaunch => &[After(Launch)],
         Reconcile => &[After(Launch), Witness("task-reconciled")],
+        ExecutorLaunch => &[Room, Witness("executor-runs-task")],
+        Shutdown => &[After(ExecutorLaunch), Witness("executor-shut-down")],
+        Message => &[After(ExecutorLaunch), Witness("executor-answers")],
         Filter => &[Witness("filter-ends")],
         ChangeRoles => &[SecondRole],
         Failover => &[Witness("master/framework-resubscribed")],

@@ -36,7 +36,7 @@ fn with_two(work: Work, fault: Budget, two: Two) -> Option<Draft> {
             draft.frameworks.push(Framework::in_role("c"));
             draft.agents[0].add("mem(c):1");
         }
-        (Two::Tasks, &[budget @ Budget::Launch])
+        (Two::Tasks, &[budget @ (Budget::Launch | Budget::ExecutorLaunch)])
         | (Two::Operations, &[budget @ Budget::Operation(_)]) => draft.allow(budget, 2),
         (Two::Tasks | Two::Operations, _) | (Two::Offers, []) => return None,
         (Two::Providers, _) => {

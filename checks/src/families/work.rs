@@ -1,7 +1,9 @@
 //! The kinds of work that a cluster does, and the troubles that befall it.
 
 use itertools::iproduct;
-use reckon_cluster::Budget::{self, Failover, Fault, Kill, Launch, Operation, Operator, Teardown};
+use reckon_cluster::Budget::{
+    self, ExecutorLaunch, Failover, Fault, Kill, Launch, Operation, Operator, Teardown,
+};
 use reckon_cluster::FaultBudget::{self, *};
 use reckon_cluster::OperationBudget::{Create, CreateDisk, CreateShared, Destroy, Reserve};
 use reckon_cluster::OperatorBudget::RemoveAgent;
@@ -22,21 +24,34 @@ pub enum Work {
     Revocable,
     Shared,
     Volumes,
+    Executors,
 }
 
 impl Work {
-    pub const MAIN: [Self; 6] =
-        [Self::Tasks, Self::Providers, Self::Quota, Self::Revocable, Self::Shared, Self::Volumes];
+    pub const MAIN: [Self; 7] = [
+        Self::Tasks,
+        Self::Providers,
+        Self::Quota,
+        Self::Revocable,
+        Self::Shared,
+        Self::Volumes,
+        Self::Executors,
+    ];
 
     pub fn budgets(self) -> &'static [Budget] {
         match self {
             Self::Offers => &[],
             Self::Tasks | Self::ProviderTasks | Self::Quota | Self::Revocable => &[Launch],
+            Self::Executors => &[ExecutorLaunch],
             Self::Reservations => &[Operation(Reserve)],
             Self::Providers => &[Operation(CreateDisk)],
             Self::Shared => &[Operation(CreateShared), Operation(Destroy)],
             Self::Volumes => &[Operation(Reserve), Operation(Create)],
         }
+    }
+
+    pub fn launches(self) -> bool {
+        matches!(self.budgets(), [Launch | ExecutorLaunch])
     }
 
     /// On an agent with room for so many units of it.
@@ -45,6 +60,11 @@ impl Work {
         let (title, resources, witnesses): (_, _, &[_]) = match self {
             Self::Offers => ("Offers alone", &*cpus, &[]),
             Self::Tasks => ("A task", &cpus, &["task-runs", "task-finishes"]),
+            Self::Executors => (
+                "A task in an executor",
+                &format!("cpus:{}", size + 1),
+                &["executor-runs-task", "executor-outlives-task"],
+            ),
             Self::Reservations => ("A reservation", &cpus, &["reservation-made"]),
             Self::Providers => ("A provider's disk", "", &["disk-created"]),
             Self::ProviderTasks => ("A task on a provider's disk", "", &["task-runs-on-provider"]),
@@ -76,7 +96,7 @@ impl Work {
                 draft.frameworks[0].capabilities = Some(["revocable"]);
             }
             Self::Shared => draft.frameworks[0].capabilities = Some(["shared"]),
-            Self::Offers | Self::Tasks | Self::Reservations | Self::Volumes => {}
+            Self::Offers | Self::Tasks | Self::Reservations | Self::Volumes | Self::Executors => {}
         }
         draft
     }
@@ -85,7 +105,7 @@ impl Work {
         let mut draft = self.draft(size);
         draft.allow(trouble, 1);
         draft.witnesses.extend(needs::witnesses(trouble));
-        if trouble == Kill {
+        if trouble == Kill && !self.launches() {
             draft.allow(Launch, 1);
         }
         if needs::of(trouble).contains(&Need::Provider) && draft.agents[0].providers.is_empty() {
@@ -108,7 +128,7 @@ pub fn singly() -> Vec<Draft> {
 pub fn in_pairs() -> Vec<Draft> {
     let mut drafts = Vec::new();
     for work in Work::MAIN.into_iter().chain([Work::ProviderTasks]) {
-        let endings = ENDINGS.iter().filter(|&&it| it != Kill || work.budgets() == [Launch]);
+        let endings = ENDINGS.iter().filter(|&&it| it != Kill || work.launches());
         for &ending in endings.clone() {
             let name = if ending == Operator(RemoveAgent) { "removal" } else { ending.name() };
             drafts.push(mix(work, &format!("fault-and-{name}"), 1, &[ending]));

@@ -3,7 +3,7 @@
 
 use std::fmt::Display;
 
-use reckon_cluster::{Actor, Cluster, Fault, Message};
+use reckon_cluster::{Actor, Cluster, ExecutorMove, Fault, Message};
 use reckon_protocol::agent::Exit;
 use reckon_protocol::messages::{FrameworkCall, Request};
 use reckon_protocol::{agent, allocator, master, provider};
@@ -96,6 +96,7 @@ fn label(input: &Message) -> Label {
         Message::Master(input) => of_master(input),
         Message::Allocator(input) => of_allocator(input),
         Message::Agent(input) => of_agent(input),
+        Message::Executor(executor, it) => of_executor(executor, it),
         Message::Provider(input) => of_provider(input),
         Message::Decide(call) | Message::Venture(_, call) => decision(call),
         Message::FailOver => local("fails over to a new scheduler", "fails over"),
@@ -142,6 +143,25 @@ fn decision(call: &FrameworkCall) -> Label {
         }));
     }
     local(format!("calls {message}"), format!("calls {caption}"))
+}
+
+fn of_executor(executor: impl Display, chosen: &ExecutorMove) -> Label {
+    let (words, caption) = match chosen {
+        ExecutorMove::Subscribe { acknowledgements: 0 } => ("subscribes".into(), "subscribes"),
+        ExecutorMove::Subscribe { acknowledgements } => (
+            format!("subscribes, with {acknowledgements} more of its updates acknowledged"),
+            "subscribes",
+        ),
+        ExecutorMove::Start(task, state) => {
+            (format!("takes {} as {}", task.name, state.name()), "takes a task")
+        }
+        ExecutorMove::Kill(task) => (format!("kills {}", task.name), "kills a task"),
+        ExecutorMove::Read(event) => (format!("reads {}", messages::to_executor(event)), "reads"),
+        ExecutorMove::Advance(task, state) => {
+            (format!("has {} at {}", task.name, state.name()), "reports")
+        }
+    };
+    local(format!("{executor} {words}"), format!("executor {caption}"))
 }
 
 pub fn of_master(input: &master::Input) -> Label {
@@ -196,6 +216,8 @@ pub fn of_agent(input: &agent::Input) -> Label {
         TaskExited(id, Exit::Vanished) => {
             local(format!("finds no process of {id}"), "task is gone")
         }
+        FromExecutor(executor, call) => from(executor, messages::from_executor(call)),
+        ExecutorTimedOut(id) => local(format!("gives up waiting for {id}"), "executor times out"),
         RetryTask(task) => retry(task),
         RetryOperation(id) => retry(id),
     }

@@ -6,7 +6,9 @@ use std::fmt::Debug;
 use std::sync::LazyLock;
 
 use include_dir::Dir;
-use reckon_cluster::{Actor, Cluster, Fault, Message, Node, Supervision, provider_id};
+use reckon_cluster::{
+    Actor, Cluster, ExecutorMove, Fault, Message, Node, Supervision, provider_id,
+};
 use reckon_protocol::{agent, allocator, master, provider};
 use reckon_search::{Part, State, Step};
 
@@ -109,6 +111,9 @@ fn of_part(cluster: &Cluster, node: &Node, part: &Part<Message>) -> Option<Handl
             AGENT_HOST.named("own_event")
         }
         Message::Agent(input) => agent(input),
+        Message::Executor(..) if outcomes.is_empty() => AGENT_HOST.named("let_executor_move"),
+        Message::Executor(_, ExecutorMove::Subscribe { .. }) => AGENT.named("subscribe"),
+        Message::Executor(..) => AGENT.named("take_update"),
         Message::ToAgent { message, .. } => agent(agent::Input::FromMaster(message)),
         Message::FromProvider { provider, message, .. } => {
             agent(agent::Input::FromProvider(provider, message))

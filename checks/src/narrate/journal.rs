@@ -73,6 +73,7 @@ fn sent(effects: &Effects, node: &str) -> Vec<Sent> {
             match effect {
                 ToMaster(message) => to(&"master", messages::from_agent(message)),
                 ToProvider(id, message) => to(id, messages::to_owner(message)),
+                ToExecutor(id, event) => to(id, messages::to_executor(event)),
                 PrepareTask(_) | StartTask(_) | StopTask(_) | WatchTask(_) => None,
                 Store(_) | MakeVolumes(_) | KeepVolumes(_) | Exit => None,
             }

@@ -8,10 +8,12 @@ use std::time::Duration;
 use reckon_protocol::allocator::{Allocation, Call, Filter, Grant, Profile, Weight};
 use reckon_protocol::master::{OperatorCall, OperatorReply, RegistryChange, RegistryStatus};
 use reckon_protocol::messages::{
-    FrameworkCall, FrameworkEvent, FromAgent, FromProvider, OperationStatus, OperationUpdate,
-    Question, Reason, Registration, Request, Snapshot, Subject, TaskStatus, ToAgent, ToOwner,
+    ExecutorUpdate, FrameworkCall, FrameworkEvent, FromAgent, FromExecutor, FromProvider,
+    OperationStatus, OperationUpdate, Question, Reason, Registration, Request, Snapshot, Subject,
+    TaskStatus, ToAgent, ToExecutor, ToOwner,
 };
 use reckon_protocol::resources::Pool;
+use reckon_spec::words::shown;
 
 use crate::text::{joined, listed};
 use crate::transcript::Phrase;
@@ -71,10 +73,12 @@ pub fn from_agent(message: &FromAgent) -> Phrase {
             format!("UpdateSlave({})", joined(all.iter().map(snapshot), " | "))
         }
         FromAgent::ProviderAbsent(provider) => format!("UpdateSlave({provider} is absent)"),
-        FromAgent::TaskUpdate { task, status, latest } => {
+        FromAgent::TaskUpdate { task, status, latest, is_executor } => {
+            let name = if *is_executor { "ExecutorUpdate" } else { "StatusUpdate" };
             let latest = (latest != status).then(|| format!("latest {}", task_status(latest)));
-            format!("StatusUpdate({task}: {}{})", task_status(status), with(latest))
+            format!("{name}({task}: {}{})", task_status(status), with(latest))
         }
+        FromAgent::Message { executor, .. } => format!("ExecutorToFramework({executor})"),
         FromAgent::OperationUpdate(it) => format!("UpdateOperationStatus({})", update(it)),
     })
 }
@@ -85,7 +89,18 @@ pub fn to_agent(message: &ToAgent) -> Phrase {
             let missing = missing.iter().map(|task| format!("{} is missing", task.id));
             format!("SlaveRegistered({})", listed(missing))
         }
-        ToAgent::RunTask(task) => format!("RunTask({} on {})", task.id, task.resources),
+        ToAgent::RunTask(task) => {
+            let executor = task.executor().map(|it| format!("in {it}"));
+            format!("RunTask({} on {}{})", task.id, task.resources, with(executor))
+        }
+        ToAgent::RunExecutor { executor, task } => format!(
+            "RunTask({} on {}, in a new {} on {})",
+            task.id,
+            task.resources,
+            executor.id,
+            shown(&executor.resources)
+        ),
+        ToAgent::Message { executor, .. } => format!("FrameworkToExecutor({executor})"),
         ToAgent::KillTask(task) => format!("KillTask({task})"),
         ToAgent::AcknowledgeTask { task, state } => {
             format!("StatusUpdateAcknowledgement({task}: {})", state.name())
@@ -119,6 +134,28 @@ pub fn from_provider(message: &FromProvider) -> Phrase {
     })
 }
 
+pub fn to_executor(event: &ToExecutor) -> Phrase {
+    Phrase(match event {
+        ToExecutor::Subscribed => "SUBSCRIBED".into(),
+        ToExecutor::Launch(task) => format!("LAUNCH({})", task.id.name),
+        ToExecutor::Kill(task) => format!("KILL({task})"),
+        ToExecutor::Acknowledged { task, .. } => format!("ACKNOWLEDGED({task})"),
+        ToExecutor::Message(_) => "MESSAGE".into(),
+        ToExecutor::Shutdown => "SHUTDOWN".into(),
+    })
+}
+
+pub fn from_executor(call: &FromExecutor) -> Phrase {
+    let update = |it: &ExecutorUpdate| format!("{}: {}", it.task, it.status.state.name());
+    Phrase(match call {
+        FromExecutor::Subscribe { updates, .. } => {
+            format!("SUBSCRIBE({})", listed(updates.iter().map(update)))
+        }
+        FromExecutor::Update(it) => format!("UPDATE({})", update(it)),
+        FromExecutor::Message(_) => "MESSAGE".into(),
+    })
+}
+
 pub fn framework_call(call: &FrameworkCall) -> Phrase {
     use FrameworkCall::*;
 
@@ -147,6 +184,8 @@ pub fn framework_call(call: &FrameworkCall) -> Phrase {
         ReconcileAllTasks => "RECONCILE(all tasks)".into(),
         ReconcileAllOperations => "RECONCILE_OPERATIONS(all)".into(),
         Teardown => "TEARDOWN".into(),
+        Shutdown { agent, executor } => format!("SHUTDOWN({executor} on {agent})"),
+        Message { agent, executor, .. } => format!("MESSAGE(to {executor} on {agent})"),
     })
 }
 
@@ -164,6 +203,10 @@ pub fn framework_event(event: &FrameworkEvent) -> Phrase {
             format!("UPDATE_OPERATION_STATUS({feedback}: {})", operation_status(status))
         }
         AgentLost(agent) => format!("FAILURE({agent})"),
+        ExecutorLost { agent, executor, status } => {
+            format!("FAILURE({} on {agent}: {})", executor.name, task_status(status))
+        }
+        Message { agent, executor, .. } => format!("MESSAGE(from {} on {agent})", executor.name),
         Error(message) => format!("ERROR({message})"),
     })
 }
@@ -260,6 +303,9 @@ pub fn reason(reason: &Reason) -> String {
         Reason::ProviderFailed => "the provider failed",
         Reason::AgentRestarted => "the agent restarted",
         Reason::AgentRemoved => "the agent was removed",
+        Reason::ExecutorTerminated => "its executor has ended",
+        Reason::ExecutorTimedOut => "the executor did not subscribe",
+        Reason::ExecutorUnused => "it never got a task",
     };
     words.to_owned()
 }
@@ -295,7 +341,12 @@ fn update(OperationUpdate { tag, status }: &OperationUpdate) -> String {
 
 fn request(request: &Request) -> String {
     match request {
-        Request::Launch { task, resources, .. } => format!("LAUNCH {task} on {resources}"),
+        Request::Launch { task, resources, executor: None, .. } => {
+            format!("LAUNCH {task} on {resources}")
+        }
+        Request::Launch { task, resources, executor: Some(it), .. } => {
+            format!("LAUNCH {task} on {resources}, in {} on {}", it.name, shown(&it.resources))
+        }
         Request::Apply { feedback: None, operation, .. } => operation.to_string(),
         Request::Apply { feedback: Some(_), operation, .. } => format!("{operation} with feedback"),
     }

@@ -55,7 +55,7 @@ impl<'a> Waits<'a> {
         for (id, task) in tasks.iter() {
             let wait = match (task.status.state, task.unacknowledged.first()) {
                 (TaskState::Staging, _) => "to be started".to_owned(),
-                (TaskState::Running, _) if !host.processes.contains_key(id) => {
+                (TaskState::Running, _) if !host.history.running.contains(id) => {
                     "for the end of its process to be noticed".to_owned()
                 }
                 (TaskState::Running, _) if task.stopping.is_some() => {
@@ -121,7 +121,7 @@ impl<'a> Waits<'a> {
             for (task, entry) in framework.history.tasks.iter() {
                 let host = self.node(Actor::Agent(entry.agent)).agent();
                 let heard = entry.status.state;
-                let is_behind = heard == TaskState::Staging || !host.processes.contains_key(task);
+                let is_behind = heard == TaskState::Staging || !host.history.running.contains(task);
                 if framework.tasks.contains_key(&task.name) && heard.is_live() && is_behind {
                     self.add(task, format!("at {id} for a status after {}", heard.name()));
                 } else if entry.is_killing {

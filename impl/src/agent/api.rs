@@ -1,4 +1,4 @@
-//! The agent's own HTTP server: its estimate, and its tasks' output.
+//! The agent's own HTTP server: its routes, its estimate, and its tasks' output.
 
 use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
@@ -9,20 +9,22 @@ use axum::extract::{Query, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
+use reckon_protocol::agent::Checkpoint;
 use reckon_protocol::resources::json::read_resources;
 use reckon_protocol::resources::{ResourceError, Resources, validate_configured};
 use reckon_wire::{call_type, tagged};
 use rustix::fs::OFlags;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 
 use super::files::children;
 use super::sandboxes::{OUTPUTS, launch_of, launches_of, open_output};
-use super::{Event, Events};
+use super::{Event, Events, executor_api, pages};
 use crate::http::{Refusal, Reply, bad_request, json_response, not_supported, read_json};
+use crate::link::Hello;
 
-const MOST_OUTPUT_BYTES: u64 = 1 << 20;
+pub const MOST_OUTPUT_BYTES: u64 = 1 << 20;
 
 #[derive(Deserialize)]
 struct Output {
@@ -33,11 +35,28 @@ struct Output {
     offset: u64,
 }
 
-pub fn router(work: PathBuf, events: Events) -> Router {
+#[derive(Clone)]
+pub struct Shared {
+    pub work: PathBuf,
+    pub events: Events,
+    /// As of the last commit.
+    pub checkpoints: watch::Receiver<Checkpoint>,
+    pub hello: watch::Receiver<Hello>,
+}
+
+pub fn stopping<E>(_: E) -> Refusal {
+    Refusal(StatusCode::SERVICE_UNAVAILABLE, "the agent is stopping".into())
+}
+
+pub fn router(shared: Shared) -> Router {
     Router::new()
         .route("/health", get(async || StatusCode::OK))
-        .route("/api/v1", post(call).with_state(events))
-        .route("/output", get(output).with_state(work))
+        .route("/api/v1", post(call))
+        .route("/api/v1/executor", post(executor_api::call))
+        .route("/output", get(output))
+        .route("/state", get(pages::state))
+        .route("/files/read", get(pages::read_file))
+        .with_state(shared)
 }
 
 pub fn read_estimate(text: &str) -> Result<Resources, ResourceError> {
@@ -53,7 +72,11 @@ fn as_estimate(resources: &Resources) -> Result<Resources, ResourceError> {
     Ok(plain.into_revocable())
 }
 
-async fn call(State(events): State<Events>, headers: HeaderMap, body: Body) -> Reply {
+async fn call(
+    State(Shared { events, .. }): State<Shared>,
+    headers: HeaderMap,
+    body: Body,
+) -> Reply {
     let json = read_json(&headers, body).await?;
     match call_type(&json)? {
         "GET_HEALTH" => Ok(json_response(&tagged("GET_HEALTH", json!({"healthy": true})))),
@@ -67,8 +90,6 @@ async fn call(State(events): State<Events>, headers: HeaderMap, body: Body) -> R
             };
             let (stored, is_stored) = oneshot::channel();
             events.send(Event::Estimate(estimate.map_err(bad_request)?, stored)).ok();
-            let stopping =
-                |_| Refusal(StatusCode::SERVICE_UNAVAILABLE, "the agent is stopping".into());
             is_stored.await.map_err(stopping)?;
             Ok(StatusCode::OK.into_response())
         }
@@ -76,7 +97,7 @@ async fn call(State(events): State<Events>, headers: HeaderMap, body: Body) -> R
     }
 }
 
-async fn output(State(work): State<PathBuf>, Query(wanted): Query<Output>) -> Reply {
+async fn output(State(Shared { work, .. }): State<Shared>, Query(wanted): Query<Output>) -> Reply {
     if !OUTPUTS.contains(&&*wanted.file) {
         return Err(bad_request("`file` must be stdout or stderr"));
     }

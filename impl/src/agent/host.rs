@@ -1,11 +1,13 @@
 //! Steps the agent and its providers, and carries out their effects.
 //!
 //! Stores share commits. A `Store` only replaces the value in memory, and messages to the master
-//! wait behind it. An effect that starts, stops or deletes something commits first. So a crash
+//! wait behind it. An effect that starts, stops or deletes something, or tells an executor,
+//! commits first. So a crash
 //! leaves what the model's crash at an earlier effect leaves, with the messages since then lost on
 //! the link, and at most an empty directory more.
 
 mod directories;
+mod executors;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::net::SocketAddr;
@@ -14,7 +16,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use reckon_journal::{self as journal, AgentNode, Snapshot, Traffic, digest};
-use reckon_protocol::agent::{self, Agent, Exit};
+use reckon_protocol::agent::{self, Agent, Checkpoint, Exit};
 use reckon_protocol::flaws::Config;
 use reckon_protocol::ids::{ProviderId, Session, TaskId};
 use reckon_protocol::messages::{FromAgent, TaskSpec};
@@ -31,6 +33,7 @@ use super::stored::{self, Stored};
 use super::volumes::Volumes;
 use super::{Event, Events, Settings, Step, supervisor, users};
 use crate::halt::effects_of;
+use crate::http::stream::EventStream;
 use crate::link::Hello;
 use crate::storage::{Journal, Store};
 use crate::timers::Deadlines;
@@ -68,6 +71,10 @@ pub struct Host {
     hello: watch::Sender<Hello>,
     retries: Deadlines<Retry>,
     retry_interval: Duration,
+    executor_timeout: Duration,
+    /// The latest subscription of each executor.
+    streams: BTreeMap<TaskId, EventStream>,
+    committed: watch::Sender<Checkpoint>,
     has_ended: bool,
 }
 
@@ -118,8 +125,11 @@ impl Host {
             unstarted_providers: node.providers.keys().map(|id| (id.clone(), false)).collect(),
             next_survey: Instant::now(),
             hello: watch::Sender::new(hello),
-            retries: Deadlines::new(settings.retry_interval / 10),
+            retries: Deadlines::new(settings.retry_interval.min(settings.executor_timeout) / 10),
             retry_interval: settings.retry_interval,
+            executor_timeout: settings.executor_timeout,
+            streams: BTreeMap::new(),
+            committed: watch::Sender::new(stored.checkpoint.clone()),
             has_ended: false,
             node,
             stored,
@@ -131,6 +141,10 @@ impl Host {
     /// What to tell the master on connecting.
     pub fn hellos(&self) -> watch::Receiver<Hello> {
         self.hello.subscribe()
+    }
+
+    pub fn checkpoints(&self) -> watch::Receiver<Checkpoint> {
+        self.committed.subscribe()
     }
 
     pub fn run(mut self, inbox: &Receiver<Event>) -> Result<()> {
@@ -162,7 +176,11 @@ impl Host {
         let provided = started
             .flat_map(|(id, it)| it.timers().map(|input| Retry::Provider(id.clone(), input)));
         let set = agent.timers().map(Retry::Agent).chain(provided);
-        for retry in self.retries.take_due(set.map(|retry| (retry, self.retry_interval))) {
+        let timed = |retry| match retry {
+            Retry::Agent(agent::Timer::Executor(_)) => (retry, self.executor_timeout),
+            _ => (retry, self.retry_interval),
+        };
+        for retry in self.retries.take_due(set.map(timed)) {
             self.queue.push_back(match retry {
                 Retry::Agent(timer) => Step::Agent(timer.input()),
                 Retry::Provider(id, input) => Step::Provider(id, input),
@@ -197,6 +215,7 @@ impl Host {
         }
         if self.uncommitted_since.take().is_some() {
             self.store.write(&self.stored)?;
+            self.committed.send_replace(self.stored.checkpoint.clone());
         }
         for message in self.unsent.drain(..) {
             self.link.as_ref().map(|(_, sender)| sender.send(message).ok());
@@ -222,7 +241,12 @@ impl Host {
                 let spec = self.node.agent.stored.tasks.get(&task).map(|it| &it.spec);
                 spec.into_iter().for_each(|spec| self.sandboxes.note_end(spec));
                 self.step_agent(agent::Input::TaskExited(task.clone(), exit))?;
+                self.streams.remove(&task);
                 self.exited.push(task);
+                Ok(())
+            }
+            Event::FromExecutor(executor, message, stream, answer) => {
+                answer.send(self.on_executor_call(executor, message, stream)?).ok();
                 Ok(())
             }
             Event::Estimate(estimate, stored) => {
@@ -234,6 +258,7 @@ impl Host {
             Event::Quit { ends_tasks } => {
                 self.has_ended = true;
                 if ends_tasks {
+                    self.dismiss_executors()?;
                     self.processes.end_all();
                 }
                 self.commit()
@@ -282,6 +307,7 @@ impl Host {
             Effect::ToProvider(id, message) => {
                 self.queue.push_back(Step::Provider(id, provider::Input::FromAgent(message)));
             }
+            Effect::ToExecutor(executor, event) => self.send_to_executor(&executor, &event)?,
             Effect::PrepareTask(spec) => match self.sandboxes.prepare(&spec, &self.volumes) {
                 Ok(()) => self.queue.push_back(Step::Agent(Input::TaskPrepared(spec.id))),
                 Err(error) => self.fail_to_start(spec, &error),
@@ -289,7 +315,9 @@ impl Host {
             Effect::StartTask(spec) => {
                 self.commit()?;
                 let sandbox = self.sandboxes.open(&spec, &self.volumes, &self.stored.checkpoint);
-                if let Err(error) = sandbox.and_then(|it| self.processes.start(&spec, it)) {
+                let started =
+                    sandbox.and_then(|it| self.processes.start(&spec, it, &self.hello.borrow()));
+                if let Err(error) = started {
                     self.exited.push(spec.id.clone());
                     self.fail_to_start(spec, &error);
                 }

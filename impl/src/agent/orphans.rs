@@ -1,15 +1,15 @@
-//! Finds the processes of a task whose supervisor was killed.
+//! Finds the processes of an executor, or of a task whose supervisor was killed.
 //!
 //! A supervisor leads a session, and records that and its task's process group. A task can clear
 //! or overwrite its environment, but stays in the session unless it sets out to leave.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::process::{Pid, Signal, getpid, kill_process_group};
 
-use super::files::fingerprint;
+use super::files::{entries, fingerprint};
 
 pub const SESSION_FILE: &str = "session";
 /// In each task's environment. It gives away a process that has left the session, and is all there
@@ -50,7 +50,7 @@ fn scope(directory: &Path) -> io::Result<String> {
     Ok(format!("{}/{}", fingerprint(directory)?, start_of(1)))
 }
 
-/// For the supervisor, before it starts the task. It then appends the task's process group.
+/// For the supervisor, before it starts the task. It then appends a command's process group.
 pub fn record_session(directory: &Path) -> io::Result<File> {
     let (mut file, own) = (File::create(directory.join(SESSION_FILE))?, getpid().as_raw_pid());
     file.write_all(format!("{} {own} {} ", scope(directory)?, start_of(own)).as_bytes())?;
@@ -70,6 +70,22 @@ fn belongs_to_session(directory: &Path) -> Option<impl Fn(&Process) -> bool + us
     })
 }
 
+/// No process can join a session from outside, so this cannot be faked as the mark can.
+pub fn holds_socket(directory: &Path, inode: u64) -> bool {
+    let Some(belongs) = belongs_to_session(directory) else { return false };
+    let socket = PathBuf::from(format!("socket:[{inode}]"));
+    let own = others().filter(|&id| Process::read(id).is_some_and(|it| belongs(&it)));
+    own.flat_map(|id| entries(&[format!("/proc/{id}/fd").into()]))
+        .any(|file| fs::read_link(file).is_ok_and(|it| it == socket))
+}
+
+/// The ids of all processes but this one.
+fn others() -> impl Iterator<Item = i32> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    ids.filter(|&id| id != getpid().as_raw_pid())
+}
+
 /// Kills the process group of each of the task's processes. Returns whether one still ran.
 pub fn kill(directory: &Path) -> bool {
     if !directory.exists() {
@@ -81,8 +97,7 @@ pub fn kill(directory: &Path) -> bool {
         let environment = fs::read(format!("/proc/{id}/environ")).unwrap_or_default();
         environment.split(|&byte| byte == 0).any(|it| it == mark.as_bytes())
     };
-    let killed = fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|entry| {
-        let id = entry.file_name().to_str()?.parse().ok()?;
+    let killed = others().filter_map(|id| {
         let process = Process::read(id)
             .filter(|it| belongs.as_ref().is_some_and(|belongs| belongs(it)) || is_marked(id))?;
         kill_process_group(Pid::from_raw(process.group)?, Signal::KILL).ok().map(|()| process)

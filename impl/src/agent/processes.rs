@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::Write;
+use std::net::{Ipv4Addr, Ipv6Addr};
 use std::os::unix::fs::{DirBuilderExt, FileTypeExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -14,7 +15,7 @@ use anyhow::{Context, Result};
 use reckon_protocol::agent::Exit;
 use reckon_protocol::ids::TaskId;
 use reckon_protocol::messages::TaskSpec;
-use reckon_wire::task::Payload;
+use reckon_wire::task::{Command, Payload};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use tokio::io::Interest;
@@ -23,28 +24,34 @@ use tokio::net::unix::pipe;
 use super::files::{entries, warn_of};
 use super::orphans::{self, MARK, SESSION_FILE};
 use super::sandboxes::Sandbox;
-use super::supervisor::{COMMAND_FILE, DEFAULT_GRACE_PERIOD, EXIT_FILE, KILL, OWN_PROGRAM, STOP};
+use super::supervisor::{
+    COMMAND_FILE, DEFAULT_GRACE_PERIOD, EXIT_FILE, KILL, OWN_PROGRAM, POLL_INTERVAL, STOP,
+};
 use super::{Event, Events};
+use crate::link::Hello;
 
 pub const DIRECTORY: &str = "processes";
 const FIFO: &str = "stop";
-const POLL_INTERVAL: Duration = Duration::from_millis(20);
 const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(1);
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 pub struct Processes {
-    root: PathBuf,
+    work: PathBuf,
     /// Those whose end will be reported.
     watched: BTreeSet<TaskId>,
     events: Events,
 }
 
+pub fn directory_of(work: &Path, task: &TaskId) -> PathBuf {
+    work.join(DIRECTORY).join(format!("{}-{}", task.framework.0, task.launch))
+}
+
 impl Processes {
     /// Clears away what a crash has left of tasks that have ended.
     pub fn open<'a>(work: &Path, live: impl Iterator<Item = &'a TaskId>, events: Events) -> Self {
-        let processes = Self { root: work.join(DIRECTORY), watched: BTreeSet::new(), events };
+        let processes = Self { work: work.into(), watched: BTreeSet::new(), events };
         let known = BTreeSet::from_iter(live.map(|task| processes.directory(task)));
-        let mut unknown = entries(std::slice::from_ref(&processes.root));
+        let mut unknown = entries(&[work.join(DIRECTORY)]);
         unknown.retain(|it| !known.contains(it));
         unknown.iter().filter(|it| is_leftover(it)).for_each(|it| clear(it));
         unknown.retain(|it| it.exists());
@@ -53,12 +60,13 @@ impl Processes {
     }
 
     fn directory(&self, task: &TaskId) -> PathBuf {
-        self.root.join(format!("{}-{}", task.framework.0, task.launch))
+        directory_of(&self.work, task)
     }
 
-    pub fn start(&mut self, spec: &TaskSpec, sandbox: Sandbox) -> Result<()> {
+    pub fn start(&mut self, spec: &TaskSpec, sandbox: Sandbox, agent: &Hello) -> Result<()> {
         let directory = self.directory(&spec.id);
-        let mut child = spawn(spec, sandbox, &directory).context("cannot start a process")?;
+        let mut child =
+            spawn(spec, sandbox, &directory, agent).context("cannot start a process")?;
         self.report_after(spec.id.clone(), async move { drop(child.wait().await) });
         Ok(())
     }
@@ -109,16 +117,26 @@ impl Processes {
     }
 }
 
-fn spawn(spec: &TaskSpec, sandbox: Sandbox, directory: &Path) -> Result<tokio::process::Child> {
+fn spawn(
+    spec: &TaskSpec,
+    sandbox: Sandbox,
+    directory: &Path,
+    agent: &Hello,
+) -> Result<tokio::process::Child> {
     let Payload { mut command, framework, .. } = Payload::of(spec);
     let path = std::env::var("PATH").unwrap_or_else(|_| DEFAULT_PATH.into());
     command.environment.entry("PATH".into()).or_insert(path);
     let own = [
         ("MESOS_SANDBOX", sandbox.path.display().to_string()),
         ("MESOS_FRAMEWORK_ID", framework.id),
-        ("MESOS_TASK_ID", spec.id.name.to_string()),
+        (
+            if spec.is_executor() { "MESOS_EXECUTOR_ID" } else { "MESOS_TASK_ID" },
+            spec.id.name.to_string(),
+        ),
         (MARK, directory.display().to_string()),
     ];
+    let more = spec.is_executor().then(|| executor_environment(&command, &sandbox, agent));
+    let own = own.into_iter().chain(more.into_iter().flatten());
     command.environment.extend(own.map(|(name, value)| (name.into(), value)));
     command.user = sandbox.user;
     // The command may hold secrets.
@@ -130,6 +148,34 @@ fn spawn(spec: &TaskSpec, sandbox: Sandbox, directory: &Path) -> Result<tokio::p
     let mut supervisor = tokio::process::Command::new(OWN_PROGRAM);
     supervisor.arg0("reckon").arg("supervise").arg(directory).env_clear().current_dir(sandbox.path);
     Ok(supervisor.stdin(fifo).stdout(sandbox.stdout).stderr(sandbox.stderr).spawn()?)
+}
+
+/// Every executor outlives its agent's restart, whatever its framework's `checkpoint` says. The two
+/// times for subscribing again are Mesos's defaults.
+fn executor_environment(
+    command: &Command,
+    sandbox: &Sandbox,
+    agent: &Hello,
+) -> [(&'static str, String); 8] {
+    let mut address = agent.address;
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            Ipv6Addr::LOCALHOST.into()
+        });
+    }
+    let grace_period = command.grace_period.unwrap_or_default().as_secs_f64();
+    [
+        ("MESOS_DIRECTORY", sandbox.path.display().to_string()),
+        ("MESOS_AGENT_ENDPOINT", address.to_string()),
+        ("MESOS_SLAVE_ID", agent.id.to_string()),
+        ("MESOS_SLAVE_PID", format!("slave(1)@{address}")),
+        ("MESOS_CHECKPOINT", "1".into()),
+        ("MESOS_EXECUTOR_SHUTDOWN_GRACE_PERIOD", format!("{grace_period}secs")),
+        ("MESOS_RECOVERY_TIMEOUT", "15mins".into()),
+        ("MESOS_SUBSCRIPTION_BACKOFF_MAX", "2secs".into()),
+    ]
 }
 
 /// Whether it is the directory of a supervisor that has ended. The FIFO is made first and removed

@@ -25,7 +25,7 @@ use super::users;
 use super::volumes::Volumes;
 
 pub const OUTPUTS: [&str; 2] = ["stdout", "stderr"];
-const DIRECTORY: &str = "sandboxes";
+pub const DIRECTORY: &str = "sandboxes";
 const MARK: &str = "made";
 const LONGEST_BETWEEN_COLLECTIONS: Duration = Duration::from_secs(60 * 60);
 
@@ -68,6 +68,15 @@ fn task_directories(work: &Path) -> Vec<PathBuf> {
 
 pub fn launch_of(sandbox: &Path) -> Option<u64> {
     sandbox.file_name()?.to_str()?.parse().ok()
+}
+
+/// The sandbox that a path begins with, from [`DIRECTORY`] on, and the rest of the path.
+pub fn split<'a>(work: &Path, path: &'a Path) -> Option<(PathBuf, &'a Path)> {
+    let mut parts = path.strip_prefix(work.join(DIRECTORY)).ok()?.components();
+    let names = parts.by_ref().take(3).take_while(|it| matches!(it, Component::Normal(_)));
+    let sandbox = PathBuf::from_iter(names);
+    let is_sandbox = sandbox.iter().count() == 3 && launch_of(&sandbox).is_some();
+    is_sandbox.then(|| (sandbox, parts.as_path()))
 }
 
 /// Every sandbox that has its mark.

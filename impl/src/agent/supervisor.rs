@@ -22,11 +22,12 @@ pub const COMMAND_FILE: &str = "command";
 pub const EXIT_FILE: &str = "exit";
 /// This path is the running program even after an upgrade has replaced its file.
 pub const OWN_PROGRAM: &str = "/proc/self/exe";
-/// Asks for SIGTERM, and for SIGKILL after the grace period.
+/// Asks for SIGTERM, unless it is an executor, and for SIGKILL after the grace period.
 pub const STOP: u8 = b's';
 /// Asks for SIGKILL now.
 pub const KILL: u8 = b'k';
 pub const DEFAULT_GRACE_PERIOD: Duration = Duration::from_secs(3);
+pub const POLL_INTERVAL: Duration = Duration::from_millis(20);
 /// What a shell gives for a command that it cannot execute, and for one that it cannot find.
 pub const CANNOT_START: u8 = 126;
 const NOT_FOUND: u8 = 127;
@@ -51,6 +52,14 @@ pub fn main(directory: &Path) -> Result<()> {
     exit_file.write_all_at(b"   ", 0)?;
     let mut session_file = orphans::record_session(directory)?;
     let code = match spawn(directory, &command) {
+        Ok(leader) if command.is_executor => {
+            let code = follow(leader, &command)?;
+            // It takes its tasks with it.
+            while orphans::kill(directory) {
+                std::thread::sleep(POLL_INTERVAL);
+            }
+            code
+        }
         Ok(leader) => {
             session_file.write_all(leader.to_string().as_bytes()).ok();
             follow(leader, &command)?
@@ -110,12 +119,14 @@ fn after(delay: Duration, action: impl FnOnce() + Send + 'static) {
     });
 }
 
-fn obey(group: Pid, grace_period: Duration) {
+fn obey(group: Pid, grace_period: Duration, is_executor: bool) {
     for request in io::stdin().lock().bytes().map_while(Result::ok) {
         if request == KILL {
             signal(group, Signal::KILL);
         } else if CAUSE.set(Cause::Asked).is_ok() {
-            signal(group, Signal::TERM);
+            if !is_executor {
+                signal(group, Signal::TERM);
+            }
             after(grace_period, move || signal(group, Signal::KILL));
         }
     }
@@ -124,7 +135,8 @@ fn obey(group: Pid, grace_period: Duration) {
 /// Returns the leader's exit status once its whole group has ended.
 fn follow(leader: Pid, command: &Command) -> Result<i32> {
     let grace_period = command.grace_period.unwrap_or(DEFAULT_GRACE_PERIOD);
-    std::thread::spawn(move || obey(leader, grace_period));
+    let is_executor = command.is_executor;
+    std::thread::spawn(move || obey(leader, grace_period, is_executor));
     if let Some(limit) = command.max_completion_time {
         // As in Mesos, there is no grace.
         after(limit, move || {
@@ -142,7 +154,7 @@ fn follow(leader: Pid, command: &Command) -> Result<i32> {
         }
     };
     // A shell dies of SIGTERM at once. Its children still have their grace.
-    if CAUSE.get() != Some(&Cause::Asked) {
+    if is_executor || CAUSE.get() != Some(&Cause::Asked) {
         signal(leader, Signal::KILL);
     }
     while retry_on_intr(|| process::waitpgid(leader, WaitOptions::empty())).is_ok() {}

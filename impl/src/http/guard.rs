@@ -12,9 +12,10 @@ use reckon_wire::credentials::Credentials;
 
 use super::{Refusal, header_text};
 
-/// Pages that clients read before they authenticate.
-const OPEN_PAGES: [&str; 5] =
-    ["/health", "/master/health", "/version", "/redirect", "/master/redirect"];
+/// Pages that clients read before they authenticate, and the executor API. An executor has no
+/// secret, and is known by its process.
+const OPEN_PAGES: [&str; 6] =
+    ["/health", "/master/health", "/version", "/redirect", "/master/redirect", "/api/v1/executor"];
 
 /// The authenticated caller. There is none without `--credentials`.
 #[derive(Clone, Default)]

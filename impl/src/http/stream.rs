@@ -7,7 +7,7 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
-use axum::http::header;
+use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use reckon_wire::recordio;
 use serde_json::{Value as Json, json};
@@ -64,7 +64,10 @@ impl Backlog {
 
 impl EventStream {
     /// Also returns the response that carries the events, and what wakes once it no longer does.
-    pub fn open(needs_nudges: bool) -> (Self, Response, oneshot::Receiver<()>) {
+    pub fn open(request: &HeaderMap) -> (Self, Response, oneshot::Receiver<()>) {
+        // Clients built on this library split the stream into lines, and a record ends in none.
+        let client = super::header_text(request, "user-agent");
+        let needs_nudges = client.is_some_and(|it| it.starts_with("python-requests/"));
         let (alive, closed) = oneshot::channel();
         let backlog = Backlog { _alive: Some(alive), ..Backlog::default() };
         let backlog = Shared(Arc::new(Mutex::new(backlog)));

@@ -166,13 +166,14 @@ impl Host {
                 self.agents.get_mut(&agent).into_iter().for_each(|it| it.has_reported = true);
                 self.cycles.prompt_on(agent);
             }
-            FromAgent::TaskUpdate { task, status, latest } if is_present => {
+            FromAgent::TaskUpdate { task, status, latest, .. } if is_present => {
                 [status, latest].into_iter().for_each(|it| self.log_status(agent, task, it));
             }
             FromAgent::Register(_)
             | FromAgent::Report(_)
             | FromAgent::TaskUpdate { .. }
             | FromAgent::ProviderAbsent(_)
+            | FromAgent::Message { .. }
             | FromAgent::OperationUpdate(_) => {}
         }
         self.step(Input::FromAgent { agent, session, message });
@@ -188,9 +189,14 @@ impl Host {
     pub(super) fn send_to_agent(&mut self, agent: AgentId, session: Session, message: ToAgent) {
         match &message {
             ToAgent::Registered { .. } => self.on_agent_registered(agent, session),
-            ToAgent::RunTask(spec) => self.log_task(agent, spec),
+            ToAgent::RunTask(task) | ToAgent::RunExecutor { task, .. } => {
+                self.log_task(agent, task)
+            }
             ToAgent::AcknowledgeTask { task, .. } => self.retire_if_forgotten(agent, task),
-            ToAgent::KillTask(_) | ToAgent::ToOwner { .. } | ToAgent::Shutdown => {}
+            ToAgent::KillTask(_)
+            | ToAgent::ToOwner { .. }
+            | ToAgent::Message { .. }
+            | ToAgent::Shutdown => {}
         }
         self.journal.count(session, |traffic| traffic.sent += 1);
         if let Some(sender) = self.links.get(&session).and_then(|link| link.sender.as_ref()) {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use reckon_protocol::ids::{AgentId, FrameworkId, Session};
 use reckon_protocol::master::Input;
 use reckon_protocol::messages::{FrameworkEvent, OperationState, TaskSpec};
+use reckon_wire::executor::wait_status;
 use reckon_wire::framework::FrameworkInfo;
 use reckon_wire::ids::id;
 use reckon_wire::status::{TaskUpdate, operation_status};
@@ -73,7 +74,10 @@ impl Host {
             }
             FrameworkEvent::Rescind(offer) => tagged("RESCIND", json!({"offer_id": id(offer)})),
             FrameworkEvent::TaskUpdate { agent, task, status, acknowledge } => {
+                let record =
+                    agent.and_then(|it| self.node.master.agents.get(&it)?.tasks.get(&task));
                 let update = TaskUpdate {
+                    executor: record.and_then(|it| it.spec.executor()),
                     host: agent.filter(|_| acknowledge).and_then(|it| self.address_of(it)),
                     task: &task,
                     agent: agent.map(spelled),
@@ -95,6 +99,17 @@ impl Host {
                 tagged("UPDATE_OPERATION_STATUS", object([("status", status)]))
             }
             FrameworkEvent::AgentLost(agent) => tagged("FAILURE", json!({"agent_id": id(agent)})),
+            FrameworkEvent::ExecutorLost { agent, executor, status } => {
+                let (executor, status) = (id(executor.name), wait_status(&status));
+                tagged(
+                    "FAILURE",
+                    json!({"agent_id": id(agent), "executor_id": executor, "status": status}),
+                )
+            }
+            FrameworkEvent::Message { agent, executor, data } => tagged(
+                "MESSAGE",
+                json!({"agent_id": id(agent), "executor_id": id(executor.name), "data": data}),
+            ),
             FrameworkEvent::Error(why) => tagged("ERROR", json!({"message": why})),
         };
         self.send_event(session, &event);

@@ -8,7 +8,7 @@ use reckon_protocol::resources::json::{Format, write_operation, write_resources}
 use reckon_protocol::resources::{Amount, Pool, Quantities};
 use reckon_wire::ids::{Token, id};
 use reckon_wire::status::operation_status;
-use reckon_wire::{MESOS_VERSION, nanoseconds, unless_empty};
+use reckon_wire::{MESOS_VERSION, executor, nanoseconds, unless_empty};
 use serde_json::{Value as Json, json};
 
 use super::Host;
@@ -63,7 +63,11 @@ impl Host {
                 "unreachable_tasks": Json::from_iter(self.tasks.unreachable().map(LoggedTask::json)),
                 "completed_tasks": Json::from_iter(self.tasks.completed().map(LoggedTask::json)),
             }),
-            "GET_EXECUTORS" => json!({"executors": []}),
+            "GET_EXECUTORS" => {
+                let all = master.frameworks.keys().flat_map(|&it| usage::executors_of(master, it));
+                let list = |(agent, spec)| json!({"executor_info": executor::info(spec), "agent_id": id(agent)});
+                json!({"executors": Json::from_iter(all.map(list))})
+            }
             "GET_FRAMEWORKS" => {
                 let list = |known| self.list_framework(known);
                 json!({

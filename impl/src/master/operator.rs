@@ -237,7 +237,7 @@ impl Host {
         if self.watchers.len() == MOST_WATCHERS {
             self.watchers.remove(0);
         }
-        let (mut stream, response, _) = EventStream::open(false);
+        let (mut stream, response, _) = EventStream::open(&HeaderMap::new());
         let interval = HEARTBEAT_INTERVAL.as_secs_f64();
         let body =
             json!({"get_state": self.list("GET_STATE"), "heartbeat_interval_seconds": interval});

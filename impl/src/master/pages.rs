@@ -6,6 +6,7 @@ use reckon_protocol::ids::AgentId;
 use reckon_protocol::resources::json::{Format, write_resources};
 use reckon_protocol::resources::{Amount, Resource, Resources, Value};
 use reckon_wire::MESOS_VERSION;
+use reckon_wire::task::Payload;
 use serde_json::{Value as Json, json};
 
 use super::Host;
@@ -16,12 +17,12 @@ use super::usage::{self, Sum};
 use crate::http::{Reply, bad_request};
 
 pub type Query = BTreeMap<String, String>;
-pub type Page = fn(&Host, &Query) -> Reply<Json>;
+pub(super) type Page = fn(&Host, &Query) -> Reply<Json>;
 
 const DEFAULT_TASK_LIMIT: i64 = 100;
 pub const USUAL_SCALARS: [&str; 4] = ["cpus", "gpus", "mem", "disk"];
 
-pub const PAGES: [(&str, Page); 9] = [
+pub(super) const PAGES: [(&str, Page); 9] = [
     ("state", |host, _| Ok(host.state())),
     ("state-summary", |host, _| Ok(host.summary())),
     ("slaves", |host, query| Ok(host.slaves(query))),
@@ -34,7 +35,7 @@ pub const PAGES: [(&str, Page); 9] = [
 ];
 
 /// One field for each name, whatever the reservations.
-fn by_name(resources: &Resources) -> Json {
+pub fn by_name(resources: &Resources) -> Json {
     let mut json = Json::from_iter(USUAL_SCALARS.map(|name| (name, 0.0)));
     let bare = resources
         .once()
@@ -72,7 +73,7 @@ fn task(task: &LoggedTask) -> Json {
         "id": task.id.name,
         "name": task.name,
         "framework_id": task.framework,
-        "executor_id": "",
+        "executor_id": task.executor.as_ref().map_or("", |it| it.name.as_str()),
         "slave_id": task.agent.to_string(),
         "state": task.state().name(),
         "resources": by_name(&task.resources),
@@ -200,6 +201,18 @@ impl Host {
                 "resources": by_name(&offer.resources),
             })
         });
+        let executors = usage::executors_of(&self.node.master, known.id).map(|(agent, spec)| {
+            let payload = Payload::of(spec);
+            json!({
+                "executor_id": spec.id.name,
+                "name": payload.name,
+                "framework_id": info.id_text(),
+                "slave_id": agent.to_string(),
+                "command": payload.info["command"],
+                "resources": by_name(&spec.resources),
+                "role": spec.role,
+            })
+        });
         let details = json!({
             "user": info.user,
             "principal": info.principal,
@@ -213,7 +226,7 @@ impl Host {
             "unreachable_tasks": own(&mut self.tasks.unreachable()),
             "completed_tasks": own(&mut self.tasks.completed()),
             "offers": Json::from_iter(offers),
-            "executors": [],
+            "executors": Json::from_iter(executors),
         });
         merged(self.framework_summary(known), details)
     }

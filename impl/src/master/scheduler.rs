@@ -16,6 +16,7 @@ use reckon_protocol::messages::{
 };
 use reckon_protocol::resources::Pool;
 use reckon_wire::accept::{Malformed, Reader};
+use reckon_wire::executor::read_data;
 use reckon_wire::framework::{FrameworkInfo, Subscription, read_roles};
 use reckon_wire::ids::{Id, Token};
 use reckon_wire::{Number, call_type, decode, tagged, warn_of_ignored};
@@ -32,8 +33,7 @@ use crate::http::{
 
 const STREAM_ID: &str = "mesos-stream-id";
 const DEFAULT_REFUSAL_SECONDS: f64 = 5.0;
-const UNSUPPORTED: [&str; 5] =
-    ["UNKNOWN", "ACCEPT_INVERSE_OFFERS", "DECLINE_INVERSE_OFFERS", "SHUTDOWN", "MESSAGE"];
+const UNSUPPORTED: [&str; 3] = ["UNKNOWN", "ACCEPT_INVERSE_OFFERS", "DECLINE_INVERSE_OFFERS"];
 
 /// The body of ACCEPT and of DECLINE.
 #[derive(Deserialize)]
@@ -64,6 +64,12 @@ struct Named {
     #[serde(alias = "operation_id")]
     task_id: Id,
     agent_id: Option<Id>,
+}
+
+#[derive(Deserialize)]
+struct ToExecutor {
+    agent_id: Id,
+    executor_id: Id,
 }
 
 #[derive(Deserialize)]
@@ -114,10 +120,7 @@ pub async fn post(
         return Err(bad_request("a SUBSCRIBE must not have a Mesos-Stream-Id header"));
     }
     let subscription = read_subscription(&call, "subscribe", principal)?;
-    // Clients built on this library split the stream into lines, and a record ends in none.
-    let needs_nudges =
-        header_text(&headers, "user-agent").is_some_and(|it| it.starts_with("python-requests/"));
-    master.ask(move |host| host.subscribe(subscription, needs_nudges)).await
+    master.ask(move |host| host.subscribe(subscription, &headers)).await
 }
 
 fn read_subscription(call: &Json, name: &str, principal: Option<Arc<str>>) -> Reply<Subscription> {
@@ -143,8 +146,8 @@ fn read_subscription(call: &Json, name: &str, principal: Option<Arc<str>>) -> Re
 }
 
 impl Host {
-    fn subscribe(&mut self, subscription: Subscription, needs_nudges: bool) -> Reply {
-        let (mut stream, mut response, closed) = EventStream::open(needs_nudges);
+    fn subscribe(&mut self, subscription: Subscription, headers: &HeaderMap) -> Reply {
+        let (mut stream, mut response, closed) = EventStream::open(headers);
         let stream_id = uuid::Uuid::new_v4().to_string();
         let header = HeaderValue::from_str(&stream_id).map_err(bad_request)?;
         response.headers_mut().insert(STREAM_ID, header);
@@ -286,6 +289,18 @@ impl Host {
                     return Ok(None);
                 }
                 FrameworkCall::Kill { task, agent }
+            }
+            "SHUTDOWN" | "MESSAGE" => {
+                let ToExecutor { agent_id, executor_id } = decode(name, body)?;
+                let (agent, executor) = (agent_id.agent(), Name::from(&*executor_id.value));
+                if kind == "SHUTDOWN" {
+                    return Ok(Some(FrameworkCall::Shutdown { agent, executor }));
+                }
+                FrameworkCall::Message {
+                    agent,
+                    executor,
+                    data: read_data("message.data", &body["data"])?,
+                }
             }
             "ACKNOWLEDGE" => {
                 let TaskAcknowledgement { agent_id, task_id, uuid } = decode(name, body)?;

@@ -29,6 +29,7 @@ pub struct TaskLog {
 
 pub struct LoggedTask {
     pub id: TaskId,
+    pub executor: Option<TaskId>,
     pub agent: AgentId,
     host: Option<IpAddr>,
     pub name: String,
@@ -53,6 +54,7 @@ impl LoggedTask {
             "task_id": id(&self.id.name),
             "framework_id": id(&self.framework),
             "agent_id": id(self.agent),
+            "executor_id": self.executor.as_ref().map(|it| id(&it.name)),
             "state": self.state().name(),
             "resources": write_resources(&self.resources, Some(&self.role), Format::Refined),
             "labels": self.labels,
@@ -67,8 +69,18 @@ impl LoggedTask {
             !matches!(status.state, TaskState::Unreachable | TaskState::GoneByOperator);
         let (task, agent) = (&self.id, Some(self.agent.to_string()));
         let host = self.host.filter(|_| is_reported);
-        TaskUpdate { task, agent, host, status, time: *time, is_reported, is_partition_aware: true }
-            .json()
+        let executor = self.executor.as_ref();
+        TaskUpdate {
+            task,
+            executor,
+            agent,
+            host,
+            status,
+            time: *time,
+            is_reported,
+            is_partition_aware: true,
+        }
+        .json()
     }
 }
 
@@ -113,14 +125,24 @@ impl Host {
     pub(super) fn log_task(&mut self, agent: AgentId, spec: &TaskSpec) {
         let host = self.address_of(agent);
         let on_agent = self.tasks.present.entry(agent).or_default();
-        if on_agent.contains_key(&spec.id) {
+        if spec.is_executor() || on_agent.contains_key(&spec.id) {
             return;
         }
         let Payload { name, labels, framework, .. } = Payload::of(spec);
         let TaskSpec { id, role, resources, .. } = spec.clone();
-        let (framework, statuses) = (framework.id, Vec::new());
-        let task =
-            LoggedTask { id, agent, host, name, labels, framework, role, resources, statuses };
+        let (framework, executor, statuses) = (framework.id, spec.executor().cloned(), Vec::new());
+        let task = LoggedTask {
+            id,
+            executor,
+            agent,
+            host,
+            name,
+            labels,
+            framework,
+            role,
+            resources,
+            statuses,
+        };
         on_agent.insert(spec.id.clone(), task);
         let listed = |host: &Host| host.tasks.present[&agent][&spec.id].json();
         self.announce("TASK_ADDED", |host| json!({"task": listed(host)}));

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use reckon_protocol::allocator::{Allocation, Weight};
-use reckon_protocol::ids::{FrameworkId, OfferId};
+use reckon_protocol::ids::{AgentId, FrameworkId, OfferId};
 use reckon_protocol::master::Master;
+use reckon_protocol::messages::TaskSpec;
 use reckon_protocol::resources::json::{Format, write_resource};
 use reckon_protocol::resources::{Amount, Quantities, Resource, Resources};
 use reckon_protocol::role::Role;
@@ -146,4 +147,16 @@ fn by_holder(all: impl Iterator<Item = Allocation>) -> BTreeMap<(FrameworkId, Ro
 
 pub fn weight_of(master: &Master, role: &Role) -> f64 {
     master.registry.weights.get(role).unwrap_or(&Weight::ONE).0 as f64 / Weight::ONE.0 as f64
+}
+
+/// The framework's live executors.
+pub fn executors_of(
+    master: &Master,
+    id: FrameworkId,
+) -> impl Iterator<Item = (AgentId, &TaskSpec)> {
+    let ids = master.frameworks.get(&id).into_iter().flat_map(|record| record.tasks.iter());
+    let tasks =
+        ids.filter_map(|(id, &agent)| Some((agent, master.agents.get(&agent)?.tasks.get(id)?)));
+    let live = tasks.filter(|(_, task)| task.spec.is_executor() && task.status.state.is_live());
+    live.map(|(agent, task)| (agent, &task.spec))
 }

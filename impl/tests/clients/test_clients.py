@@ -2,14 +2,17 @@
 
 import os
 import queue
+import json
 import subprocess
+import sys
 import tempfile
 import threading
 import unittest
 from pathlib import Path
+from urllib.request import urlopen
 
 from mesoshttp.client import MesosClient  # type: ignore
-from pymesos import MesosOperatorMasterDriver, MesosSchedulerDriver, Scheduler  # type: ignore
+from pymesos import MesosOperatorMasterDriver, MesosSchedulerDriver, Scheduler, decode_data, encode_data  # type: ignore
 
 PATIENCE = 60
 
@@ -95,6 +98,53 @@ class Clients(unittest.TestCase):
         self.addCleanup(operator.stop)
         self.assertTrue(operator.getHealth())
         self.assertEqual(len(operator.getAgents()["get_agents"]["agents"]), 1)
+
+    def test_pymesos_with_its_own_executor(self):
+        script = Path(__file__).with_name("pymesos_executor.py")
+        executor = {
+            "executor_id": {"value": "printer"},
+            "command": {"value": f"exec {sys.executable} -B {script}"},
+            "resources": [{"name": "cpus", "type": "SCALAR", "scalar": {"value": 0.5}}],
+        }
+        used, heard = [], self.states
+
+        class OneTask(Scheduler):
+            def resourceOffers(self, driver, offers):
+                for offer in offers:
+                    if used:
+                        driver.declineOffer(offer["id"])
+                        continue
+                    used.append(offer)
+                    task = {**task_for(offer, "job"), "command": None, "executor": executor}
+                    driver.launchTasks(offer["id"], [{**task, "data": encode_data(b"hello")}])
+
+            def statusUpdate(self, driver, status):
+                heard.put(status["state"])
+
+            def frameworkMessage(self, driver, executor_id, agent_id, data):
+                heard.put(decode_data(data))
+
+            def executorLost(self, driver, executor_id, agent_id, status):
+                heard.put(executor_id)
+
+        driver = MesosSchedulerDriver(OneTask(), {"user": "nobody", "name": "test"}, self.address)
+        driver.start()
+        self.addCleanup(driver.join)
+        self.addCleanup(driver.stop)
+        states = [heard.get(timeout=PATIENCE) for _ in range(2)]
+        self.assertEqual(states, ["TASK_RUNNING", "TASK_FINISHED"])
+
+        agent = "http://{ip}:{port}".format(**used[0]["url"]["address"])
+        [listed] = json.load(urlopen(f"{agent}/state"))["frameworks"][0]["executors"]
+        output = json.load(urlopen(f"{agent}/files/read?path={listed['directory']}/stdout&offset=0"))
+        self.assertEqual(output["data"], "hello\n")
+
+        place = {"executor_id": executor["executor_id"], "agent_id": used[0]["agent_id"]}
+        driver.sendFrameworkMessage(**place, data=encode_data(b"ping"))
+        self.assertEqual(heard.get(timeout=PATIENCE), b"PING")
+        # pymesos has no method for this call.
+        driver._send({"type": "SHUTDOWN", "framework_id": {"value": driver.framework_id}, "shutdown": place})
+        self.assertEqual(heard.get(timeout=PATIENCE), executor["executor_id"])
 
 
 if __name__ == "__main__":

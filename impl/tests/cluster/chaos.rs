@@ -16,7 +16,7 @@ use serde_json::{Value as Json, json};
 
 use crate::support::disk::Disk;
 use crate::support::proxy::Proxy;
-use crate::support::{Node, RESOURCES, Random, Work, assert_audit, skip, until};
+use crate::support::{Node, RESOURCES, Random, Work, assert_audit, fixed_address, skip, until};
 use ledger::{FOREIGN, Ledger};
 
 /// The agents are the nodes before it. The first of them is not root.
@@ -48,6 +48,8 @@ const ROUND: [Fault; 10] = {
 struct Cluster<'a> {
     work: &'a Work,
     nodes: Vec<Option<Node>>,
+    /// Each agent's, as options.
+    addresses: Vec<[String; 2]>,
     /// One for each agent, and the last for the clients.
     proxies: &'a [Proxy],
     /// Each node's, and then each provider's. None if this user may not mount.
@@ -74,11 +76,13 @@ fn directory(node: usize) -> String {
 impl Cluster<'_> {
     fn try_start(&self, node: usize) -> Node {
         let (name, master) = (directory(node), &self.proxies[node].endpoint);
+        let address = self.addresses.get(node).into_iter().flatten().map(String::as_str);
+        let options = Vec::from_iter(AGENT_OPTIONS.into_iter().chain(address));
         Node::try_start(&mut match node {
             MASTER => self.work.command("master", &name, &MASTER_OPTIONS),
-            0 => self.work.unprivileged_agent(&name, master, &AGENT_OPTIONS),
+            0 => self.work.unprivileged_agent(&name, master, &options),
             1.. => {
-                let mut agent = self.work.command("agent", &name, &AGENT_OPTIONS);
+                let mut agent = self.work.command("agent", &name, &options);
                 agent.args([RESOURCES, "--master", &master.address]);
                 agent
             }
@@ -182,7 +186,8 @@ fn nothing_confirmed_is_lost_and_everything_ends() {
     let master = work.master(&MASTER_OPTIONS);
     let proxies = Vec::from_iter((0..=AGENTS).map(|_| Proxy::new(&master.endpoint)));
     let nodes = (0..AGENTS).map(|_| None).chain([Some(master)]).collect();
-    let mut cluster = Cluster { work: &work, nodes, proxies: &proxies, disks: &disks };
+    let addresses = (0..AGENTS).map(|_| fixed_address()).collect();
+    let mut cluster = Cluster { work: &work, nodes, addresses, proxies: &proxies, disks: &disks };
     (0..AGENTS).for_each(|agent| cluster.start(agent));
     let (ledger, is_over) = (Mutex::new(Ledger::new(&work)), AtomicBool::new(false));
     let (clients, mut inflicted) = (&proxies[MASTER].endpoint, BTreeMap::new());
@@ -213,6 +218,9 @@ fn nothing_confirmed_is_lost_and_everything_ends() {
     let has_providers = || master.agents().iter().all(|it| it["resource_providers"].is_array());
     until("the providers are back", has_providers);
     until("no supervisor is left", || work.processes().is_empty());
+    until("no executor is listed", || {
+        master.call("GET_EXECUTORS", Json::Null)["executors"] == json!([])
+    });
     assert_eq!(master.call("GET_TASKS", Json::Null)["tasks"], json!([]));
     assert_eq!(master.call("GET_OPERATIONS", Json::Null), json!({}));
     let summary = ledger.into_inner().unwrap().settle(&master.agents());

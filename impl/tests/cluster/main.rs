@@ -4,6 +4,7 @@ mod audit;
 mod chaos;
 mod deletion;
 mod differences;
+mod executors;
 mod failover;
 mod links;
 mod providers;

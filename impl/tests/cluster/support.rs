@@ -11,7 +11,7 @@ use std::path::Path;
 use std::process::{Command, Output};
 use std::time::{Duration, Instant};
 
-pub use node::{NOBODY, Node, Work, is_root, reckon};
+pub use node::{NOBODY, Node, Work, fixed_address, is_root, reckon};
 pub use scheduler::Scheduler;
 
 /// Only a failing test waits this long.

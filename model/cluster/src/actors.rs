@@ -6,6 +6,7 @@
 mod agent;
 pub(crate) mod allocator;
 mod builder;
+mod executor;
 mod faults;
 mod framework;
 mod master;
@@ -90,6 +91,7 @@ fn take(cluster: &Cluster, me: Actor, node: &Node, input: &Message) -> Variants 
         Message::Call(counted) => allocator(AllocatorInput::Call(counted.call)),
         Message::Cycle => allocator::cycles(&builder(), node.allocator()),
         Message::Agent(input) => agent().own_event(input),
+        Message::Executor(executor, it) => agent().let_executor_move(executor, it),
         Message::ToAgent { message, .. } => agent().with_crashes(AgentInput::FromMaster(message)),
         Message::FromProvider { provider, session, message } => {
             agent().hear_provider(provider, session, message)

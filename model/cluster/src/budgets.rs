@@ -42,6 +42,9 @@ budgets! {
         AnyAcknowledgement,
         AnyRoles,
         AnySubscription,
+        ExecutorLaunch,
+        Shutdown,
+        Message,
         #[strum(transparent)]
         Operator(OperatorBudget),
         #[strum(transparent)]

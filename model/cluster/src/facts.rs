@@ -48,7 +48,7 @@ pub(crate) fn of_node(node: &Node, facts: &mut Vec<Fact>) {
             !host.writes.is_empty() || !host.deferred.is_empty()
         }
         Body::Agent(host) => {
-            let retries = host.retries().map(Message::Agent);
+            let retries = host.timers().map(Message::Agent);
             facts.extend(retries.filter_map(|it| retried(&it)).map(Fact::Unacknowledged));
             host.has_work()
         }
@@ -105,6 +105,8 @@ fn of_message(message: &Message, facts: &mut Vec<Fact>) {
             }
             FrameworkEvent::Subscribed
             | FrameworkEvent::AgentLost(_)
+            | FrameworkEvent::ExecutorLost { .. }
+            | FrameworkEvent::Message { .. }
             | FrameworkEvent::Error(_) => None,
         },
         Message::FromFramework { framework, call, .. } => {
@@ -113,13 +115,18 @@ fn of_message(message: &Message, facts: &mut Vec<Fact>) {
         Message::FromAgent { message, .. } => match message {
             FromAgent::TaskUpdate { task: id, .. } => Some(task(id)),
             FromAgent::OperationUpdate(update) => Some(Status::Operation(update.tag.id)),
-            FromAgent::Register(_) | FromAgent::Report(_) | FromAgent::ProviderAbsent(_) => None,
+            FromAgent::Register(_)
+            | FromAgent::Report(_)
+            | FromAgent::ProviderAbsent(_)
+            | FromAgent::Message { .. } => None,
         },
         Message::ToAgent { message, .. } => match message {
             ToAgent::AcknowledgeTask { task: id, .. } => Some(task(id)),
             ToAgent::ToOwner { message, .. } => to_owner(message),
             ToAgent::Registered { .. }
             | ToAgent::RunTask(_)
+            | ToAgent::RunExecutor { .. }
+            | ToAgent::Message { .. }
             | ToAgent::KillTask(_)
             | ToAgent::Shutdown => None,
         },
@@ -155,6 +162,8 @@ fn of_framework(framework: FrameworkId, call: &FrameworkCall, facts: &mut Vec<Fa
         | Reconcile(_)
         | ReconcileAllTasks
         | ReconcileAllOperations
+        | Shutdown { .. }
+        | Message { .. }
         | Teardown => {}
     }
 }

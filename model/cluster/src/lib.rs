@@ -27,9 +27,10 @@ pub use channel::{Channel, Condition, Connection};
 pub use cluster::Cluster;
 pub use facts::{Fact, Status};
 pub use layout::{Actor, Layout, Route, provider_id};
-pub use message::{CountedCall, Fault, LinkChange, Message};
+pub use message::{CountedCall, ExecutorMove, Fault, LinkChange, Message};
 pub use node::{
-    AgentHost, Body, Framework, Launched, MasterHost, Node, Presence, ProviderHost, Supervision,
+    AgentHost, Body, Executor, Framework, Launched, MasterHost, Node, Presence, ProviderHost,
+    Supervision,
 };
 pub use observing::observations;
 pub use scenario::{

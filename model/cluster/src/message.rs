@@ -1,10 +1,10 @@
 //! Everything that is put on a channel or given to a node.
 
 use reckon_protocol::allocator::{Call, Grant};
-use reckon_protocol::ids::{AgentId, FrameworkId, ProviderId, Session};
+use reckon_protocol::ids::{AgentId, FrameworkId, ProviderId, Session, TaskId};
 use reckon_protocol::master::OperatorReply;
 use reckon_protocol::messages::{
-    FrameworkCall, FrameworkEvent, FromAgent, FromProvider, ToAgent, ToOwner,
+    FrameworkCall, FrameworkEvent, FromAgent, FromProvider, TaskState, ToAgent, ToExecutor, ToOwner,
 };
 use reckon_protocol::{agent, allocator, master, provider};
 use reckon_spec::vocabulary::Observation;
@@ -74,6 +74,8 @@ pub enum Message {
     Allocator(allocator::Input),
     /// An estimate, a retry, or the end of a task's preparation or process.
     Agent(agent::Input),
+    /// A step of one of the agent's executors, and the agent's if it hears of it.
+    Executor(TaskId, ExecutorMove),
     /// A retry, or the end of a disk's conversion.
     Provider(provider::Input),
     /// The framework decides to make this call.
@@ -103,9 +105,24 @@ macro_rules! never_queued {
             | Message::Master(_) | Message::Cycle | Message::Allocator(_) | Message::Agent(_)
             | Message::Provider(_) | Message::Decide(_) | Message::Venture(..) | Message::FailOver
             | Message::Fault(_) | Message::Restart | Message::Halt | Message::Observed(_)
+            | Message::Executor(..)
     };
 }
 pub(crate) use never_queued;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ExecutorMove {
+    /// Having read so many more acknowledgements. The rest of its inbox is lost.
+    Subscribe { acknowledgements: usize },
+    /// It takes the launch that is next in its inbox, and reports this state.
+    Start(TaskId, TaskState),
+    /// It kills this task, for the KILL or SHUTDOWN that is next.
+    Kill(TaskId),
+    /// It reads a KILL that finds no task, or a message, which it sends back.
+    Read(ToExecutor),
+    /// The task comes to run, or ends by itself.
+    Advance(TaskId, TaskState),
+}
 
 /// A call to the allocator, with what the bound on offers must know of it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use reckon_protocol::allocator::{Allocation, Allocator};
 use reckon_protocol::collections::{Map, Set};
 use reckon_protocol::ids::{AgentId, Name, OfferId, OperationId, ProviderId, Session, TaskId};
 use reckon_protocol::master::{Master, RegistryWrite};
-use reckon_protocol::messages::TaskState;
+use reckon_protocol::messages::{ExecutorUpdate, TaskState, ToExecutor};
 use reckon_protocol::provider::Provider;
 use reckon_protocol::resources::Resources;
 use reckon_spec::history::{AgentHistory, FrameworkHistory, MasterHistory, OwnerHistory};
@@ -64,12 +64,30 @@ pub struct AgentHost {
     pub preparing: Set<TaskId>,
     /// What really runs.
     pub processes: Map<TaskId, Supervision>,
+    /// What goes on inside those that are executors.
+    pub executors: Map<TaskId, Executor>,
     /// Tasks with no process, for which the agent is owed a `TaskExited`.
     pub vanished: Set<TaskId>,
     /// The estimates that are still to come, next first.
     pub estimates: Vec<Resources>,
     /// Whether the agent has been removed and has ended.
     pub exited: bool,
+}
+
+/// A framework's executor. It keeps to the executor API, but may never subscribe, and may exit at
+/// any step.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Executor {
+    /// Whether it has subscribed since the agent last started.
+    pub is_connected: bool,
+    /// Sent to it and not yet read, oldest first.
+    pub inbox: Vec<ToExecutor>,
+    /// Those that run, each with what it last reported.
+    pub tasks: Map<TaskId, TaskState>,
+    /// The launches of which no update is acknowledged.
+    pub launches: Set<TaskId>,
+    /// Those that are not acknowledged, oldest first.
+    pub updates: Vec<ExecutorUpdate>,
 }
 
 /// What the host has been asked to do about a process.

@@ -79,10 +79,13 @@ impl NodeStep<'_> {
 
 fn processes(agent: AgentId, before: &AgentHost, after: &AgentHost) -> Vec<Observation> {
     let mut events = Vec::new();
-    for (name, with, without) in [("task exits", before, after), ("task starts", after, before)] {
-        for task in with.processes.keys().filter(|task| !without.processes.contains_key(task)) {
-            let about = About::new(Subject::Task(task.clone()), Some(agent));
-            events.push(Observation::new(EventKind::named(name), [about]));
+    for (verb, with, without) in [("exits", before, after), ("starts", after, before)] {
+        for task in with.history.running.iter().filter(|it| !without.history.running.contains(it)) {
+            let (noun, about) = match with.executors.contains_key(task) {
+                true => ("executor", About::agent(agent)),
+                false => ("task", About::new(Subject::Task(task.clone()), Some(agent))),
+            };
+            events.push(Observation::new(EventKind::named(&format!("{noun} {verb}")), [about]));
         }
     }
     events

@@ -3,6 +3,7 @@
 //!
 //! Whatever a message tells of is stored before the message is sent.
 
+mod executors;
 mod io;
 mod own_pools;
 mod providers;
@@ -11,11 +12,11 @@ mod tasks;
 mod totals;
 
 pub use io::{Effect, Exit, Input, Timer};
-pub use state::{Agent, Checkpoint, Task};
+pub use state::{Agent, Checkpoint, Delivery, Task};
 
-use crate::collections::Map;
+use crate::collections::{Map, Set};
 use crate::ids::{AgentId, Version};
-use crate::messages::{FromAgent, Reason, Registration, TaskSpec, ToAgent};
+use crate::messages::{FromAgent, Reason, Registration, TaskSpec, ToAgent, ToExecutor};
 use crate::outbox::{Outbox, Result};
 use crate::outcomes;
 use crate::owner::Ledger;
@@ -29,6 +30,8 @@ outcomes!("agent":
     OperationAcknowledged, OperationStatusRetried,
     ProviderSubscribed, ProviderLeft, SnapshotRelayed, StatusRelayed, HeldBackForSnapshot,
     CopyConverted, DiskHeld, SentOnToProvider, LostOnAbsentProvider,
+    ExecutorSubscribed, ExecutorTimedOut, ExecutorUnused, LaunchMissedExecutor,
+    TaskHandedOver, TaskHandedOverAgain, UpdateTaken, UpdateStale, TaskEndedWithExecutor,
 );
 
 type Out = Outbox<Effect>;
@@ -48,7 +51,7 @@ impl Agent {
     }
 
     pub fn recover(stored: Checkpoint) -> Self {
-        Self { stored, registered: false, providers: Map::new() }
+        Self { stored, registered: false, providers: Map::new(), executors: Set::new() }
     }
 
     pub fn step(&mut self, input: Input, out: &mut Out) -> Result {
@@ -60,6 +63,10 @@ impl Agent {
                 self.on_provider_message(provider, message, out)?;
             }
             Input::ProviderClosed(provider) => self.on_provider_closed(provider, out)?,
+            Input::FromExecutor(executor, message) => {
+                self.on_executor_message(&executor, message, out)?;
+            }
+            Input::ExecutorTimedOut(executor) => self.on_executor_timed_out(&executor, out)?,
             Input::Estimate(estimate) => self.on_estimate(&estimate, out)?,
             Input::TaskPrepared(task) => self.start_task(&task, out)?,
             Input::TaskExited(task, exit) => self.on_task_exited(&task, exit, out)?,
@@ -77,19 +84,29 @@ impl Agent {
         Ok(())
     }
 
-    /// The retries that are set. Without a master they would send nothing.
+    /// The timers that are set. Without a master, a retry would send nothing.
     pub fn timers(&self) -> impl Iterator<Item = Timer> {
         let tasks = self.stored.tasks.iter().filter_map(|(id, task)| {
             Some(Timer::Task(id.clone(), task.unacknowledged.first()?.state))
         });
         let operations = self.stored.ledger.unacknowledged().map(|it| Timer::Operation(it.tag.id));
-        tasks.chain(operations).filter(|_| self.registered)
+        let awaited = self.stored.tasks.values().filter(|task| self.awaits_subscription(task));
+        let executors = awaited.map(|task| Timer::Executor(task.spec.id.clone()));
+        tasks.chain(operations).filter(|_| self.registered).chain(executors)
     }
 
     fn on_master_message(&mut self, message: ToAgent, out: &mut Out) -> Result {
         match message {
             ToAgent::Registered { missing } => self.on_registered(missing, out),
             ToAgent::RunTask(spec) => self.launch(spec, out),
+            ToAgent::RunExecutor { executor, task } => {
+                self.launch(executor, out)?;
+                self.launch(task, out)
+            }
+            ToAgent::Message { executor, data } => {
+                self.tell_executor(&executor, ToExecutor::Message(data), out);
+                Ok(())
+            }
             ToAgent::KillTask(task) => self.stop(&task, Reason::KillRequested, out),
             ToAgent::AcknowledgeTask { task, state } => {
                 self.acknowledge_task(&task, state, out);

@@ -4,6 +4,7 @@
 //! the allocator name. It knows nothing of scenarios or properties.
 
 mod clients;
+mod executors;
 mod layer;
 mod leftovers;
 mod mesos_10023;
@@ -74,6 +75,7 @@ const FILES: &[&[About]] = &[
     mesos_7863::FLAWS, mesos_1715::FLAWS, mesos_9875::FLAWS, mesos_9537::FLAWS, mesos_9661::FLAWS,
     mesos_4102::FLAWS, mesos_2842::FLAWS, mesos_5930::FLAWS, rules::FLAWS, clients::FLAWS,
     mesos_9692::FLAWS, mesos_9786::FLAWS, slips::FLAWS, leftovers::FLAWS, unchecked::FLAWS,
+    executors::FLAWS,
 ];
 
 const FLAWS: usize = {

@@ -1,6 +1,7 @@
 //! Identifiers and counters. Fresh ids always come from the host, as part of an input.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -79,6 +80,14 @@ pub struct TaskId {
     pub name: Name,
     /// Tells this launch from an earlier one of the same name, whose statuses may still be about.
     pub launch: u64,
+}
+
+impl TaskId {
+    /// The ids of all launches under one name.
+    pub fn launches(framework: FrameworkId, name: &Name) -> RangeInclusive<Self> {
+        let id = |launch| Self { framework, name: name.clone(), launch };
+        id(0)..=id(u64::MAX)
+    }
 }
 
 /// Mesos's operation UUID. It is never reused, even by another master.

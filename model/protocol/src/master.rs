@@ -2,8 +2,10 @@
 //! keeps a view of each agent that the agent's own reports correct.
 
 mod accept;
+mod executors;
 mod frameworks;
 mod io;
+mod launch;
 mod offers;
 mod operations;
 mod operator;
@@ -44,6 +46,7 @@ outcomes!("master":
     QuestionAnswered, QuestionWaits,
     OperatorOperationSent, OperatorRefused, QuotaSet, WeightSet,
     AgentDeactivated, AgentReactivated, AgentHasUnknownTask,
+    ExecutorLaunched, ExecutorJoined, ExecutorEnded, MessageToExecutor, MessageToFramework,
 );
 
 type Out = Outbox<Effect>;
@@ -110,8 +113,15 @@ impl Master {
                 let view = record.view.with_pool(&pool, &Resources::default())?;
                 self.adopt_view(agent, view, out)
             }
-            FromAgent::TaskUpdate { task, status, latest } => {
+            FromAgent::TaskUpdate { task, status, latest, is_executor: false } => {
                 self.on_task_update(agent, task, status, latest, out)
+            }
+            FromAgent::TaskUpdate { task, status, latest, is_executor: true } => {
+                self.on_executor_update(agent, task, status, latest, out)
+            }
+            FromAgent::Message { executor, data } => {
+                self.pass_to_framework(agent, executor, data, out);
+                Ok(())
             }
             FromAgent::OperationUpdate(update) => self.on_operation_update(agent, update, out),
         }

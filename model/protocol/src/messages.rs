@@ -1,16 +1,18 @@
 //! What the actors say to each other. The master's talk with its allocator is in `allocator`.
 
 mod agent_link;
+mod executor_link;
 mod framework_link;
 mod operations;
 mod tasks;
 
 pub use agent_link::{FromAgent, FromProvider, Registration, ToAgent, ToOwner};
-pub use framework_link::{FrameworkCall, FrameworkEvent, Question, Request, Subject};
+pub use executor_link::{ExecutorUpdate, FromExecutor, ToExecutor};
+pub use framework_link::{ExecutorInfo, FrameworkCall, FrameworkEvent, Question, Request, Subject};
 pub use operations::{
     OperationSpec, OperationState, OperationStatus, OperationTag, OperationUpdate, Snapshot,
 };
-pub use tasks::{TaskSpec, TaskState, TaskStatus};
+pub use tasks::{TaskKind, TaskSpec, TaskState, TaskStatus};
 
 use std::sync::Arc;
 
@@ -40,6 +42,12 @@ pub enum Reason {
     ProviderFailed,
     AgentRestarted,
     AgentRemoved,
+    /// Its executor has ended, or is about to.
+    ExecutorTerminated,
+    /// Its executor did not subscribe in time.
+    ExecutorTimedOut,
+    /// Said of an executor whose tasks all ended before it got one.
+    ExecutorUnused,
 }
 
 impl Reason {

@@ -6,4 +6,4 @@ mod master;
 
 pub use framework::{FrameworkHistory, OperationEntry, TaskEntry};
 pub use machine::{AgentHistory, OwnerHistory, Process, directories_of, newly_finished};
-pub use master::{MasterHistory, latest_launch};
+pub use master::{MasterHistory, latest_launch, live_executors};

@@ -23,7 +23,7 @@ pub mod steps;
 mod sums;
 pub mod vocabulary;
 mod witnesses;
-mod words;
+pub mod words;
 
 use std::sync::LazyLock;
 

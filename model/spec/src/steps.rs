@@ -6,7 +6,9 @@ use reckon_protocol::agent::{self, Agent};
 use reckon_protocol::allocator::{self, Allocator, Grant};
 use reckon_protocol::ids::{AgentId, OfferId, OperationId};
 use reckon_protocol::master::{self, Master, OperationRecord};
-use reckon_protocol::messages::{FrameworkCall, OperationSpec, OperationUpdate, ToAgent, ToOwner};
+use reckon_protocol::messages::{
+    FrameworkCall, OperationSpec, OperationUpdate, TaskSpec, ToAgent, ToOwner,
+};
 use reckon_protocol::outbox::{FailedCheck, Outbox, Result};
 use reckon_protocol::owner::Ledger;
 use reckon_protocol::provider::{self, Provider};
@@ -141,4 +143,10 @@ pub fn granted_from(allocator: &Allocator, agent: AgentId) -> Result<&allocator:
     let unknown =
         || FailedCheck(format!("{agent}: it is granted from, but the allocator lacks it"));
     allocator.agents().get(&agent).ok_or_else(unknown)
+}
+
+/// The task that a message launches, with or without a new executor.
+pub fn launched(message: &ToAgent) -> Option<&TaskSpec> {
+    let (ToAgent::RunTask(task) | ToAgent::RunExecutor { task, .. }) = message else { return None };
+    Some(task)
 }

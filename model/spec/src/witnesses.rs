@@ -54,6 +54,22 @@ witnesses! {
     "two-tasks-share-volume" "Two tasks run on one shared volume at once"
         AgentEffect |effect, stored, past| starts_beside(effect, stored, past,
             |one, other| !one.shared().intersection(other).is_empty());
+    "executor-runs-task" "An agent reports that a task runs in an executor"
+        AgentEffect |effect, _, past| matches!(effect,
+            agent::Effect::ToMaster(FromAgent::TaskUpdate { task, .. })
+                if past.executors.values().any(|tasks| tasks.contains(task)));
+    "executor-runs-two-tasks" "One executor runs two tasks at once"
+        Agent |_, _, past| past.executors.values().any(|tasks| tasks.len() > 1);
+    "executor-outlives-task" "An executor runs on after its last task"
+        Agent |_, _, past| past.executors.values().any(|tasks| tasks.is_empty());
+    "executor-survives-restart" "An executor runs its task on while its agent restarts"
+        AgentEffect |effect, _, past| matches!(effect, agent::Effect::WatchTask(executor)
+            if past.executors.get(executor).is_some_and(|tasks| !tasks.is_empty()));
+    "executor-shut-down" "An executor ends on its framework's call"
+        Framework |event, _| matches!(event, FrameworkEvent::ExecutorLost { status, .. }
+            if status.reason == Some(Reason::KillRequested));
+    "executor-answers" "A framework hears a message of its executor"
+        Framework |event, _| matches!(event, FrameworkEvent::Message { .. });
     "reservation-made" "An owner stores a RESERVE"
         Owner |step| step.finishes(|it| matches!(it.operation, Reserve { .. }));
     "reservation-undone" "An owner stores an UNRESERVE"
@@ -184,7 +200,8 @@ fn requests_taken(step: &MasterStep) -> usize {
 
 fn is_request(effect: &Effect) -> bool {
     let Effect::ToAgent { message, .. } = effect else { return false };
-    matches!(message, ToAgent::RunTask(_) | ToAgent::ToOwner { message: ToOwner::Apply { .. }, .. })
+    launched(message).is_some()
+        || matches!(message, ToAgent::ToOwner { message: ToOwner::Apply { .. }, .. })
 }
 
 fn confirms(step: &MasterStep) -> bool {

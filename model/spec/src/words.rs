@@ -60,6 +60,9 @@ pub fn with_reason(state: impl std::fmt::Debug, reason: &Option<Reason>) -> Stri
         Some(Reason::ProviderFailed) => "its provider failed",
         Some(Reason::AgentRestarted) => "its agent restarted",
         Some(Reason::AgentRemoved) => "its agent was removed",
+        Some(Reason::ExecutorTerminated) => "its executor ended",
+        Some(Reason::ExecutorTimedOut) => "its executor did not subscribe",
+        Some(Reason::ExecutorUnused) => "it never got a task",
     };
     format!("{} ({why})", spelled(state))
 }

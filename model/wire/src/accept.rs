@@ -1,7 +1,7 @@
 //! The operations of an ACCEPT, as the protocol's requests.
 
 use reckon_protocol::ids::Name;
-use reckon_protocol::messages::Request;
+use reckon_protocol::messages::{self, Request};
 use reckon_protocol::resources::json::{Allocated, read_operation, read_resources};
 use reckon_protocol::role::Role;
 use serde_json::Value as Json;
@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 use super::framework::FrameworkInfo;
 use super::ids::{Id, check_id};
 use super::strictness::Strictness;
-use super::task::TaskInfo;
+use super::task::{ExecutorInfo, TaskInfo};
 use crate::{Error, Result, decode, invalid};
 
 /// The master takes an ACCEPT in one step, and all else waits meanwhile.
@@ -47,8 +47,12 @@ impl Reader<'_> {
                         task_infos: Vec<TaskInfo>,
                     }
                     let launch: Launch = decode(&format!("{place}.launch"), &json["launch"])?;
-                    for task in launch.task_infos {
-                        let request = self.launch(&task, feedback.is_some());
+                    for (at, task) in launch.task_infos.into_iter().enumerate() {
+                        let request = self.launch(
+                            &task,
+                            &json["launch"]["task_infos"][at],
+                            feedback.is_some(),
+                        );
                         let TaskInfo { task_id: task, agent_id: agent, .. } = task;
                         let request = request.map(|request| (request, Some(agent.clone())));
                         all.push(request.map_err(|why| Malformed::Task { task, agent, why }));
@@ -68,16 +72,48 @@ impl Reader<'_> {
         Ok(all)
     }
 
-    fn launch(&mut self, task: &TaskInfo, has_feedback: bool) -> Result<Request, String> {
+    fn launch(
+        &mut self,
+        task: &TaskInfo,
+        json: &Json,
+        has_feedback: bool,
+    ) -> Result<Request, String> {
         if has_feedback {
             return Err("a LAUNCH cannot have an operation `id`".into());
         }
+        let payload = task.payload(json, self.framework, self.strictness)?.into();
+        let resources = self.allocated(read_resources(&task.resources))?;
+        if task.executor.is_some() && !resources.volumes().is_empty() {
+            return Err(
+                "a volume of an executor's task is not supported; give it to the executor".into()
+            );
+        }
         Ok(Request::Launch {
-            payload: task.payload(self.framework, self.strictness)?.into(),
-            resources: self.allocated(read_resources(&task.resources))?,
+            executor: task
+                .executor
+                .as_ref()
+                .map(|it| self.executor(it, &json["executor"]))
+                .transpose()?,
+            payload,
+            resources,
             task: Name::from(&*task.task_id.value),
             launch: (self.fresh_number)(),
             agent: task.agent_id.agent(),
+        })
+    }
+
+    fn executor(
+        &mut self,
+        info: &ExecutorInfo,
+        json: &Json,
+    ) -> Result<messages::ExecutorInfo, String> {
+        let (payload, digest) = info.payload(json, self.framework, self.strictness)?;
+        Ok(messages::ExecutorInfo {
+            name: Name::from(&*info.executor_id.value),
+            launch: (self.fresh_number)(),
+            resources: self.allocated(read_resources(&info.resources))?,
+            payload: payload.into(),
+            digest,
         })
     }
 

@@ -33,7 +33,7 @@ pub trait Scheduler: Ids {
     fn operation(&self, serial: u64) -> (String, String);
 }
 
-/// A launch's payload is its shell command. The questions of one call must be all about tasks or all
+/// A task's or an executor's payload is its shell command. The questions of one call must be all about tasks or all
 /// about operations.
 pub fn scheduler_call(asked: &FrameworkCall, from: &impl Scheduler) -> Json {
     let agent = |agent| id(from.agent(agent));
@@ -83,6 +83,13 @@ pub fn scheduler_call(asked: &FrameworkCall, from: &impl Scheduler) -> Json {
         FrameworkCall::ReconcileAllTasks => call("RECONCILE", json!({})),
         FrameworkCall::ReconcileAllOperations => call("RECONCILE_OPERATIONS", json!({})),
         FrameworkCall::Teardown => call("TEARDOWN", Json::Null),
+        FrameworkCall::Shutdown { agent: place, executor } => {
+            call("SHUTDOWN", json!({"agent_id": agent(*place), "executor_id": id(executor)}))
+        }
+        FrameworkCall::Message { agent: place, executor, data } => call(
+            "MESSAGE",
+            json!({"agent_id": agent(*place), "executor_id": id(executor), "data": data}),
+        ),
     };
     json["framework_id"] = from.info()["id"].take();
     drop_nulls(&mut json);
@@ -152,13 +159,21 @@ fn request(request: &Request, role: Option<&Role>, from: &impl Scheduler) -> Jso
     let format =
         if from.profile().capabilities.refinement { Format::Refined } else { Format::Legacy };
     match request {
-        Request::Launch { task, agent, resources, payload, .. } => {
+        Request::Launch { task, agent, resources, payload, executor, .. } => {
+            let executor = executor.as_ref().map(|it| {
+                json!({
+                    "executor_id": id(&it.name),
+                    "resources": unless_empty(it.resources.iter().map(|it| write_resource(it, None, format))),
+                    "command": {"value": it.payload},
+                })
+            });
             let task = json!({
                 "name": task,
                 "task_id": id(task),
                 "agent_id": id(from.agent(*agent)),
                 "resources": write_resources(resources, None, format),
-                "command": {"value": payload},
+                "command": executor.is_none().then(|| json!({"value": payload})),
+                "executor": executor,
             });
             call("LAUNCH", json!({"task_infos": [task]}))
         }

@@ -4,6 +4,7 @@ pub mod accept;
 pub mod calls;
 pub mod credentials;
 pub mod events;
+pub mod executor;
 pub mod framework;
 pub mod ids;
 pub mod metrics;

@@ -3,8 +3,8 @@
 use serde_json::Value as Json;
 
 /// The repeated fields of the calls, each after the field that holds its message.
-const LISTS: [(&str, &[&str]); 27] = [
-    ("subscribe", &["suppressed_roles"]),
+const LISTS: [(&str, &[&str]); 28] = [
+    ("subscribe", &["suppressed_roles", "unacknowledged_tasks", "unacknowledged_updates"]),
     ("update_framework", &["suppressed_roles"]),
     ("framework_info", &["roles", "capabilities"]),
     ("min_allocatable_resources", &["quantities"]),
@@ -16,6 +16,7 @@ const LISTS: [(&str, &[&str]); 27] = [
     ("reconcile_operations", &["operations"]),
     ("launch", &["task_infos"]),
     ("task_infos", &["resources"]),
+    ("executor", &["resources"]),
     ("command", &["arguments", "uris"]),
     ("container", &["volumes"]),
     ("environment", &["variables"]),

@@ -9,6 +9,7 @@ use reckon_protocol::resources::Pool;
 use reckon_protocol::resources::json::{Format, write_resources};
 use serde_json::{Value as Json, json};
 
+use super::executor::container_id;
 use super::ids::{Token, id};
 use super::task::OUT_OF_TIME;
 
@@ -17,6 +18,7 @@ pub const EXIT_CODE_LABEL: &str = "exit_code";
 
 pub struct TaskUpdate<'a> {
     pub task: &'a TaskId,
+    pub executor: Option<&'a TaskId>,
     pub agent: Option<String>,
     pub status: &'a TaskStatus,
     pub time: Duration,
@@ -29,7 +31,7 @@ pub struct TaskUpdate<'a> {
 
 impl TaskUpdate<'_> {
     pub fn json(&self) -> Json {
-        let TaskStatus { state, reason } = self.status;
+        let TaskStatus { state, reason, details } = self.status;
         let is_lost = !self.is_partition_aware && is_lost(*state);
         let is_executors =
             matches!(reason, None | Some(Reason::CommandFailed { .. } | Reason::KillRequested));
@@ -49,16 +51,17 @@ impl TaskUpdate<'_> {
         } else {
             Json::Null
         };
-        // Each launch stands for its own container and, as a command does in Mesos, its executor.
+        // As in Mesos, a command is its own executor.
+        let executor = self.executor.unwrap_or(self.task);
         let container = self.host.map(|ip| {
             let protocol = if ip.is_ipv4() { "IPv4" } else { "IPv6" };
             json!({
-                "container_id": id(format!("container-{}", self.task.launch)),
+                "container_id": container_id(executor.launch),
                 "network_infos": [{"ip_addresses": [{"protocol": protocol, "ip_address": ip}]}],
             })
         });
-        json!({
-            "executor_id": container.is_some().then(|| id(&self.task.name)),
+        let mut json = json!({
+            "executor_id": container.is_some().then(|| id(&executor.name)),
             "container_status": container,
             "task_id": id(&self.task.name),
             "agent_id": self.agent.as_ref().map(id),
@@ -69,7 +72,11 @@ impl TaskUpdate<'_> {
             "labels": labels,
             "timestamp": self.time.as_secs_f64(),
             "uuid": self.is_reported.then(|| Token::of_task(self.task.launch, *state).text()),
-        })
+        });
+        if let Some(Ok(Json::Object(details))) = details.as_deref().map(serde_json::from_str) {
+            details.into_iter().for_each(|(field, value)| json[field] = value);
+        }
+        json
     }
 }
 
@@ -114,6 +121,8 @@ fn reason_code(reason: &Reason) -> Option<&'static str> {
         Reason::Evicted => "REASON_CONTAINER_PREEMPTED",
         Reason::AgentRestarted => "REASON_AGENT_RESTARTED",
         Reason::AgentRemoved => "REASON_AGENT_REMOVED",
+        Reason::ExecutorTerminated | Reason::ExecutorUnused => "REASON_EXECUTOR_TERMINATED",
+        Reason::ExecutorTimedOut => "REASON_EXECUTOR_REGISTRATION_TIMEOUT",
         Reason::CommandFailed { code: OUT_OF_TIME } => "REASON_MAX_COMPLETION_TIME_REACHED",
         Reason::KillRequested | Reason::CommandFailed { .. } | Reason::ProviderFailed => {
             return None;
@@ -135,6 +144,8 @@ pub fn message(reason: &Reason) -> String {
         Reason::ProviderFailed => "the resource provider could not carry it out",
         Reason::AgentRestarted => "its agent restarted, or lost track of its process",
         Reason::AgentRemoved => "its agent was removed",
+        Reason::ExecutorTerminated | Reason::ExecutorUnused => "its executor has ended",
+        Reason::ExecutorTimedOut => "its executor did not subscribe in time",
     }
     .to_owned()
 }

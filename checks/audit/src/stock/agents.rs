@@ -147,7 +147,13 @@ impl Records {
         let id = TaskId { framework: held.framework, name: name.into(), launch };
         self.hold(Holder::Task(id.clone()), held.clone());
         let Allocation { role, resources, .. } = held;
-        let spec = TaskSpec { id: id.clone(), role, resources, payload: "".into() };
+        let spec = TaskSpec {
+            id: id.clone(),
+            role,
+            resources,
+            payload: "".into(),
+            kind: Default::default(),
+        };
         let status = TaskState::Running.into();
         let task = TaskRecord { spec, status, kill_requested: false, is_behind: false };
         self.record.tasks.insert(id, task);

@@ -13,11 +13,13 @@ use serde_json::{Value as Json, json};
 
 use super::ledger::{Deed, Ledger, names_of};
 use crate::support::wire::{
-    framework_info, items, launch, operation, reserved, scalar, text, volume, with,
+    executor, framework_info, items, launch, operation, reserved, scalar, text, volume, with,
+    within,
 };
 use crate::support::{PATIENCE, Random};
 
 const ROLE: &str = "db";
+const EXECUTORS: [&str; 2] = ["first", "second"];
 const BREATH: Duration = Duration::from_millis(20);
 /// Long enough for the last retries of statuses to be acknowledged.
 const LAST_SILENCE: Duration = Duration::from_secs(2);
@@ -30,6 +32,7 @@ struct Busy<'a> {
     random: Random,
     /// Tasks that it wants dead.
     condemned: BTreeSet<String>,
+    agents: BTreeSet<String>,
     is_over: &'a AtomicBool,
     deadline: Option<Instant>,
 }
@@ -38,11 +41,23 @@ struct Busy<'a> {
 pub fn framework(master: &Endpoint, ledger: &Mutex<Ledger>, random: Random, is_over: &AtomicBool) {
     let info = with(framework_info(ROLE), "id", json!({"value": "busy"}));
     let subscription = json!({"framework_info": with(info, "failover_timeout", json!(3600))});
-    let mut busy = Busy { ledger, random, condemned: BTreeSet::new(), is_over, deadline: None };
+    let mut busy = Busy {
+        ledger,
+        random,
+        condemned: BTreeSet::new(),
+        agents: BTreeSet::new(),
+        is_over,
+        deadline: None,
+    };
     while Framework::subscribe(master, subscription.clone()).and_then(|it| busy.work(it)).is_err() {
         busy.is_winding_down();
         std::thread::sleep(BREATH);
     }
+}
+
+fn shut_down(framework: &mut Framework, agent: &str, executor: &str) -> io::Result<()> {
+    framework
+        .call("SHUTDOWN", json!({"agent_id": {"value": agent}, "executor_id": {"value": executor}}))
 }
 
 fn labelled(resource: Json, role: &str, name: &str) -> Json {
@@ -82,7 +97,9 @@ impl Busy<'_> {
             let ledger = self.ledger.lock().unwrap();
             let is_idle = ledger.live_tasks.is_empty() && ledger.pending.is_empty();
             if is_winding_down && is_idle && last_status.elapsed() > LAST_SILENCE {
-                return Ok(());
+                let mut all =
+                    self.agents.iter().flat_map(|agent| EXECUTORS.map(|name| (agent, name)));
+                return all.try_for_each(|(agent, name)| shut_down(&mut framework, agent, name));
             }
             let mut spared =
                 ledger.live_tasks.iter().filter(|(task, _)| !self.condemned.contains(*task));
@@ -133,6 +150,10 @@ impl Busy<'_> {
             )?;
         }
         for offer in items(&event["offers"]["offers"]).iter().filter(|_| !is_winding_down) {
+            self.agents.insert(text(&offer["agent_id"]).into());
+            if self.random.below(40) == 0 {
+                shut_down(framework, text(&offer["agent_id"]), EXECUTORS[0])?;
+            }
             let operations = Vec::from_iter((0..2).filter_map(|_| self.choose(offer)));
             let filters = json!({"refuse_seconds": 0.05});
             framework.call(
@@ -151,20 +172,32 @@ impl Busy<'_> {
             _ if resource["name"] == "cpus"
                 || (coin && resource["disk"]["persistence"].is_object()) =>
             {
-                let task = ledger.fresh_name("task");
+                // A job is a task in an executor.
+                let is_cpus = resource["name"] == "cpus";
+                let is_job = is_cpus && coin;
+                let task = ledger.fresh_name(if is_job { "job" } else { "task" });
                 let seconds = ["0", "0.1", "0.5", "600"][self.random.below(4)];
                 let start = format!("echo $$ >> {:?}", ledger.starts_file(&task));
                 let write = names_of(resource)[1].map(|volume| ledger.writing_to(volume));
                 let command =
                     format!("{start}; {} exec sleep {seconds}", write.unwrap_or_default());
-                let is_cpus = resource["name"] == "cpus";
                 let used = if is_cpus {
                     with(resource.clone(), "scalar", json!({"value": 0.5}))
                 } else {
                     resource.clone()
                 };
                 ledger.live_tasks.insert(task.clone(), agent.clone());
-                return Some(launch(offer, &task, &command, &[used]));
+                if !is_job {
+                    return Some(launch(offer, &task, &command, &[used]));
+                }
+                // Now and then a job brings its executor down.
+                let crash = if self.random.below(10) == 0 { "kill -9 $PPID;" } else { "" };
+                let name = EXECUTORS[self.random.below(EXECUTORS.len())];
+                let executor = executor(name, &ledger.executor, &[scalar("mem", 1.0)]);
+                return Some(within(
+                    &executor,
+                    launch(offer, &task, &format!("{crash} {command}"), &[used]),
+                ));
             }
             [_, Some(name), _] => ("DESTROY", resource.clone(), Deed::Remove(name.into())),
             [_, _, Some(name)] => ("DESTROY_DISK", resource.clone(), Deed::Remove(name.into())),

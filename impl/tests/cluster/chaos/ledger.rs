@@ -24,6 +24,8 @@ pub enum Deed {
 pub struct Ledger {
     root: PathBuf,
     names: u64,
+    /// The executor's command.
+    pub executor: String,
     /// With their agents.
     pub live_tasks: BTreeMap<String, Json>,
     pub pending: BTreeMap<String, (Json, Deed)>,
@@ -61,6 +63,7 @@ impl Ledger {
         Self {
             root,
             names: 0,
+            executor: work.executor(),
             live_tasks,
             pending,
             ended_tasks,
@@ -169,11 +172,12 @@ impl Ledger {
                 starts.len()
             );
             assert!(!starts.iter().any(|it| is_running(it, task)), "{task} still runs");
-            *states.entry(state).or_insert(0) += 1;
+            *states.entry(format!("{} {state}", task.split('-').next().unwrap())).or_insert(0) += 1;
         }
+        let has_finished = |kind| states.contains_key(&format!("{kind} TASK_FINISHED"));
         assert!(
-            states.keys().any(|it| *it == "TASK_FINISHED") && !self.removed.is_empty(),
-            "too idle"
+            has_finished("task") && has_finished("job") && !self.removed.is_empty(),
+            "too idle: {states:?}"
         );
 
         let resources = Vec::from_iter(agents.iter().flat_map(|it| items(&it["total_resources"])));

@@ -2,6 +2,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU16, Ordering};
 use std::thread::JoinHandle;
 
 use reckon::http::client::Endpoint;
@@ -28,6 +29,15 @@ pub fn is_root() -> bool {
     rustix::process::geteuid().is_root()
 }
 
+/// Options for an agent that its executors find again after a restart. No other process has this
+/// loopback address, so none takes the port meanwhile.
+pub fn fixed_address() -> [String; 2] {
+    static NEXT_PORT: AtomicU16 = AtomicU16::new(5100);
+    let [_, high, middle, low] = std::process::id().to_be_bytes();
+    let port = NEXT_PORT.fetch_add(1, Ordering::Relaxed);
+    [format!("--ip=127.{}.{middle}.{low}", high + 1), format!("--port={port}")]
+}
+
 /// A folder of work directories. It is kept if the test fails.
 pub struct Work(tempfile::TempDir);
 
@@ -46,11 +56,34 @@ impl Work {
 
     pub fn command(&self, kind: &str, directory: &str, options: &[&str]) -> Command {
         let mut command = reckon();
+        command.args([kind, "--work-dir"]).arg(self.path().join(directory)).args(options);
+        command.args((!options.iter().any(|it| it.starts_with("--port"))).then_some("--port=0"));
         command
-            .args([kind, "--port=0", "--work-dir"])
-            .arg(self.path().join(directory))
-            .args(options);
-        command
+    }
+
+    /// The example executor, where any user can run it. `cargo test --workspace` has built it.
+    pub fn executor(&self) -> String {
+        let built = Path::new(env!("CARGO_BIN_EXE_reckon")).with_file_name("examples/executor");
+        if !built.exists() {
+            let mut cargo = Command::new(env!("CARGO"));
+            assert!(
+                cargo
+                    .args(["build", "--quiet", "--example", "executor"])
+                    .status()
+                    .unwrap()
+                    .success()
+            );
+        }
+        format!("exec {:?}", self.copy_of(&built))
+    }
+
+    /// The build may lie where only root can go.
+    fn copy_of(&self, program: &Path) -> PathBuf {
+        let copy = self.path().join(program.file_name().unwrap());
+        if !copy.exists() && std::fs::hard_link(program, &copy).is_err() {
+            assert!(Command::new("cp").arg(program).arg(&copy).status().unwrap().success());
+        }
+        copy
     }
 
     pub fn local(&self, options: &[&str]) -> Node {
@@ -78,11 +111,7 @@ impl Work {
         if !is_root() {
             return agent;
         }
-        // The build may lie where only root can go.
-        let copy = self.join("reckon");
-        if !copy.exists() && std::fs::hard_link(program(), &copy).is_err() {
-            assert!(Command::new("cp").arg(program()).arg(&copy).status().unwrap().success());
-        }
+        let copy = self.copy_of(&program());
         std::fs::create_dir_all(self.join(directory)).unwrap();
         std::os::unix::fs::chown(self.join(directory), Some(NOBODY), Some(NOBODY)).unwrap();
         let mut command = Command::new(copy);

@@ -1,5 +1,6 @@
 //! Pieces of Mesos's JSON.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value as Json, json};
 
 pub fn items(list: &Json) -> &[Json] {
@@ -52,6 +53,18 @@ pub fn launch(offer: &Json, name: &str, command: &str, resources: &[Json]) -> Js
         "command": {"value": command},
     });
     json!({"type": "LAUNCH", "launch": {"task_infos": [task]}})
+}
+
+pub fn executor(name: &str, command: &str, resources: &[Json]) -> Json {
+    json!({"executor_id": {"value": name}, "command": {"value": command}, "resources": resources})
+}
+
+/// Gives a launch's command to the executor, as the task's `data`.
+pub fn within(executor: &Json, mut launch: Json) -> Json {
+    let task = &mut launch["launch"]["task_infos"][0];
+    task["data"] = BASE64_STANDARD.encode(text(&task["command"].take())).into();
+    task["executor"] = executor.clone();
+    launch
 }
 
 pub fn accept(offer: &Json, operations: &[Json]) -> Json {

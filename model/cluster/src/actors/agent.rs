@@ -3,7 +3,7 @@
 use reckon_protocol::agent::{Agent, Effect, Exit, Input, Timer};
 use reckon_protocol::collections::{Map, Set};
 use reckon_protocol::ids::{AgentId, FrameworkId, ProviderId, Session, TaskId};
-use reckon_protocol::messages::{FromProvider, TaskSpec, ToAgent};
+use reckon_protocol::messages::{FromProvider, TaskKind, TaskSpec, ToAgent, ToExecutor};
 use reckon_protocol::outbox::Outbox;
 use reckon_protocol::resources::Pool;
 use reckon_protocol::role::Role;
@@ -13,7 +13,8 @@ use reckon_spec::steps::ActorStep;
 
 use super::builder::{Builder, Variants, fair, guarded, unfair};
 use crate::{
-    Actor, AgentHost, AgentSpec, Body, Budget, FaultBudget, Message, Node, Supervision, provider_id,
+    Actor, AgentHost, AgentSpec, Body, Budget, Executor, ExecutorMove, FaultBudget, Message, Node,
+    Supervision, provider_id,
 };
 
 /// The exit status of a process that SIGKILL has ended.
@@ -30,20 +31,24 @@ impl AgentHost {
             provider_sessions: Map::new(),
             preparing: Set::new(),
             processes: Map::new(),
+            executors: Map::new(),
             vanished: Set::new(),
             estimates: spec.estimates.clone(),
             exited: false,
         }
     }
 
-    /// Whether the agent waits for an answer of its host. A running process is none.
+    /// Whether the agent waits for an answer of its host or an executor. A running process is none.
     pub(crate) fn has_work(&self) -> bool {
         let is_stopping =
             self.processes.values().any(|&supervision| supervision == Supervision::Stopping);
-        !self.exited && (is_stopping || !self.preparing.is_empty() || !self.vanished.is_empty())
+        let awaits_executor = self.executors.values().any(Executor::has_work)
+            || self.agent.timers().any(|timer| matches!(timer, Timer::Executor(_)));
+        let awaits_host = is_stopping || !self.preparing.is_empty() || !self.vanished.is_empty();
+        !self.exited && (awaits_host || awaits_executor)
     }
 
-    pub(crate) fn retries(&self) -> impl Iterator<Item = Input> {
+    pub(crate) fn timers(&self) -> impl Iterator<Item = Input> {
         self.agent.timers().filter(|_| !self.exited).map(Timer::input)
     }
 }
@@ -63,9 +68,10 @@ pub(crate) fn choices(host: &AgentHost) -> Vec<Choice<Message>> {
         choices.push(unfair(exited(task, Exit::Code(0))));
     }
     choices.extend(host.vanished.iter().map(|task| fair(exited(task, Exit::Vanished))));
+    choices.extend(host.executors.iter().flat_map(|(id, executor)| executor.choices(id)));
     let estimate = host.estimates.first().cloned().map(Input::Estimate);
     choices.extend(estimate.map(Message::Agent).map(unfair));
-    choices.extend(host.retries().map(Message::Agent).map(fair));
+    choices.extend(host.timers().map(Message::Agent).map(fair));
     choices
 }
 
@@ -111,6 +117,7 @@ impl Run<'_> {
             Input::TaskExited(task, Exit::Vanished) => drop(self.host.vanished.remove(task)),
             Input::TaskExited(task, _) => {
                 let supervision = self.host.processes.remove(task);
+                self.host.executors.remove(task);
                 if supervision == Some(Supervision::Unwatched) {
                     let unmoved = self.host.agent.clone();
                     self.carry_out(&input, unmoved, &Outbox::default(), 0);
@@ -119,6 +126,8 @@ impl Run<'_> {
             }
             Input::RetryTask(_)
             | Input::RetryOperation(_)
+            | Input::FromExecutor(..)
+            | Input::ExecutorTimedOut(_)
             | Input::Started
             | Input::Connected
             | Input::FromMaster(_)
@@ -126,6 +135,14 @@ impl Run<'_> {
             | Input::ProviderClosed(_) => {}
         }
         self.with_crashes(input)
+    }
+
+    pub fn let_executor_move(mut self, id: TaskId, chosen: ExecutorMove) -> Variants {
+        let AgentHost { executors, history, .. } = &mut self.host;
+        match executors.get_mut(&id).and_then(|executor| executor.make(&id, chosen, history)) {
+            Some(message) => self.with_crashes(Input::FromExecutor(id, message)),
+            None => vec![self.finish()],
+        }
     }
 
     /// On one unit of any kind of its own, for a framework that never comes to this master.
@@ -147,6 +164,7 @@ impl Run<'_> {
                 role,
                 resources: kind.unit().into(),
                 payload: "".into(),
+                kind: TaskKind::Command,
             };
             let (mut run, _) = self.clone().handle(Input::FromMaster(ToAgent::RunTask(spec)));
             run.builder.variant.note = format!("on {}", kind.unit());
@@ -162,6 +180,8 @@ impl Run<'_> {
         (host.provider_sessions, host.preparing, host.vanished) = Default::default();
         host.processes =
             host.processes.keys().map(|id| (id.clone(), Supervision::Unwatched)).collect();
+        let cut_off = |it: &Executor| Executor { is_connected: false, ..it.clone() };
+        host.executors = host.executors.iter().map(|(id, it)| (id.clone(), cut_off(it))).collect();
         self.builder.hang_up(Actor::Master, None);
         self.take_providers_down(Message::Restart);
 
@@ -232,7 +252,16 @@ impl Run<'_> {
                 }
             }
             Effect::PrepareTask(task) => drop(host.preparing.insert(task.id)),
-            Effect::StartTask(task) => drop(host.processes.insert(task.id, Supervision::Watched)),
+            Effect::StartTask(task) => {
+                if task.is_executor() {
+                    host.executors.insert(task.id.clone(), Executor::default());
+                }
+                host.processes.insert(task.id, Supervision::Watched);
+            }
+            Effect::ToExecutor(_, ToExecutor::Subscribed) => {}
+            Effect::ToExecutor(id, event) => {
+                host.executors.get_mut(&id).into_iter().for_each(|it| it.inbox.push(event.clone()));
+            }
             Effect::StopTask(task) => self.supervise(task, Supervision::Stopping),
             Effect::WatchTask(task) => self.supervise(task, Supervision::Watched),
             // The history keeps the directories, since only properties read them.
@@ -266,6 +295,7 @@ fn outlives_a_crash(effect: &Effect) -> bool {
         | Effect::Exit => true,
         Effect::ToMaster(_)
         | Effect::ToProvider(..)
+        | Effect::ToExecutor(..)
         | Effect::PrepareTask(_)
         | Effect::StopTask(_)
         | Effect::WatchTask(_) => false,

@@ -119,7 +119,9 @@ impl Run<'_> {
                     self.call(FrameworkCall::AcknowledgeOperation { agent, serial, pool });
                 }
             }
-            FrameworkEvent::AgentLost(_) => {}
+            FrameworkEvent::AgentLost(_)
+            | FrameworkEvent::ExecutorLost { .. }
+            | FrameworkEvent::Message { .. } => {}
             FrameworkEvent::Error(_) => self.leave(),
         }
     }
@@ -174,6 +176,8 @@ impl Run<'_> {
                 }
             }
             FrameworkCall::Kill { .. } => state.may.spend(Budget::Kill),
+            FrameworkCall::Shutdown { .. } => state.may.spend(Budget::Shutdown),
+            FrameworkCall::Message { .. } => state.may.spend(Budget::Message),
             FrameworkCall::Suppress(_) => state.may.spend(Budget::Suppress),
             FrameworkCall::UpdateFramework(_) => state.may.spend(Budget::ChangeRoles),
             FrameworkCall::ReconcileAllTasks | FrameworkCall::ReconcileAllOperations => {

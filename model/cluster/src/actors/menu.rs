@@ -61,6 +61,15 @@ impl Menu<'_> {
         launches
     }
 
+    /// For a task and for its executor: one unit of a kind each, or everything and nothing.
+    pub fn executor_launches(&self) -> Vec<(Resources, Resources)> {
+        let units = self.available.distinct().map(|kind| Resources::from(self.one_unit(kind)));
+        let mut launches = Vec::from_iter(units.map(|unit| (unit.clone(), unit)));
+        launches.push((self.available.once(), Resources::new()));
+        launches.retain(|(task, _)| validate_task(task).is_ok());
+        launches
+    }
+
     /// Those that are valid as far as the client can tell.
     pub fn operations(&self, budget: OperationBudget, client: &Client) -> Vec<Operation> {
         let portions = self.portions();

@@ -71,6 +71,12 @@ impl Client<'_> {
             FrameworkEvent::AgentLost(id) => {
                 Observation::new(heard("FAILURE"), [About::agent(*id)])
             }
+            FrameworkEvent::ExecutorLost { agent, .. } => {
+                Observation::new(heard("EXECUTOR_FAILURE"), [About::agent(*agent)])
+            }
+            FrameworkEvent::Message { agent, .. } => {
+                Observation::new(heard("MESSAGE"), [About::agent(*agent)])
+            }
             FrameworkEvent::Offer { id, .. } => Observation::new(heard("OFFER"), [offer(id)]),
             FrameworkEvent::Rescind(id) => {
                 let after = Vec::from_iter(self.state.offers.get(id).map(|_| heard("OFFER")));
@@ -102,6 +108,8 @@ impl Client<'_> {
             FrameworkCall::Suppress(_) => one("SUPPRESS", None),
             FrameworkCall::Revive(_) => one("REVIVE", None),
             FrameworkCall::Teardown => one("TEARDOWN", None),
+            FrameworkCall::Shutdown { agent, .. } => one("SHUTDOWN", Some(About::agent(*agent))),
+            FrameworkCall::Message { agent, .. } => one("MESSAGE", Some(About::agent(*agent))),
             FrameworkCall::ReconcileAllTasks => {
                 let tasks = self.state.tasks.iter();
                 let about = tasks.map(|(name, it)| self.on(self.task(name, it.launch), None));

@@ -35,7 +35,10 @@ pub(super) fn of_accepts(scenario: &Scenario) -> Result<(), String> {
         agent.resources.iter().len() + revocable + agent.providers.len()
     });
     let is_request = |budget: &Budget| {
-        matches!(budget, Budget::Launch | Budget::Relaunch | Budget::Operation(_))
+        matches!(
+            budget,
+            Budget::Launch | Budget::Relaunch | Budget::ExecutorLaunch | Budget::Operation(_)
+        )
     };
     let budgets = scenario.frameworks.iter().map(|it| it.may.unspent().filter(is_request).count());
     let choices = 2 * kinds.max().unwrap_or(0) * budgets.max().unwrap_or(0);

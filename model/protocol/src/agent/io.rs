@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Checkpoint;
 use crate::ids::{OperationId, ProviderId, TaskId};
-use crate::messages::{FromAgent, FromProvider, TaskSpec, TaskState, ToAgent, ToOwner};
+use crate::messages::{
+    FromAgent, FromExecutor, FromProvider, TaskSpec, TaskState, ToAgent, ToExecutor, ToOwner,
+};
 use crate::resources::Resources;
 
 /// The agent has one connection to the master and one from each provider. Once a new one has
@@ -28,14 +30,18 @@ pub enum Input {
     /// A timer: send again the oldest status that is not yet acknowledged.
     RetryTask(TaskId),
     RetryOperation(OperationId),
+    /// From a process of this executor. What was sent to it before a `Subscribe` may be lost.
+    FromExecutor(TaskId, FromExecutor),
+    /// A timer: it has had long enough to subscribe.
+    ExecutorTimedOut(TaskId),
 }
 
-/// A status that is sent again and again, for as long as [`Agent::timers`](super::Agent::timers)
-/// lists it.
+/// It fires again and again, for as long as [`Agent::timers`](super::Agent::timers) lists it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Timer {
     Task(TaskId, TaskState),
     Operation(OperationId),
+    Executor(TaskId),
 }
 
 impl Timer {
@@ -43,6 +49,7 @@ impl Timer {
         match self {
             Self::Task(task, _) => Input::RetryTask(task),
             Self::Operation(id) => Input::RetryOperation(id),
+            Self::Executor(id) => Input::ExecutorTimedOut(id),
         }
     }
 }
@@ -61,6 +68,7 @@ pub enum Effect {
     Store(Checkpoint),
     ToMaster(FromAgent),
     ToProvider(ProviderId, ToOwner),
+    ToExecutor(TaskId, ToExecutor),
     /// Begins to make the sandbox. A restart forgets that it was asked for.
     PrepareTask(TaskSpec),
     /// Starts the process. It outlives a restart, and the host reports its end as `TaskExited`.

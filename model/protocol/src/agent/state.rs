@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::collections::Map;
+use crate::collections::{Map, Set};
 use crate::ids::{AgentId, OperationId, ProviderId, TaskId, Version};
 use crate::messages::{OperationSpec, Reason, TaskSpec, TaskStatus};
 use crate::owner::Ledger;
@@ -16,6 +16,9 @@ pub struct Agent {
     /// The subscribed providers, each with the version last relayed to the master on the present
     /// connections. Until there is one, the provider counts as absent.
     pub providers: Map<ProviderId, Option<Version>>,
+    /// The executors that have subscribed since the agent started.
+    #[serde(default)]
+    pub executors: Set<TaskId>,
 }
 
 /// What outlives a restart.
@@ -45,6 +48,20 @@ pub struct Task {
     pub status: TaskStatus,
     /// Oldest first. Only the oldest is sent.
     pub unacknowledged: Vec<TaskStatus>,
-    /// Why its host was told to stop it.
+    /// Why its host or its executor was told to stop it.
     pub stopping: Option<Reason>,
+    /// An executor's own is `Arrived` once that of any of its tasks was.
+    #[serde(default)]
+    pub delivery: Delivery,
+}
+
+/// How far a task has got on its way to its executor.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Delivery {
+    #[default]
+    Unsent,
+    /// It may run.
+    Sent,
+    /// The executor has said that it has the task.
+    Arrived,
 }

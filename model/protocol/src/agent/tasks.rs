@@ -1,9 +1,9 @@
 //! Tasks on the agent: launch, kill, eviction, and each task's stream of statuses.
 
-use super::{Agent, Effect, Exit, Out, Outcome, Task};
+use super::{Agent, Delivery, Effect, Exit, Out, Outcome, Task};
 use crate::check;
 use crate::ids::TaskId;
-use crate::messages::{FromAgent, Reason, TaskSpec, TaskState, TaskStatus};
+use crate::messages::{FromAgent, Reason, TaskSpec, TaskState, TaskStatus, ToExecutor};
 use crate::outbox::{FailedCheck, Result};
 use crate::resources::Pool;
 
@@ -11,6 +11,10 @@ impl Agent {
     /// The estimate may have fallen, or a provider may have left, while the launch was on its way.
     /// The master could not know, so the agent checks for itself that the task fits.
     pub(super) fn launch(&mut self, spec: TaskSpec, out: &mut Out) -> Result {
+        if spec.executor().is_some_and(|executor| !self.takes_tasks(executor)) {
+            out.note(Outcome::LaunchMissedExecutor);
+            return self.drop_task(spec, Reason::ExecutorTerminated, out);
+        }
         if !self.stored.has_room_for(&spec.resources)? {
             out.note(Outcome::LaunchRefused);
             return self.drop_task(spec, Reason::DoesNotFit, out);
@@ -22,6 +26,9 @@ impl Agent {
         out.note(Outcome::LaunchAccepted);
         self.add_task(spec.clone())?;
         self.store(out);
+        if spec.executor().is_some() {
+            return self.hand_over(&spec.id, out);
+        }
         out.push(Effect::PrepareTask(spec));
         Ok(())
     }
@@ -35,7 +42,8 @@ impl Agent {
     fn add_task(&mut self, spec: TaskSpec) -> Result {
         let id = spec.id.clone();
         let status = TaskState::Staging.into();
-        let task = Task { spec, status, unacknowledged: Vec::new(), stopping: None };
+        let (unacknowledged, stopping, delivery) = Default::default();
+        let task = Task { spec, status, unacknowledged, stopping, delivery };
         check!(self.stored.tasks.insert(id.clone(), task), "{id} was launched twice");
         Ok(())
     }
@@ -65,6 +73,9 @@ impl Agent {
             }
             (Exit::Code(_), Some(reason)) => TaskState::Killed.because(reason),
         };
+        if task.spec.is_executor() {
+            self.end_tasks_of(id, out)?;
+        }
         self.advance(id, status, out)?;
         self.exit_if_done(out);
         Ok(())
@@ -72,7 +83,7 @@ impl Agent {
 
     /// A kill can arrive before the task has a process, and then ends it at once. Otherwise the
     /// process may be ending by itself at this moment. The task keeps its resources until the host
-    /// says that it has no process.
+    /// says that it has no process, or its executor that it has ended.
     pub(super) fn stop(&mut self, id: &TaskId, reason: Reason, out: &mut Out) -> Result {
         let task = self.stored.tasks.get_mut(id);
         let Some(task) = task.filter(|it| it.status.state.is_live() && it.stopping.is_none())
@@ -81,12 +92,21 @@ impl Agent {
         };
         if task.awaits_start() {
             out.note(Outcome::KilledBeforeStart);
+            if task.spec.is_executor() {
+                self.end_tasks_of(id, out)?;
+            }
             return self.advance(id, TaskState::Killed.because(reason), out);
         }
         out.note(Outcome::TaskStopping);
         task.stopping = Some(reason);
+        let executor = task.spec.executor().cloned();
         self.store(out);
-        out.push(Effect::StopTask(id.clone()));
+        if let Some(executor) = executor {
+            self.tell_executor(&executor, ToExecutor::Kill(id.name.clone()), out);
+        } else {
+            self.tell_executor(id, ToExecutor::Shutdown, out);
+            out.push(Effect::StopTask(id.clone()));
+        }
         Ok(())
     }
 
@@ -108,9 +128,10 @@ impl Agent {
 
     /// The crash may have come between the start of a process and the storing of RUNNING. So a task
     /// that is stored as staging may or may not have a process. It is stopped, and never started
-    /// again.
+    /// again. An executor says what has become of its own tasks when it subscribes.
     pub(super) fn recover_tasks(&mut self, out: &mut Out) -> Result {
-        for task in self.stored.live_tasks().cloned().collect::<Vec<_>>() {
+        let own = self.stored.live_tasks().filter(|task| task.spec.executor().is_none());
+        for task in own.cloned().collect::<Vec<_>>() {
             let id = task.spec.id.clone();
             if task.awaits_start() {
                 self.task_mut(&id)?.stopping = Some(Reason::AgentRestarted);
@@ -129,23 +150,23 @@ impl Agent {
         self.evict(&Pool::Revocable, out)
     }
 
-    fn task_mut(&mut self, id: &TaskId) -> Result<&mut Task> {
+    pub(crate) fn task_mut(&mut self, id: &TaskId) -> Result<&mut Task> {
         self.stored.tasks.get_mut(id).ok_or_else(|| FailedCheck(format!("{id} is unknown")))
     }
 
     /// Moves a task to a new state, and appends that to its stream.
-    fn advance(&mut self, id: &TaskId, status: TaskStatus, out: &mut Out) -> Result {
+    pub(super) fn advance(&mut self, id: &TaskId, status: TaskStatus, out: &mut Out) -> Result {
         let task = self.task_mut(id)?;
         task.status = status.clone();
         task.stopping = None;
         task.unacknowledged.push(status);
-        let is_oldest = task.unacknowledged.len() == 1;
+        let (is_oldest, executor) = (task.unacknowledged.len() == 1, task.spec.executor().cloned());
         self.stored.settle()?;
         self.store(out);
         if is_oldest {
             self.send_oldest_status(id, out);
         }
-        Ok(())
+        executor.map_or(Ok(()), |executor| self.stop_if_unused(&executor, out))
     }
 
     pub(super) fn acknowledge_task(&mut self, id: &TaskId, state: TaskState, out: &mut Out) {
@@ -165,8 +186,8 @@ impl Agent {
         if let Some(task) = self.stored.tasks.get(id)
             && let Some(status) = task.unacknowledged.first().cloned()
         {
-            let latest = task.status.clone();
-            self.send(FromAgent::TaskUpdate { task: id.clone(), status, latest }, out);
+            let (latest, is_executor) = (task.status.clone(), task.spec.is_executor());
+            self.send(FromAgent::TaskUpdate { task: id.clone(), status, latest, is_executor }, out);
         }
     }
 }
@@ -174,6 +195,8 @@ impl Agent {
 impl Task {
     /// Whether it surely has no process yet, and is meant to get one.
     pub(crate) fn awaits_start(&self) -> bool {
-        self.status.state == TaskState::Staging && self.stopping.is_none()
+        self.status.state == TaskState::Staging
+            && self.stopping.is_none()
+            && self.delivery == Delivery::Unsent
     }
 }

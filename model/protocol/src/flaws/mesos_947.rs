@@ -14,6 +14,10 @@ flaws! {
 fn report_lost(step: &mut AgentStep) -> Result {
     let Some(task) = step.killed_before_start() else { return step.run() };
     let status = TaskState::Gone.because(Reason::KillRequested);
-    step.actor.send(FromAgent::TaskUpdate { task, latest: status.clone(), status }, &mut step.out);
+    let (latest, is_executor) = (
+        status.clone(),
+        step.before.stored.tasks.get(&task).is_some_and(|it| it.spec.is_executor()),
+    );
+    step.actor.send(FromAgent::TaskUpdate { task, status, latest, is_executor }, &mut step.out);
     Ok(())
 }

@@ -10,29 +10,29 @@ use super::{Master, Out, Outcome};
 use crate::allocator::{Allocation, Call};
 use crate::ids::{AgentId, FrameworkId, Name, OfferId, OperationId, TaskId};
 use crate::messages::{
-    OperationSpec, OperationState, OperationTag, Reason, Request, TaskSpec, TaskState, ToAgent,
+    OperationSpec, OperationState, OperationTag, Reason, Request, TaskKind, TaskSpec, TaskState,
 };
 use crate::outbox::Result;
-use crate::resources::{Caller, Operation, Resources, validate_task};
+use crate::resources::{Caller, Operation, Resources};
 use crate::role::Role;
 
 /// The offers of an ACCEPT, taken together.
-struct Accepted {
-    agent: AgentId,
+pub(super) struct Accepted {
+    pub agent: AgentId,
     framework: FrameworkId,
     role: Role,
     /// Offered or converted, and not yet used.
-    remaining: Resources,
+    pub remaining: Resources,
     /// Held, but of no use to later requests of this ACCEPT.
     set_aside: Resources,
     /// Shared volumes that tasks of this ACCEPT have taken, and that further tasks may share.
-    shared: Resources,
+    pub shared: Resources,
     /// The names that the framework's operations have, those of this ACCEPT included.
     operation_names: BTreeSet<Name>,
 }
 
 impl Accepted {
-    fn allocation(&self, resources: Resources) -> Allocation {
+    pub fn allocation(&self, resources: Resources) -> Allocation {
         Allocation { framework: self.framework, role: self.role.clone(), resources }
     }
 }
@@ -55,7 +55,7 @@ pub enum Seam<'a> {
 }
 
 /// Why a request is refused.
-type Refusal = Box<dyn std::error::Error>;
+pub(super) type Refusal = Box<dyn std::error::Error>;
 
 impl Master {
     /// An offer may have been rescinded while the ACCEPT was on its way. Then nothing is carried
@@ -83,10 +83,11 @@ impl Master {
         let offered = accepted.remaining.clone();
         for request in requests {
             match request {
-                Request::Launch { task, launch, agent, resources, payload } => {
-                    let id = TaskId { framework, name: task, launch };
-                    let spec = TaskSpec { id, role: accepted.role.clone(), resources, payload };
-                    self.launch(&mut accepted, agent, spec, out)?;
+                Request::Launch { task, launch, agent, resources, payload, executor } => {
+                    let (id, role) =
+                        (TaskId { framework, name: task, launch }, accepted.role.clone());
+                    let task = TaskSpec { id, role, resources, payload, kind: TaskKind::Command };
+                    self.launch(&mut accepted, agent, task, executor, out)?;
                 }
                 Request::Apply { serial, feedback, operation } => {
                     let id = OperationId { framework: Some(framework), serial };
@@ -144,57 +145,6 @@ impl Master {
                 Request::Apply { feedback: None, .. } => {}
             }
         }
-    }
-
-    fn launch(
-        &mut self,
-        accepted: &mut Accepted,
-        named_agent: AgentId,
-        spec: TaskSpec,
-        out: &mut Out,
-    ) -> Result {
-        let agent = accepted.agent;
-        let copies = match self.check_launch(accepted, named_agent, &spec) {
-            Ok(copies) => copies,
-            Err(why) => {
-                out.note(Outcome::LaunchInvalid);
-                let status = TaskState::Error.because(Reason::Invalid(why.to_string().into()));
-                self.tell_task_status(Some(named_agent), spec.id, status, out);
-                return Ok(());
-            }
-        };
-        if !copies.is_empty() {
-            out.note(Outcome::SharedCopyAdded);
-            accepted.remaining.add(&copies)?;
-            out.call(Call::AddCopies { agent, allocation: accepted.allocation(copies) });
-        }
-        out.note(Outcome::LaunchAccepted);
-        accepted.remaining.subtract(&spec.resources)?;
-        accepted.shared.add(&spec.resources.shared())?;
-        self.record_task(agent, spec.clone(), TaskState::Staging.into())?;
-        self.tell_agent(agent, ToAgent::RunTask(spec), out);
-        Ok(())
-    }
-
-    /// Returns the further copies of shared volumes that the task needs.
-    fn check_launch(
-        &self,
-        accepted: &Accepted,
-        named_agent: AgentId,
-        spec: &TaskSpec,
-    ) -> Result<Resources, Refusal> {
-        if named_agent != accepted.agent {
-            return Err("the task names another agent than its offer does".into());
-        }
-        if self.find_task(accepted.framework, &spec.id.name).is_some() {
-            return Err(format!("the task id `{}` is in use", spec.id.name).into());
-        }
-        validate_task(&spec.resources)?;
-        let lacking = spec.resources.saturating_sub(&accepted.remaining);
-        if !accepted.shared.contains(&lacking) {
-            return Err(format!("the offers lack {lacking}").into());
-        }
-        Ok(lacking)
     }
 
     fn apply(

@@ -60,6 +60,12 @@ impl Master {
             FrameworkCall::ReconcileAllTasks => self.tell_all_tasks(framework, out),
             FrameworkCall::ReconcileAllOperations => self.tell_all_operations(framework, out),
             FrameworkCall::Teardown => self.tear_down(framework, out)?,
+            FrameworkCall::Shutdown { agent, executor } => {
+                self.shut_down_executor(agent, framework, &executor, out)?;
+            }
+            FrameworkCall::Message { agent, executor, data } => {
+                self.pass_to_executor(agent, framework, &executor, data, out);
+            }
         }
         Ok(())
     }

@@ -3,6 +3,8 @@
 //! A question that only an absent agent can settle waits for that agent, so that a framework need
 //! not ask again.
 
+use std::collections::BTreeSet;
+
 use super::{Master, Out, Outcome, RegistryStatus};
 use crate::ids::{AgentId, FrameworkId, TaskId};
 use crate::messages::{OperationState, OperationStatus, Question, Reason, Subject, TaskState};
@@ -67,8 +69,10 @@ impl Master {
     }
 
     pub(super) fn tell_all_tasks(&self, framework: FrameworkId, out: &mut Out) {
-        for id in self.frameworks.get(&framework).into_iter().flat_map(|it| it.tasks.keys()) {
-            self.tell_if_known(framework, &Subject::Task(id.name.clone()), out);
+        let ids = self.frameworks.get(&framework).into_iter().flat_map(|it| it.tasks.keys());
+        // An executor may have the name of a task.
+        for name in BTreeSet::from_iter(ids.map(|id| &id.name)) {
+            self.tell_if_known(framework, &Subject::Task(name.clone()), out);
         }
     }
 

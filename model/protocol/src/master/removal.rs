@@ -1,6 +1,6 @@
 //! Letting agents go: for the time of a broken connection, as unreachable, or for good.
 
-use super::{AgentRecord, Effect, Master, OperatorReply, Out, Outcome, RegistryStatus};
+use super::{AgentRecord, Effect, Master, OperatorReply, Out, Outcome, RegistryStatus, TaskRecord};
 use crate::allocator::Call;
 use crate::check;
 use crate::ids::{AgentId, Session};
@@ -120,25 +120,39 @@ impl Master {
         out: &mut Out,
     ) -> Result {
         for (id, task) in record.tasks.iter() {
-            // An agent that returns sends RUNNING again, which must not follow the task's end.
-            let may_fall_back = task.is_behind && fate != RegistryStatus::Gone;
-            let status = if task.status.state.is_terminal() && !may_fall_back {
-                task.status.clone()
-            } else if fate == RegistryStatus::Gone {
-                TaskState::GoneByOperator.because(Reason::AgentRemoved)
-            } else {
-                if task.kill_requested {
-                    self.known_agents.or_default(agent).kills.insert(id.clone());
-                }
-                let subject = Subject::Task(id.name.clone());
-                self.answer_later(id.framework, Question { agent: Some(agent), subject });
-                TaskState::Unreachable.because(Reason::AgentRemoved)
-            };
-            self.tell_task_status(Some(agent), id.clone(), status, out);
+            if task.kill_requested && fate != RegistryStatus::Gone {
+                self.known_agents.or_default(agent).kills.insert(id.clone());
+            }
+            // The loss of the agent tells a framework of its executors.
+            if !task.spec.is_executor() {
+                self.tell_fate(agent, task, fate, out);
+            }
             self.framework_mut(id.framework)?.tasks.remove(id);
             self.retire_if_idle(id.framework, out);
         }
         Ok(())
+    }
+
+    fn tell_fate(
+        &mut self,
+        agent: AgentId,
+        task: &TaskRecord,
+        fate: RegistryStatus,
+        out: &mut Out,
+    ) {
+        let id = &task.spec.id;
+        // An agent that returns sends RUNNING again, which must not follow the task's end.
+        let may_fall_back = task.is_behind && fate != RegistryStatus::Gone;
+        let status = if task.status.state.is_terminal() && !may_fall_back {
+            task.status.clone()
+        } else if fate == RegistryStatus::Gone {
+            TaskState::GoneByOperator.because(Reason::AgentRemoved)
+        } else {
+            let subject = Subject::Task(id.name.clone());
+            self.answer_later(id.framework, Question { agent: Some(agent), subject });
+            TaskState::Unreachable.because(Reason::AgentRemoved)
+        };
+        self.tell_task_status(Some(agent), id.clone(), status, out);
     }
 
     fn give_up_operations(

@@ -9,10 +9,12 @@ use crate::outbox::Result;
 impl Master {
     /// The framework's latest task of that name.
     pub fn find_task(&self, framework: FrameworkId, name: &Name) -> Option<(AgentId, &TaskRecord)> {
-        let id = |launch| TaskId { framework, name: name.clone(), launch };
-        let launches = self.frameworks.get(&framework)?.tasks.range(id(0)..=id(u64::MAX));
-        let (id, &agent) = launches.last()?;
-        Some((agent, self.agents.get(&agent)?.tasks.get(id)?))
+        let launches =
+            self.frameworks.get(&framework)?.tasks.range(TaskId::launches(framework, name));
+        launches
+            .rev()
+            .filter_map(|(id, &agent)| Some((agent, self.agents.get(&agent)?.tasks.get(id)?)))
+            .find(|(_, task)| !task.spec.is_executor())
     }
 
     pub(super) fn record_task(
@@ -63,10 +65,17 @@ impl Master {
         let task = self.agent_mut(agent)?.tasks.get_mut(id);
         let Some(task) = task.filter(|task| task.status.state.is_live()) else { return Ok(()) };
         task.status = latest;
-        if task.status.state.is_terminal() {
-            out.note(Outcome::TaskEnded);
-            task.kill_requested = false;
-            out.recover(agent, task.spec.allocation());
+        if !task.status.state.is_terminal() {
+            return Ok(());
+        }
+        out.note(Outcome::TaskEnded);
+        task.kill_requested = false;
+        out.recover(agent, task.spec.allocation());
+        if task.spec.is_executor() {
+            out.note(Outcome::ExecutorEnded);
+            let (executor, status) = (id.clone(), task.status.clone());
+            let event = FrameworkEvent::ExecutorLost { agent, executor, status };
+            self.tell_framework(id.framework, event, out);
         }
         Ok(())
     }

@@ -15,7 +15,7 @@ impl AgentRecord {
         let tasks = self.tasks.values().filter(|task| task.status.state.is_live());
         let operations = self.operations.values().filter(|it| it.status.is_pending());
         let held = operations.filter_map(|operation| operation.spec.holds.clone());
-        tasks.map(|task| task.spec.allocation()).chain(held)
+        tasks.map(|task| task.spec.allocation()).filter(|it| !it.resources.is_empty()).chain(held)
     }
 
     pub fn used(&self) -> Result<Resources> {

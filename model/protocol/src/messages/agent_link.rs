@@ -1,6 +1,7 @@
 //! Messages between master and agent, and between agent and provider.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -22,8 +23,16 @@ pub enum FromAgent {
         task: TaskId,
         status: TaskStatus,
         latest: TaskStatus,
+        /// A repeated status may find no record at the master that would tell.
+        #[serde(default)]
+        is_executor: bool,
     },
     OperationUpdate(OperationUpdate),
+    /// From an executor to its framework.
+    Message {
+        executor: TaskId,
+        data: Arc<str>,
+    },
 }
 
 /// All that a master needs to take an agent on. Every provider counts as absent in it.
@@ -62,6 +71,16 @@ pub enum ToAgent {
     },
     /// An operator has removed the agent for good.
     Shutdown,
+    /// A new executor with its first task, so that neither is lost without the other.
+    RunExecutor {
+        executor: TaskSpec,
+        task: TaskSpec,
+    },
+    /// From a framework to its executor.
+    Message {
+        executor: TaskId,
+        data: Arc<str>,
+    },
 }
 
 /// What the owner of a pool hears, be it an agent or a provider.

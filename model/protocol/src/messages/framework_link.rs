@@ -54,14 +54,50 @@ pub enum FrameworkCall {
     /// Asks for the state of every operation with feedback that the master knows.
     ReconcileAllOperations,
     Teardown,
+    /// Ends the framework's executor of that name on that agent, and its tasks with it.
+    Shutdown {
+        agent: AgentId,
+        executor: Name,
+    },
+    /// It is lost unless that executor is subscribed.
+    Message {
+        agent: AgentId,
+        executor: Name,
+        data: Arc<str>,
+    },
 }
 
 /// One of the things that an ACCEPT asks for. The host supplies `launch` and `serial`, and never
 /// gives a framework the same pair of `task` and `launch`, or the same `serial`, twice.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Request {
-    Launch { task: Name, launch: u64, agent: AgentId, resources: Resources, payload: Arc<str> },
-    Apply { serial: u64, feedback: Option<Name>, operation: Operation },
+    Launch {
+        task: Name,
+        launch: u64,
+        agent: AgentId,
+        resources: Resources,
+        payload: Arc<str>,
+        executor: Option<ExecutorInfo>,
+    },
+    Apply {
+        serial: u64,
+        feedback: Option<Name>,
+        operation: Operation,
+    },
+}
+
+/// The executor that is to run a task. It starts, and is charged, only if the framework has none of
+/// that name on the agent.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ExecutorInfo {
+    pub name: Name,
+    /// As fresh as a task's.
+    pub launch: u64,
+    /// It may have none.
+    pub resources: Resources,
+    pub payload: Arc<str>,
+    /// Of all that a later launch must repeat to join it.
+    pub digest: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -104,4 +140,15 @@ pub enum FrameworkEvent {
     AgentLost(AgentId),
     /// The master closes the connection after this.
     Error(Arc<str>),
+    /// The executor has ended, or will never start. It is sent at most once.
+    ExecutorLost {
+        agent: AgentId,
+        executor: TaskId,
+        status: TaskStatus,
+    },
+    Message {
+        agent: AgentId,
+        executor: TaskId,
+        data: Arc<str>,
+    },
 }

@@ -17,9 +17,33 @@ pub struct TaskSpec {
     pub resources: Resources,
     /// What to run. Only hosts read it.
     pub payload: Arc<str>,
+    #[serde(default)]
+    pub kind: TaskKind,
+}
+
+/// An executor is a process that holds resources, so it is booked, supervised and reconciled as a
+/// task of its own. Each run of it has its own id.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum TaskKind {
+    /// The agent's host starts its process.
+    #[default]
+    Command,
+    /// The same, but the process runs other tasks. `digest` is that of its `ExecutorInfo`.
+    Executor { digest: u64 },
+    /// This executor runs it.
+    Within(Arc<TaskId>),
 }
 
 impl TaskSpec {
+    pub fn is_executor(&self) -> bool {
+        matches!(self.kind, TaskKind::Executor { .. })
+    }
+
+    /// The executor that runs it.
+    pub fn executor(&self) -> Option<&TaskId> {
+        if let TaskKind::Within(executor) = &self.kind { Some(executor) } else { None }
+    }
+
     pub fn allocation(&self) -> Allocation {
         Allocation {
             framework: self.id.framework,
@@ -75,16 +99,18 @@ impl TaskState {
 pub struct TaskStatus {
     pub state: TaskState,
     pub reason: Option<Reason>,
+    /// What an executor has said besides. Only hosts read it.
+    pub details: Option<Arc<str>>,
 }
 
 impl TaskState {
     pub fn because(self, reason: Reason) -> TaskStatus {
-        TaskStatus { state: self, reason: Some(reason) }
+        TaskStatus { state: self, reason: Some(reason), details: None }
     }
 }
 
 impl From<TaskState> for TaskStatus {
     fn from(state: TaskState) -> Self {
-        Self { state, reason: None }
+        Self { state, reason: None, details: None }
     }
 }

@@ -66,6 +66,7 @@ fn step<A: Actor>(actor: &mut A, input: A::Input) -> Vec<A::Effect> {
 /// A value without the names of its structs, or the fields that are the same throughout.
 fn shown(value: impl Debug) -> String {
     let noise = [
+        (r", (kind: Command|is_executor: false)", ""),
         (r#"Role\("(\w+)"\)"#, "$1"),
         (r", suppressed: .* min_allocatable: \{\}", ""),
         (r"(\(|: |\[|, )(\w+(Spec|Status|Tag)|Allocation|Conversion|Profile|Snapshot) \{", "$1{"),

@@ -83,6 +83,7 @@ impl Host {
                 agent,
                 resources: resources(size),
                 payload: "".into(),
+                executor: None,
             }),
             ["applies", kind, input] => accept(Request::Apply {
                 serial: 1,
@@ -126,11 +127,13 @@ fn from_agent(words: &[&str]) -> FromAgent {
             task: task_id(),
             status: state(name).into(),
             latest: state(latest).into(),
+            is_executor: false,
         },
         ["says", name] => FromAgent::TaskUpdate {
             task: task_id(),
             status: state(name).into(),
             latest: state(name).into(),
+            is_executor: false,
         },
         _ => panic!("{words:?} is no message"),
     }

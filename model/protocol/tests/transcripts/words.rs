@@ -46,7 +46,13 @@ pub fn task_id() -> TaskId {
 }
 
 pub fn task(text: &str) -> TaskSpec {
-    TaskSpec { id: task_id(), role: role(), resources: resources(text), payload: "".into() }
+    TaskSpec {
+        id: task_id(),
+        role: role(),
+        resources: resources(text),
+        payload: "".into(),
+        kind: Default::default(),
+    }
 }
 
 pub fn state(name: &str) -> TaskState {

@@ -89,6 +89,8 @@ impl FrameworkHistory {
             }
             FrameworkCall::AcknowledgeTask { .. }
             | FrameworkCall::AcknowledgeOperation { .. }
+            | FrameworkCall::Shutdown { .. }
+            | FrameworkCall::Message { .. }
             | FrameworkCall::ReconcileAllTasks
             | FrameworkCall::ReconcileAllOperations => {}
         }
@@ -181,7 +183,7 @@ impl FrameworkHistory {
                 }
             }
             Error(_) => self.disconnected(),
-            Offer { .. } | Rescind(_) | AgentLost(_) => {}
+            Offer { .. } | Rescind(_) | AgentLost(_) | ExecutorLost { .. } | Message { .. } => {}
         }
     }
 

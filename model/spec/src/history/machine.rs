@@ -1,6 +1,8 @@
 //! The processes, directories and operations of an agent's machine.
 
-use reckon_protocol::agent::{self, Checkpoint, Exit};
+mod executors;
+
+use reckon_protocol::agent::{self, Checkpoint, Delivery, Exit};
 use reckon_protocol::collections::{Map, Set};
 use reckon_protocol::ids::{OperationId, TaskId};
 use reckon_protocol::messages::{OperationState, OperationUpdate, TaskState};
@@ -24,12 +26,14 @@ pub struct OwnerHistory {
 pub struct AgentHistory {
     /// As the owner of the default pool.
     pub owner: OwnerHistory,
-    /// The tasks that have a process.
+    /// The tasks and executors that have a process, and the tasks that run in an executor.
     pub running: Set<TaskId>,
     /// Those of them that were told to stop.
     stopping: Set<TaskId>,
     /// The tasks that have had one.
     pub ended: Map<TaskId, Process>,
+    /// Each running executor that has ever got a task, with those that run in it now.
+    pub executors: Map<TaskId, Set<TaskId>>,
 }
 
 /// What has become of a task's process.
@@ -112,6 +116,7 @@ impl AgentHistory {
         for (id, task) in stored.tasks.iter() {
             let state = task.status.state;
             if state == TaskState::Dropped
+                || (state.is_live() && task.spec.executor().is_some())
                 || (state == TaskState::Staging && task.stopping.is_none())
             {
                 continue;
@@ -126,6 +131,7 @@ impl AgentHistory {
                 _ => history.ended.insert(id.clone(), Process::Stopped),
             };
         }
+        history.imply_executors(stored);
         history
     }
 
@@ -140,9 +146,21 @@ impl AgentHistory {
         };
         for task in live_tasks(stored) {
             history.ended.remove(&task.spec.id);
-            history.running.insert(task.spec.id.clone());
+            if task.spec.executor().is_none() {
+                history.running.insert(task.spec.id.clone());
+            }
         }
+        history.imply_executors(stored);
         history
+    }
+
+    fn imply_executors(&mut self, stored: &Checkpoint) {
+        for task in live_tasks(stored).filter(|task| task.delivery == Delivery::Arrived) {
+            match task.spec.executor() {
+                Some(executor) => self.note_start_in(executor, &task.spec.id),
+                None => drop(self.executors.or_default(task.spec.id.clone())),
+            }
+        }
     }
 
     pub fn process(&self, task: &TaskId) -> Process {
@@ -160,6 +178,9 @@ impl AgentHistory {
                 (false, Exit::Code(_) | Exit::Vanished) => Process::Failed,
             };
             self.ended.insert(task.clone(), end);
+            for taken_along in self.executors.remove(task).iter().flat_map(Set::iter) {
+                self.note_end_in(task, taken_along, TaskState::Failed);
+            }
         }
     }
 
@@ -174,7 +195,8 @@ impl AgentHistory {
             StopTask(task) if self.running.contains(task) => {
                 self.stopping.insert(task.clone());
             }
-            ToMaster(_) | ToProvider(..) | PrepareTask(_) | StopTask(_) | WatchTask(_) | Exit => {}
+            ToMaster(_) | ToProvider(..) | ToExecutor(..) | PrepareTask(_) | StopTask(_)
+            | WatchTask(_) | Exit => {}
         }
     }
 }

@@ -2,11 +2,11 @@
 
 use reckon_protocol::allocator::Call;
 use reckon_protocol::collections::Set;
-use reckon_protocol::ids::{FrameworkId, Name, TaskId};
+use reckon_protocol::ids::{AgentId, FrameworkId, Name, TaskId};
 use reckon_protocol::master::{
     Effect, Input, Master, OperatorCall, RegistryChange, RegistryStatus, TaskRecord,
 };
-use reckon_protocol::messages::{FrameworkCall, FromAgent};
+use reckon_protocol::messages::{FrameworkCall, FromAgent, TaskSpec};
 use reckon_protocol::resources::Operation;
 use reckon_protocol::role::Role;
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 /// A failover ends the first two, which are promises of one master.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct MasterHistory {
-    /// The live tasks that it was asked to kill, until their agents report their ends.
+    /// The live tasks and executors that it was asked to kill, until their agents report their ends.
     kills: Set<TaskId>,
     /// The frameworks that it was to tear down.
     removed: Set<FrameworkId>,
@@ -34,8 +34,23 @@ pub fn latest_launch<'a>(
 ) -> Option<&'a TaskRecord> {
     let [first, last] =
         [0, u64::MAX].map(|launch| TaskId { framework, name: name.clone(), launch });
-    let (id, agent) = master.frameworks.get(&framework)?.tasks.range(first..=last).next_back()?;
-    master.agents.get(agent)?.tasks.get(id)
+    let launches = master.frameworks.get(&framework)?.tasks.range(first..=last).rev();
+    let mut records = launches.filter_map(|(id, agent)| master.agents.get(agent)?.tasks.get(id));
+    records.find(|task| !task.spec.is_executor())
+}
+
+/// The executors that a framework may mean by this name. There should be one at most.
+pub fn live_executors<'a>(
+    master: &'a Master,
+    agent: AgentId,
+    framework: FrameworkId,
+    name: &Name,
+) -> Vec<&'a TaskSpec> {
+    let [first, last] =
+        [0, u64::MAX].map(|launch| TaskId { framework, name: name.clone(), launch });
+    let Some(record) = master.agents.get(&agent) else { return Vec::new() };
+    let live = record.tasks.range(first..=last).filter(|(_, task)| task.status.state.is_live());
+    live.map(|(_, task)| &task.spec).filter(|spec| spec.is_executor()).collect()
 }
 
 impl MasterHistory {
@@ -92,6 +107,10 @@ impl MasterHistory {
             && task.status.state.is_live()
         {
             self.kills.insert(task.spec.id.clone());
+        } else if let FrameworkCall::Shutdown { agent, executor } = call {
+            for executor in live_executors(master, *agent, framework, executor) {
+                self.kills.insert(executor.id.clone());
+            }
         } else if *call == FrameworkCall::Teardown {
             self.note_removal(master, framework);
         }

@@ -48,7 +48,12 @@ impl Claims {
                 operations.extend(acknowledge.as_ref().map(|(id, _)| (*id, status.state)));
                 (*agent)?
             }
+            FrameworkEvent::ExecutorLost { agent, executor, status } => {
+                tasks.push((executor.clone(), status.state));
+                *agent
+            }
             FrameworkEvent::Subscribed
+            | FrameworkEvent::Message { .. }
             | FrameworkEvent::Offer { .. }
             | FrameworkEvent::Rescind(_)
             | FrameworkEvent::AgentLost(_)

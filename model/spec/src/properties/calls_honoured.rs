@@ -3,7 +3,8 @@ use reckon_protocol::master::{Effect, Input, OperatorCall, RegistryChange};
 use crate::prelude::*;
 
 /// Each launch and operation is sent on as it was asked for, or is refused, and none is sent unasked.
-/// An id that is in use is refused. A framework keeps its principal, reserves only for its offer's role
+/// An id that is in use is refused. A task joins its executor if that runs, so an executor is charged
+/// once, and a message goes to that executor. A framework keeps its principal, reserves only for its offer's role
 /// and under that principal, and gets the filter and the list that it asks for. The registry is
 /// written as the operator asked, and the operator's operations take nothing that is in use.
 ///
@@ -58,8 +59,16 @@ fn follows_the_framework(step: &MasterStep, past: &MasterHistory) -> Judgement {
             step.out.effects.iter().all(is_as_asked),
             "{framework}: it gets another filter than it asks for"
         );
+    } else if let FrameworkCall::Message { agent, executor, data } = call {
+        let meant = live_executors(step.before, *agent, *framework, executor);
+        let is_as_asked = |effect: &Effect| {
+            matches!(effect, Effect::ToAgent { agent: to, message: ToAgent::Message { executor, data: sent }, .. }
+            if (to, sent) == (agent, data) && meant.iter().any(|it| it.id == *executor))
+        };
+        check!(step.out.effects.iter().all(is_as_asked), "{framework}: its message goes astray");
     } else if *call == FrameworkCall::ReconcileAllTasks {
         let names = record.into_iter().flat_map(|it| it.tasks.keys().map(|id| &id.name));
+        let names = names.filter(|name| latest_launch(step.before, *framework, name).is_some());
         lists(step, *framework, names.collect())?;
     } else if *call == FrameworkCall::ReconcileAllOperations {
         lists(step, *framework, operation_names(step.before, *framework))?;
@@ -82,7 +91,7 @@ fn accepts(
             Request::Apply { feedback, .. } => feedback.as_ref(),
         };
         if sent
-            .next_if(|(agent, message)| is_sent_as(framework, request, role, *agent, message))
+            .next_if(|(agent, message)| is_sent_as(step, framework, request, role, *agent, message))
             .is_none()
         {
             if let Some(name) = name {
@@ -121,6 +130,7 @@ fn accepts(
 }
 
 fn is_sent_as(
+    step: &MasterStep,
     framework: FrameworkId,
     request: &Request,
     role: Option<&Role>,
@@ -128,10 +138,13 @@ fn is_sent_as(
     message: &ToAgent,
 ) -> bool {
     match request {
-        Request::Launch { task, launch, agent, resources, payload } => {
+        Request::Launch { task, launch, agent, resources, payload, executor } => {
             let id = TaskId { framework, name: task.clone(), launch: *launch };
-            matches!(message, ToAgent::RunTask(it)
-                if (to, &it.id, &it.resources, &it.payload, Some(&it.role)) == (*agent, &id, resources, payload, role))
+            launched(message).is_some_and(|it| {
+                (to, &it.id, &it.resources, &it.payload, Some(&it.role))
+                    == (*agent, &id, resources, payload, role)
+                    && has_its_executor(step.after, to, it, executor.as_ref(), message)
+            })
         }
         Request::Apply { serial, feedback, operation } => applied(message).is_some_and(|it| {
             let id = OperationId { framework: Some(framework), serial: *serial };
@@ -139,6 +152,28 @@ fn is_sent_as(
                 == (id, feedback, operation, role)
         }),
     }
+}
+
+fn has_its_executor(
+    master: &Master,
+    agent: AgentId,
+    task: &TaskSpec,
+    asked: Option<&ExecutorInfo>,
+    message: &ToAgent,
+) -> bool {
+    let Some(ExecutorInfo { name, launch, resources, payload, digest }) = asked else {
+        return task.kind == TaskKind::Command && matches!(message, ToAgent::RunTask(_));
+    };
+    let [live] = live_executors(master, agent, task.id.framework, name)[..] else { return false };
+    let is_sent_if_new = if let ToAgent::RunExecutor { executor, .. } = message {
+        executor == live && (live.id.launch, &live.payload) == (*launch, payload)
+    } else {
+        live.id.launch != *launch
+    };
+    is_sent_if_new
+        && task.executor() == Some(&live.id)
+        && (&live.role, &live.resources) == (&task.role, resources)
+        && live.kind == TaskKind::Executor { digest: *digest }
 }
 
 fn follows_the_operator(step: &MasterStep) -> Judgement {
@@ -248,8 +283,7 @@ fn operation_names(master: &Master, framework: FrameworkId) -> BTreeSet<&Name> {
 fn sent<'a>(step: &MasterStep<'a>) -> impl Iterator<Item = (AgentId, &'a ToAgent)> {
     step.out.effects.iter().filter_map(|effect| {
         let Effect::ToAgent { agent, message, .. } = effect else { return None };
-        (matches!(message, ToAgent::RunTask(_)) || applied(message).is_some())
-            .then_some((*agent, message))
+        (launched(message).is_some() || applied(message).is_some()).then_some((*agent, message))
     })
 }
 

@@ -1,6 +1,6 @@
 use crate::prelude::*;
 
-/// The holders are the master's offers, the agent's live tasks and the inputs of pending disk
+/// The holders are the master's offers, the agent's live tasks and executors, and the inputs of pending disk
 /// operations. Each grant was free in the allocator's target. The agent's stored total covers what
 /// runs, and it exits only once nothing does.
 ///
@@ -97,14 +97,17 @@ fn accounts_for_its_use(step: &AgentStep, _: &Checkpoint, history: &AgentHistory
             suspects.push(&spec.id);
         }
     }
-    if *step.input == agent::Input::Started {
+    if let agent::Input::Started | agent::Input::FromExecutor(_, FromExecutor::Subscribe { .. }) =
+        step.input
+    {
         suspects.extend(history.running.iter());
     }
     for id in suspects.into_iter().filter(|id| history.running.contains(id)) {
         let is_live = stored.tasks.get(id).is_some_and(|task| task.status.state.is_live());
         check!(is_live, "{agent}: {id} has a process, but is not among the agent's live tasks");
     }
-    if let agent::Input::FromMaster(ToAgent::RunTask(sent)) = step.input
+    if let agent::Input::FromMaster(message) = step.input
+        && let Some(sent) = launched(message)
         && let Some(task) = stored.tasks.get(&sent.id)
     {
         check!(task.spec == *sent, "{agent}: it stores {} otherwise than it was sent", sent.id);

@@ -3,7 +3,8 @@ mod master_grounds;
 use crate::prelude::*;
 
 /// No status follows a task's end. A status is stored before it is sent. No task starts twice, is
-/// killed unasked or is evicted without need, and one that was told to stop does not finish. A stored
+/// killed unasked or is evicted without need, and one that was told to stop does not finish, unless its executor
+/// says so. An executor outlives its tasks. A stored
 /// volume has its directory. A confirmed call of an operator is stored, and a removed agent stays
 /// removed.
 ///
@@ -85,7 +86,12 @@ fn agent_tells_the_truth(
     stored: &Checkpoint,
     past: &AgentHistory,
 ) -> Judgement {
-    if let agent::Effect::StartTask(spec @ TaskSpec { id, .. }) = effect {
+    if let agent::Effect::StartTask(spec) | agent::Effect::ToExecutor(_, ToExecutor::Launch(spec)) =
+        effect
+    {
+        let id = &spec.id;
+        let runner = if let agent::Effect::ToExecutor(to, _) = effect { Some(to) } else { None };
+        check!(runner == spec.executor(), "{}: {id} starts elsewhere than it should", stored.id);
         let is_stored = stored.tasks.get(id).is_some_and(|task| task.spec == *spec);
         check!(
             is_stored,
@@ -97,9 +103,17 @@ fn agent_tells_the_truth(
         check!(is_first, "{}: {id} starts a second time", stored.id);
         return Ok(Judged::Holds);
     }
+    if let agent::Effect::StopTask(id) = effect {
+        let reason = stored.tasks.get(id).and_then(|task| task.stopping.as_ref());
+        check!(
+            reason != Some(&Reason::ExecutorUnused) || !past.executors.contains_key(id),
+            "{}: it stops {id} as unused, but that has had a task",
+            stored.id
+        );
+    }
     let agent::Effect::ToMaster(message) = effect else { return Ok(Judged::Nothing) };
     match message {
-        FromAgent::TaskUpdate { task, status, latest } => {
+        FromAgent::TaskUpdate { task, status, latest, .. } => {
             all([status, latest].map(|status| may_report_task(stored, past, task, status)))
         }
         FromAgent::Register(registration) => {
@@ -117,7 +131,9 @@ fn agent_tells_the_truth(
             };
             may_report_pool(&stored.id, snapshot, version, &stored.target.in_pool(&snapshot.pool))
         })),
-        FromAgent::OperationUpdate(_) | FromAgent::ProviderAbsent(_) => Ok(Judged::Nothing),
+        FromAgent::OperationUpdate(_)
+        | FromAgent::ProviderAbsent(_)
+        | FromAgent::Message { .. } => Ok(Judged::Nothing),
     }
 }
 

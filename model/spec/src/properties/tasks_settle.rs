@@ -1,7 +1,8 @@
 use crate::prelude::*;
 
 /// A kill that the master has accepted stays owed while the task lives, and so does a teardown. Each
-/// question about a task is answered.
+/// question about a task is answered. An executor settles as a task does, and one that never gets a
+/// task ends.
 ///
 /// Exempt: a status that waits for an absent framework. A kill or a teardown whose master has failed
 /// over, and a kill that arrives while the task's agent is unreachable or awaited: the framework
@@ -42,15 +43,17 @@ fn agents_tasks_settle(machine: &Machine, frameworks: &Frameworks) -> Result {
             let has_process = machine.history.running.contains(id);
             check!(has_process, "{agent}: the process of {id} has ended, but it counts as running");
             check!(
+                !task.spec.is_executor() || machine.history.executors.contains_key(id),
+                "{agent}: the executor {id} has never had a task, and runs on"
+            );
+            check!(
                 !machine.master_history.dooms(id),
                 "{agent}: the master has accepted the end of {id}, but it runs"
             );
         }
         let is_open = state.is_terminal() || !task.unacknowledged.is_empty();
         check!(
-            !is_open
-                || machine.is_gone()
-                || !frameworks.is_answered_for(id.framework, machine.master_history),
+            !is_open || machine.is_gone() || !is_answered_for(&task.spec, machine, frameworks),
             "{agent}: {id} is {}, and the agent still waits for an acknowledgement",
             spelled(state)
         );
@@ -62,7 +65,7 @@ fn masters_tasks_settle(machine: &Machine, frameworks: &Frameworks) -> Result {
     let agent = machine.id;
     for (id, task) in machine.record().iter().flat_map(|record| record.tasks.iter()) {
         let state = task.status.state;
-        let is_answered_for = frameworks.is_answered_for(id.framework, machine.master_history);
+        let is_answered_for = is_answered_for(&task.spec, machine, frameworks);
         // An absent framework holds up the stream of statuses, and so the news of the end.
         let is_settled = match state == TaskState::Running {
             true => machine.history.running.contains(id) || !is_answered_for,
@@ -71,4 +74,9 @@ fn masters_tasks_settle(machine: &Machine, frameworks: &Frameworks) -> Result {
         check!(is_settled, "{agent}: {id} stays {} at the master", spelled(state));
     }
     Ok(())
+}
+
+/// The master acknowledges an executor's statuses, whether or not its framework is there.
+fn is_answered_for(task: &TaskSpec, machine: &Machine, frameworks: &Frameworks) -> bool {
+    task.is_executor() || frameworks.is_answered_for(task.id.framework, machine.master_history)
 }

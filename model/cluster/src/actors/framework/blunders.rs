@@ -18,6 +18,7 @@ pub(super) fn calls(scenario: &Scenario, state: &Framework, number: u64) -> Vec<
         agent,
         resources: resources.clone(),
         payload: "".into(),
+        executor: None,
     };
     let reserve = |resources: &Resources, role: &Role| {
         let reservation = Reservation::dynamic(role.clone());

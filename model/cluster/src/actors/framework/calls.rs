@@ -6,7 +6,7 @@ use std::time::Duration;
 use itertools::Itertools;
 use reckon_protocol::allocator::Profile;
 use reckon_protocol::ids::{AgentId, FrameworkId, OfferId};
-use reckon_protocol::messages::{FrameworkCall, Request};
+use reckon_protocol::messages::{ExecutorInfo, FrameworkCall, Request};
 use reckon_protocol::resources::{Caller, Resources};
 use reckon_protocol::role::Role;
 use reckon_search::Choice;
@@ -21,6 +21,13 @@ use crate::{
 
 /// The model has no clock, so the length means nothing: a filter may expire at any step, or never.
 const FILTER: Duration = Duration::from_secs(3600);
+
+/// All of a framework's executors have this name, so its tasks on one agent share one.
+const EXECUTOR: &str = "executor";
+/// An executor's launch is numbered this far beyond that of its first task.
+const EXECUTOR_LAUNCHES: u64 = 1000;
+
+const LAUNCHES: [Budget; 3] = [Budget::Launch, Budget::Relaunch, Budget::ExecutorLaunch];
 
 pub(crate) fn choices(
     scenario: &Scenario,
@@ -77,6 +84,14 @@ impl Chooser<'_> {
             for (name, launched) in tasks.iter() {
                 calls.push(FrameworkCall::Kill { task: name.clone(), agent: Some(launched.agent) });
             }
+        }
+        for agent in history.tasks.values().map(|entry| entry.agent).unique() {
+            let executor = || EXECUTOR.into();
+            let shutdown = || FrameworkCall::Shutdown { agent, executor: executor() };
+            let message =
+                || FrameworkCall::Message { agent, executor: executor(), data: "".into() };
+            calls.extend(may.allow(Budget::Shutdown).then(shutdown));
+            calls.extend(may.allow(Budget::Message).then(message));
         }
         if may.allow(Budget::Suppress) {
             let active: Vec<_> = profile.roles.difference(&profile.suppressed).cloned().collect();
@@ -149,15 +164,8 @@ impl Chooser<'_> {
             |budget: &Budget| u64::from(self.spec.may.left(*budget) - plan.may.left(*budget));
         let next = |budgets: &[Budget]| 1 + budgets.iter().map(spent).sum::<u64>();
         let menu = Menu { available: &plan.rest, unit: &self.scenario.unit };
-        if let Budget::Launch | Budget::Relaunch = budget {
-            let (launch, agent) = (next(&[Budget::Launch, Budget::Relaunch]), plan.agent);
-            let named =
-                if budget == Budget::Launch { launch..launch + 1 } else { 1..launch.min(2) };
-            let request = |(number, resources)| {
-                let task = format!("task-{number}").as_str().into();
-                Request::Launch { task, launch, agent, resources, payload: "".into() }
-            };
-            return named.cartesian_product(menu.launches()).map(request).collect();
+        if LAUNCHES.contains(&budget) {
+            return self.launches(budget, next(&LAUNCHES), plan.agent, &menu);
         }
         let Budget::Operation(budget) = budget else { return Vec::new() };
         let may_share = self.spec.capabilities.shared;
@@ -176,12 +184,35 @@ impl Chooser<'_> {
         let request = |operation| Request::Apply { serial, feedback: None, operation };
         operations.into_iter().map(request).collect()
     }
+
+    /// A relaunch has an executor if the framework launches with one.
+    fn launches(&self, budget: Budget, launch: u64, agent: AgentId, menu: &Menu) -> Vec<Request> {
+        let is_again = budget == Budget::Relaunch;
+        let named = if is_again { 1..launch.min(2) } else { launch..launch + 1 };
+        let has_executor = budget != Budget::Launch && self.spec.may.allow(Budget::ExecutorLaunch);
+        let sizes = match has_executor {
+            true => Vec::from_iter(
+                menu.executor_launches().into_iter().map(|(task, executor)| (task, Some(executor))),
+            ),
+            false => menu.launches().into_iter().map(|task| (task, None)).collect(),
+        };
+        let executor = |resources| {
+            let (name, launch) = (EXECUTOR.into(), EXECUTOR_LAUNCHES + launch);
+            ExecutorInfo { name, launch, resources, payload: "".into(), digest: 0 }
+        };
+        let request = |(number, (resources, own)): (u64, (Resources, Option<Resources>))| {
+            let (task, executor) = (format!("task-{number}").as_str().into(), own.map(executor));
+            Request::Launch { task, launch, agent, resources, payload: "".into(), executor }
+        };
+        named.cartesian_product(sizes).map(request).collect()
+    }
 }
 
 impl Plan<'_> {
     fn followed_by(mut self, request: Request) -> Self {
         let (consumed, converted) = match &request {
-            // Any number of tasks can use one copy of a shared volume.
+            // Any number of tasks can use one copy of a shared volume. An executor may take nothing,
+            // since it may run already.
             Request::Launch { resources, .. } => (resources.unshared(), Resources::new()),
             Request::Apply { operation, .. } => (
                 operation.consumed().unwrap_or_default(),
@@ -201,7 +232,8 @@ pub(super) fn budget_of(request: &Request) -> Budget {
         Request::Launch { task, launch, .. } if task.as_str() != format!("task-{launch}") => {
             Budget::Relaunch
         }
-        Request::Launch { .. } => Budget::Launch,
+        Request::Launch { executor: None, .. } => Budget::Launch,
+        Request::Launch { executor: Some(_), .. } => Budget::ExecutorLaunch,
         Request::Apply { operation, .. } => Budget::Operation(menu::budget_of(operation)),
     }
 }

@@ -38,6 +38,9 @@ pub(super) fn calls(
         // These are on the ordinary menu, or are not a framework's.
         Budget::Launch
         | Budget::Relaunch
+        | Budget::ExecutorLaunch
+        | Budget::Shutdown
+        | Budget::Message
         | Budget::Kill
         | Budget::Operation(_)
         | Budget::Filter
@@ -83,6 +86,7 @@ impl Forms<'_> {
                     agent,
                     resources,
                     payload: "".into(),
+                    executor: None,
                 }]);
             }
             calls.push(FrameworkCall::Decline { offers: offers.clone(), filter: None });
@@ -200,7 +204,9 @@ impl Forms<'_> {
     /// launches nothing, that is the name of another framework's first task.
     fn tasks(&self) -> Vec<Name> {
         let launched = self.state.history.tasks.keys().map(|id| id.name.clone());
-        let may_launch = self.scenario.framework(self.id).may.allow(Budget::Launch);
+        let may_launch = [Budget::Launch, Budget::ExecutorLaunch]
+            .iter()
+            .any(|&it| self.scenario.framework(self.id).may.allow(it));
         launched.chain([named("task", u64::from(!may_launch))]).unique().collect()
     }
 
