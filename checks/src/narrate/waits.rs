@@ -76,6 +76,7 @@ impl<'a> Waits<'a> {
                 }
                 None => format!("a status from {agent}, which has no record of it"),
                 Some(state) if state == task.status.state => continue,
+                Some(TaskState::Running) if task.spec.is_executor() => continue,
                 Some(state) => format!("a status from {agent}, where it is {}", state.name()),
             };
             self.add(id, format!("at the master for {wait}"));

@@ -130,9 +130,9 @@ impl Agent {
 
     /// An executor outlives its tasks. But one that never got any would wait for ever.
     pub(super) fn stop_if_unused(&mut self, executor: &TaskId, out: &mut Out) -> Result {
-        let has_worked = |it: &Task| it.delivery == Delivery::Arrived;
+        let is_new = |it: &Task| it.spec.is_executor() && it.delivery != Delivery::Arrived;
         if !self.takes_tasks(executor)
-            || self.stored.tasks.get(executor).is_some_and(has_worked)
+            || !self.stored.tasks.get(executor).is_some_and(is_new)
             || !self.tasks_of(executor).is_empty()
         {
             return Ok(());

@@ -55,7 +55,13 @@ impl Agent {
         };
         out.note(Outcome::TaskStarted);
         out.push(Effect::StartTask(task.spec.clone()));
-        self.advance(id, TaskState::Running.into(), out)
+        if !task.spec.is_executor() {
+            return self.advance(id, TaskState::Running.into(), out);
+        }
+        // Only an executor's end is news to the master.
+        self.task_mut(id)?.status = TaskState::Running.into();
+        self.store(out);
+        Ok(())
     }
 
     /// A process that is told to stop may tidy up and exit with 0. Its work is not done, so it
@@ -143,7 +149,9 @@ impl Agent {
                 self.stop(&id, Reason::AgentRemoved, out)?;
             } else {
                 out.note(Outcome::TaskWatched);
-                out.push(Effect::WatchTask(id));
+                out.push(Effect::WatchTask(id.clone()));
+                // The crash may have come just after the end of an executor's only task.
+                self.stop_if_unused(&id, out)?;
             }
         }
         // The crash may have come between a new estimate and the evictions that it calls for.
