@@ -178,7 +178,8 @@ impl Host {
         let set = agent.timers().map(Retry::Agent).chain(provided);
         let timed = |retry| match retry {
             Retry::Agent(agent::Timer::Executor(_)) => (retry, self.executor_timeout),
-            _ => (retry, self.retry_interval),
+            Retry::Agent(agent::Timer::Task(..) | agent::Timer::Operation(_))
+            | Retry::Provider(..) => (retry, self.retry_interval),
         };
         for retry in self.retries.take_due(set.map(timed)) {
             self.queue.push_back(match retry {

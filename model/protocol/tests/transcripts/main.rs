@@ -106,6 +106,7 @@ fn the_docs_lead_from_every_input_to_a_real_handler() {
         ("messages/agent_link.rs", "FromAgent"),
         ("messages/agent_link.rs", "ToAgent"),
         ("messages/agent_link.rs", "ToOwner"),
+        ("messages/executor_link.rs", "FromExecutor"),
         ("messages/framework_link.rs", "FrameworkCall"),
     ];
     for (file, name) in inputs {
