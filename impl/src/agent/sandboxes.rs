@@ -76,7 +76,7 @@ pub fn split<'a>(work: &Path, path: &'a Path) -> Option<(PathBuf, &'a Path)> {
     let names = parts.by_ref().take(3).take_while(|it| matches!(it, Component::Normal(_)));
     let sandbox = PathBuf::from_iter(names);
     let is_sandbox = sandbox.iter().count() == 3 && launch_of(&sandbox).is_some();
-    is_sandbox.then(|| (sandbox, parts.as_path()))
+    is_sandbox.then_some((sandbox, parts.as_path()))
 }
 
 /// Every sandbox that has its mark.

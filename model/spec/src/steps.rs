@@ -7,7 +7,7 @@ use reckon_protocol::allocator::{self, Allocator, Grant};
 use reckon_protocol::ids::{AgentId, OfferId, OperationId};
 use reckon_protocol::master::{self, Master, OperationRecord};
 use reckon_protocol::messages::{
-    FrameworkCall, OperationSpec, OperationUpdate, TaskSpec, ToAgent, ToOwner,
+    FrameworkCall, FrameworkEvent, OperationSpec, OperationUpdate, TaskSpec, ToAgent, ToOwner,
 };
 use reckon_protocol::outbox::{FailedCheck, Outbox, Result};
 use reckon_protocol::owner::Ledger;
@@ -149,4 +149,12 @@ pub fn granted_from(allocator: &Allocator, agent: AgentId) -> Result<&allocator:
 pub fn launched(message: &ToAgent) -> Option<&TaskSpec> {
     let (ToAgent::RunTask(task) | ToAgent::RunExecutor { task, .. }) = message else { return None };
     Some(task)
+}
+
+/// What the step tells frameworks.
+pub fn told<'a>(step: &MasterStep<'a>) -> impl Iterator<Item = &'a FrameworkEvent> {
+    let effects = step.out.effects.iter();
+    effects.filter_map(|it| {
+        if let master::Effect::ToFramework { event, .. } = it { Some(event) } else { None }
+    })
 }

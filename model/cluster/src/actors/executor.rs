@@ -1,7 +1,6 @@
 //! What an executor may do next.
 //!
-//! It reports in the step in which something happens. A report that is slow is the same to the agent
-//! as an event that is late. An acknowledgement changes only what the next subscription lists, so it
+//! While it is connected, it reports in the step in which something happens. An acknowledgement changes only what the next subscription lists, so it
 //! is read with the next event, or just before that subscription.
 
 use reckon_protocol::ids::TaskId;
@@ -16,11 +15,10 @@ impl Executor {
     pub(super) fn choices(&self, id: &TaskId) -> Vec<Choice<Message>> {
         let message = |it| Message::Executor(id.clone(), it);
         let mut choices = Vec::new();
-        if !self.is_connected {
-            let counts = 0..=self.acknowledgements();
-            let moves = counts.map(|acknowledgements| ExecutorMove::Subscribe { acknowledgements });
-            choices.extend(moves.map(message).map(unfair));
-        }
+        // It may give up a connection that the agent still takes for open.
+        let counts = 0..=self.acknowledgements();
+        let moves = counts.map(|acknowledgements| ExecutorMove::Subscribe { acknowledgements });
+        choices.extend(moves.map(message).map(unfair));
         // What is on a broken connection may never arrive.
         let fairness = if self.is_connected { fair } else { unfair };
         choices.extend(self.readings().into_iter().map(message).map(fairness));

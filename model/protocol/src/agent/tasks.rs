@@ -1,5 +1,7 @@
 //! Tasks on the agent: launch, kill, eviction, and each task's stream of statuses.
 
+use std::collections::BTreeSet;
+
 use super::{Agent, Delivery, Effect, Exit, Out, Outcome, Task};
 use crate::check;
 use crate::ids::TaskId;
@@ -92,8 +94,9 @@ impl Agent {
     /// says that it has no process, or its executor that it has ended.
     pub(super) fn stop(&mut self, id: &TaskId, reason: Reason, out: &mut Out) -> Result {
         let task = self.stored.tasks.get_mut(id);
-        let Some(task) = task.filter(|it| it.status.state.is_live() && it.stopping.is_none())
-        else {
+        // An executor is told each time, since it may have passed over a kill that came too early.
+        let is_due = |it: &&mut Task| it.stopping.is_none() || it.spec.executor().is_some();
+        let Some(task) = task.filter(|it| it.status.state.is_live()).filter(is_due) else {
             return Ok(());
         };
         if task.awaits_start() {
@@ -104,7 +107,7 @@ impl Agent {
             return self.advance(id, TaskState::Killed.because(reason), out);
         }
         out.note(Outcome::TaskStopping);
-        task.stopping = Some(reason);
+        task.stopping.get_or_insert(reason);
         let executor = task.spec.executor().cloned();
         self.store(out);
         if let Some(executor) = executor {
@@ -117,16 +120,23 @@ impl Agent {
     }
 
     /// Stops tasks until the rest fit the pool's target. Without this a drain might never end.
+    /// Executors come first, since the tasks of one that ends need no room.
     pub(super) fn evict(&mut self, pool: &Pool, out: &mut Out) -> Result {
         let mut free = self.stored.target.saturating_sub(&self.stored.held()?);
-        let mut evicted = Vec::new();
-        for task in self.stored.live_tasks().filter(|task| task.stopping.is_none()) {
+        let mut tasks = Vec::from_iter(self.stored.live_tasks().filter(|it| it.stopping.is_none()));
+        tasks.sort_by_key(|task| !task.spec.is_executor());
+        let mut evicted = BTreeSet::new();
+        for task in tasks {
+            if task.spec.executor().is_some_and(|it| !self.takes_tasks(it) || evicted.contains(it))
+            {
+                continue;
+            }
             let needed = task.spec.resources.in_pool(pool);
             if free.covers(&needed) {
                 free.subtract(&needed.unshared())?;
             } else {
                 out.note(Outcome::TaskEvicted);
-                evicted.push(task.spec.id.clone());
+                evicted.insert(task.spec.id.clone());
             }
         }
         evicted.iter().try_for_each(|id| self.stop(id, Reason::Evicted, out))
@@ -166,7 +176,8 @@ impl Agent {
     pub(super) fn advance(&mut self, id: &TaskId, status: TaskStatus, out: &mut Out) -> Result {
         let task = self.task_mut(id)?;
         task.status = status.clone();
-        task.stopping = None;
+        // An executor may report RUNNING while a kill is on its way to it.
+        task.stopping.take_if(|_| status.state.is_terminal());
         task.unacknowledged.push(status);
         let (is_oldest, executor) = (task.unacknowledged.len() == 1, task.spec.executor().cloned());
         self.stored.settle()?;

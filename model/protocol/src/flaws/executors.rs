@@ -3,7 +3,7 @@
 use super::layer::{AgentStep, MasterStep, flaws};
 use crate::allocator::Call;
 use crate::ids::TaskId;
-use crate::messages::{FromAgent, TaskKind, TaskState, ToAgent, ToExecutor};
+use crate::messages::{FromAgent, TaskState, ToAgent, ToExecutor};
 use crate::outbox::Result;
 use crate::{agent, check, master};
 
@@ -12,7 +12,7 @@ flaws! {
     "no-exit-for-unstarted-executor": Ticket("MESOS-1720"), mirrors "Slave::__run"
         => Agent(forget_unstarted);
     /// A launch that crosses its executor's exit starts the executor again, with no charge
-    "launch-revives-executor": Ticket("MESOS-1466"), mirrors "Slave::__run"
+    "launch-revives-executor": Rule, mirrors "Slave::__run"
         => Agent(start_again);
     /// The master does not recover the resources of an executor that has exited
     "exited-executor-stays-charged": Ticket("MESOS-257"), mirrors "Master::exitedExecutor"
@@ -49,15 +49,15 @@ fn forget_unstarted(step: &mut AgentStep) -> Result {
     Ok(())
 }
 
-/// Mesos's launch carries its `ExecutorInfo`. Here that comes from the record of the last run.
+/// Mesos's agent did this until launches had `launch_executor`. Its launch carries the `ExecutorInfo`,
+/// which here comes from the record of the last run.
 fn start_again(step: &mut AgentStep) -> Result {
     if let agent::Input::FromMaster(ToAgent::RunTask(task)) = &step.input
         && let Some(ended) = task.executor().and_then(|id| step.before.stored.tasks.get(id))
         && !ended.status.state.is_live()
     {
-        let (mut executor, mut task) = (ended.spec.clone(), task.clone());
-        executor.id = TaskId { launch: !task.id.launch, ..executor.id };
-        task.kind = TaskKind::Within(executor.id.clone().into());
+        let (executor, task) = (ended.spec.clone(), task.clone());
+        step.actor.stored.tasks.remove(&executor.id);
         step.input = agent::Input::FromMaster(ToAgent::RunExecutor { executor, task });
     }
     step.run()

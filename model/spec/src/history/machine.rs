@@ -5,7 +5,7 @@ mod executors;
 use reckon_protocol::agent::{self, Checkpoint, Delivery, Exit};
 use reckon_protocol::collections::{Map, Set};
 use reckon_protocol::ids::{OperationId, TaskId};
-use reckon_protocol::messages::{OperationState, OperationUpdate, TaskState};
+use reckon_protocol::messages::{self, OperationState, OperationUpdate, TaskState};
 use reckon_protocol::owner::Ledger;
 use reckon_protocol::provider::{self, Provider};
 use reckon_protocol::resources::{Amount, Pool, Resource, Resources};
@@ -34,6 +34,8 @@ pub struct AgentHistory {
     pub ended: Map<TaskId, Process>,
     /// Each running executor that has ever got a task, with those that run in it now.
     pub executors: Map<TaskId, Set<TaskId>>,
+    /// The running executors whose subscription the agent has answered since it started.
+    pub subscribed: Set<TaskId>,
 }
 
 /// What has become of a task's process.
@@ -169,7 +171,9 @@ impl AgentHistory {
     }
 
     pub(crate) fn note_input(&mut self, input: &agent::Input) {
-        if let agent::Input::TaskExited(task, exit) = input
+        if *input == agent::Input::Started {
+            self.subscribed = Set::new();
+        } else if let agent::Input::TaskExited(task, exit) = input
             && self.running.remove(task)
         {
             let end = match (self.stopping.remove(task), exit) {
@@ -178,6 +182,7 @@ impl AgentHistory {
                 (false, Exit::Code(_) | Exit::Vanished) => Process::Failed,
             };
             self.ended.insert(task.clone(), end);
+            self.subscribed.remove(task);
             for taken_along in self.executors.remove(task).iter().flat_map(Set::iter) {
                 self.note_end_in(task, taken_along, TaskState::Failed);
             }
@@ -192,6 +197,9 @@ impl AgentHistory {
             MakeVolumes(volumes) => self.owner.make_volumes(volumes),
             KeepVolumes(volumes) => self.owner.keep_volumes(volumes),
             StartTask(spec) => drop(self.running.insert(spec.id.clone())),
+            ToExecutor(id, messages::ToExecutor::Subscribed) => {
+                self.subscribed.insert(id.clone());
+            }
             StopTask(task) if self.running.contains(task) => {
                 self.stopping.insert(task.clone());
             }

@@ -294,13 +294,6 @@ fn applied(message: &ToAgent) -> Option<&OperationSpec> {
     Some(spec)
 }
 
-fn told<'a>(step: &MasterStep<'a>) -> impl Iterator<Item = &'a FrameworkEvent> {
-    let effects = step.out.effects.iter();
-    effects.filter_map(
-        |it| if let Effect::ToFramework { event, .. } = it { Some(event) } else { None },
-    )
-}
-
 fn name_in(event: &FrameworkEvent) -> Option<&Name> {
     let (FrameworkEvent::TaskUpdate { task: TaskId { name, .. }, .. }
     | FrameworkEvent::OperationUpdate { feedback: name, .. }) = event

@@ -1,10 +1,11 @@
+mod executors;
 mod master_grounds;
 
 use crate::prelude::*;
 
 /// No status follows a task's end. A status is stored before it is sent. No task starts twice, is
 /// killed unasked or is evicted without need, and one that was told to stop does not finish, unless its executor
-/// says so. An executor outlives its tasks. A stored
+/// says so. An executor is stopped only for a cause, and its framework is told of its end. A stored
 /// volume has its directory. A confirmed call of an operator is stored, and a removed agent stays
 /// removed.
 ///
@@ -12,7 +13,7 @@ use crate::prelude::*;
 /// know. UNKNOWN may be said of a task that has run, if the question names another agent or none, if
 /// the task's name was used twice, or if a master had removed its framework. An operation may be
 /// UNKNOWN while the master has no record of it and its agent is there, as a speculative one is
-/// after a failover.
+/// after a failover. A task in an executor has finished only once the executor has said so.
 pub const PROPERTY: Property = Property {
     name: "status-truthful",
     kind: Kind::Always,
@@ -23,6 +24,10 @@ pub const PROPERTY: Property = Property {
         Step::Agent(agent_is_durable),
         Step::Provider(provider_is_durable),
         Step::Agent(evicts_only_for_room),
+        Step::AgentEffect(executors::orders_have_grounds),
+        Step::Agent(executors::subscription_is_answered),
+        Step::Master(executors::news_is_of_its_kind),
+        Step::MasterOnAgent(executors::end_is_told),
         Step::Master(master_grounds::removal_lasts),
         Step::MasterWithPast(master_grounds::effects_have_grounds),
         Step::Framework(contracts::task_moves_forward),
@@ -102,14 +107,6 @@ fn agent_tells_the_truth(
         let is_first = past.process(id) == Process::NeverStarted;
         check!(is_first, "{}: {id} starts a second time", stored.id);
         return Ok(Judged::Holds);
-    }
-    if let agent::Effect::StopTask(id) = effect {
-        let reason = stored.tasks.get(id).and_then(|task| task.stopping.as_ref());
-        check!(
-            reason != Some(&Reason::ExecutorUnused) || !past.executors.contains_key(id),
-            "{}: it stops {id} as unused, but that has had a task",
-            stored.id
-        );
     }
     let agent::Effect::ToMaster(message) = effect else { return Ok(Judged::Nothing) };
     match message {

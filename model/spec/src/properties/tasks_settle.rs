@@ -68,10 +68,11 @@ fn masters_tasks_settle(machine: &Machine, frameworks: &Frameworks) -> Result {
         let is_answered_for = is_answered_for(&task.spec, machine, frameworks);
         // An absent framework holds up the stream of statuses, and so the news of the end.
         // The master need not hear of an executor's start.
-        let is_settled = match state == TaskState::Running || (state.is_live() && task.spec.is_executor()) {
-            true => machine.history.running.contains(id) || !is_answered_for,
-            false => state.is_terminal() && !is_answered_for,
-        };
+        let is_settled =
+            match state == TaskState::Running || (state.is_live() && task.spec.is_executor()) {
+                true => machine.history.running.contains(id) || !is_answered_for,
+                false => state.is_terminal() && !is_answered_for,
+            };
         check!(is_settled, "{agent}: {id} stays {} at the master", spelled(state));
     }
     Ok(())

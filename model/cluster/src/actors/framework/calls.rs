@@ -22,8 +22,9 @@ use crate::{
 /// The model has no clock, so the length means nothing: a filter may expire at any step, or never.
 const FILTER: Duration = Duration::from_secs(3600);
 
-/// All of a framework's executors have this name, so its tasks on one agent share one.
-const EXECUTOR: &str = "executor";
+/// Names and digests. A framework's first launch has the first. A later one may also describe that
+/// executor otherwise, or bring a second, which has the name of a task.
+const EXECUTORS: [(&str, u64); 3] = [("executor", 0), ("executor", 1), ("task-1", 0)];
 /// An executor's launch is numbered this far beyond that of its first task.
 const EXECUTOR_LAUNCHES: u64 = 1000;
 
@@ -85,8 +86,10 @@ impl Chooser<'_> {
                 calls.push(FrameworkCall::Kill { task: name.clone(), agent: Some(launched.agent) });
             }
         }
-        for agent in history.tasks.values().map(|entry| entry.agent).unique() {
-            let executor = || EXECUTOR.into();
+        let agents = history.tasks.values().map(|entry| entry.agent).unique();
+        let names = EXECUTORS.iter().map(|it| it.0).dedup().take(history.tasks.len());
+        for (agent, name) in agents.cartesian_product(names) {
+            let executor = || name.into();
             let shutdown = || FrameworkCall::Shutdown { agent, executor: executor() };
             let message =
                 || FrameworkCall::Message { agent, executor: executor(), data: "".into() };
@@ -190,18 +193,22 @@ impl Chooser<'_> {
         let is_again = budget == Budget::Relaunch;
         let named = if is_again { 1..launch.min(2) } else { launch..launch + 1 };
         let has_executor = budget != Budget::Launch && self.spec.may.allow(Budget::ExecutorLaunch);
-        let sizes = match has_executor {
-            true => Vec::from_iter(
-                menu.executor_launches().into_iter().map(|(task, executor)| (task, Some(executor))),
-            ),
+        let forms = if launch > 1 && !is_again { &EXECUTORS[..] } else { &EXECUTORS[..1] };
+        let with_executor = |((task, resources), &(name, digest)): ((_, _), &(&str, u64))| {
+            let (name, launch) = (name.into(), EXECUTOR_LAUNCHES + launch);
+            (task, Some(ExecutorInfo { name, launch, resources, payload: "".into(), digest }))
+        };
+        let sizes: Vec<_> = match has_executor {
+            true => menu
+                .executor_launches()
+                .into_iter()
+                .cartesian_product(forms)
+                .map(with_executor)
+                .collect(),
             false => menu.launches().into_iter().map(|task| (task, None)).collect(),
         };
-        let executor = |resources| {
-            let (name, launch) = (EXECUTOR.into(), EXECUTOR_LAUNCHES + launch);
-            ExecutorInfo { name, launch, resources, payload: "".into(), digest: 0 }
-        };
-        let request = |(number, (resources, own)): (u64, (Resources, Option<Resources>))| {
-            let (task, executor) = (format!("task-{number}").as_str().into(), own.map(executor));
+        let request = |(number, (resources, executor))| {
+            let task = format!("task-{number}").as_str().into();
             Request::Launch { task, launch, agent, resources, payload: "".into(), executor }
         };
         named.cartesian_product(sizes).map(request).collect()

@@ -27,7 +27,6 @@ fn has_grounds(step: &MasterStep, past: &MasterHistory, effect: &Effect) -> Judg
     if let Effect::ToOperator { ticket, reply } = effect {
         return reply_is_true(step, *ticket, reply);
     } else if let Effect::ToFramework { framework, event, .. } = effect {
-        news_is_of_its_kind(step, event)?;
         return answer_has_grounds(step.after, *framework, event);
     } else if let Effect::ToAgent { agent, message: ToAgent::KillTask(task), .. } = effect {
         check!(past.dooms(task), "{agent}: nobody asked to kill {task}");
@@ -38,31 +37,6 @@ fn has_grounds(step: &MasterStep, past: &MasterHistory, effect: &Effect) -> Judg
         return Ok(Judged::Nothing);
     }
     Ok(Judged::Holds)
-}
-
-/// A framework hears of an executor only that it has ended, and only once its agent has said so.
-fn news_is_of_its_kind(step: &MasterStep, event: &FrameworkEvent) -> Result {
-    let reported =
-        if let Input::FromAgent { message, .. } = step.input { Some(message) } else { None };
-    if let FrameworkEvent::TaskUpdate { agent, task, .. } = event {
-        let record = agent.and_then(|it| step.before.agents.get(&it)?.tasks.get(task));
-        let is_executor = record.is_some_and(|it| it.spec.is_executor())
-            || matches!(reported, Some(FromAgent::TaskUpdate { task: it, is_executor: true, .. }) if it == task);
-        check!(!is_executor, "the executor {task} is reported as a task");
-    } else if let FrameworkEvent::ExecutorLost { agent, executor, status } = event {
-        let is_said = |it: &Registration| {
-            it.tasks.iter().any(|(spec, said)| (&spec.id, said) == (executor, status))
-        };
-        let waiting = step.before.known_agents.get(agent).and_then(|it| it.waiting.as_ref());
-        let is_reported = waiting.is_some_and(is_said)
-            || matches!(reported, Some(FromAgent::Register(it)) if is_said(it))
-            || matches!(reported, Some(FromAgent::TaskUpdate { task, latest, .. }) if (task, latest) == (executor, status));
-        check!(
-            is_reported && status.state.is_terminal(),
-            "{agent}: the executor {executor} is reported lost, but its agent has not said so"
-        );
-    }
-    Ok(())
 }
 
 /// UNKNOWN is only for what neither the master nor an absent agent may still have. What is said of
