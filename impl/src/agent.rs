@@ -70,7 +70,7 @@ enum Event {
     FromMaster(ToAgent),
     Exited(TaskId, Exit),
     /// A subscription comes with its stream. The sender hears whether the executor is subscribed.
-    FromExecutor(TaskId, Option<FromExecutor>, Option<EventStream>, oneshot::Sender<bool>),
+    FromExecutor(TaskId, FromExecutor, Option<EventStream>, oneshot::Sender<bool>),
     /// The sender hears once the estimate is stored.
     Estimate(Resources, oneshot::Sender<()>),
     Quit {

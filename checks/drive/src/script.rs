@@ -128,6 +128,12 @@ impl Script {
             }
             Message::Agent(agent::Input::TaskExited(task, exit)) => {
                 let record = node.agent().agent.stored.tasks.get(task);
+                // A client can make an executor exit, but cannot keep it from starting.
+                if node.agent().preparing.contains(task)
+                    && record.is_some_and(|it| it.spec.is_executor() && it.status.state.is_live())
+                {
+                    return vec![Action::Outside(agent(actor))];
+                }
                 if let Exit::Code(code) = exit
                     && record.is_some_and(|it| it.stopping.is_none())
                 {

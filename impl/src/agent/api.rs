@@ -49,14 +49,16 @@ pub fn stopping<E>(_: E) -> Refusal {
 }
 
 pub fn router(shared: Shared) -> Router {
-    Router::new()
+    let routes = Router::new()
         .route("/health", get(async || StatusCode::OK))
         .route("/api/v1", post(call))
         .route("/api/v1/executor", post(executor_api::call))
         .route("/output", get(output))
         .route("/state", get(pages::state))
         .route("/files/read", get(pages::read_file))
-        .with_state(shared)
+        .with_state(shared);
+    // That is the name of the agent's process in Mesos, and in its `pid` here.
+    routes.clone().nest("/slave(1)", routes)
 }
 
 pub fn read_estimate(text: &str) -> Result<Resources, ResourceError> {

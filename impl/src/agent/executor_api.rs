@@ -44,13 +44,14 @@ pub async fn call(
         connection.executor.set(id.clone()).ok();
     }
     let (mut stream, mut response) = (None, StatusCode::ACCEPTED.into_response());
-    if let Some(FromExecutor::Subscribe { .. }) = call.message {
+    let Some(message) = call.message else { return Ok(response) };
+    if let FromExecutor::Subscribe { .. } = message {
         require_json_accepted(&headers)?;
         let (sender, body, _) = EventStream::open(&headers);
         (stream, response) = (Some(sender), body);
     }
     let (answer, is_subscribed) = oneshot::channel();
-    events.send(Event::FromExecutor(id, call.message, stream, answer)).ok();
+    events.send(Event::FromExecutor(id, message, stream, answer)).ok();
     match is_subscribed.await.map_err(stopping)? {
         true => Ok(response),
         false => Err(forbidden("the executor is not subscribed")),

@@ -12,7 +12,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use reckon_wire::task::{Command, OUT_OF_TIME};
+use reckon_wire::task::{Command, OUT_OF_TIME, SIGNALLED};
 use rustix::io::retry_on_intr;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
@@ -163,6 +163,7 @@ fn follow(leader: Pid, command: &Command) -> Result<i32> {
     Ok(match status.exit_status() {
         Some(code) => code,
         None if CAUSE.get() == Some(&Cause::OutOfTime) => OUT_OF_TIME,
+        None if is_executor => SIGNALLED + status.terminating_signal().unwrap_or(0),
         None => 128 + status.terminating_signal().unwrap_or(0),
     })
 }

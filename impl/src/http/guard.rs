@@ -14,8 +14,15 @@ use super::{Refusal, header_text};
 
 /// Pages that clients read before they authenticate, and the executor API. An executor has no
 /// secret, and is known by its process.
-const OPEN_PAGES: [&str; 6] =
-    ["/health", "/master/health", "/version", "/redirect", "/master/redirect", "/api/v1/executor"];
+const OPEN_PAGES: [&str; 7] = [
+    "/health",
+    "/master/health",
+    "/version",
+    "/redirect",
+    "/master/redirect",
+    "/api/v1/executor",
+    "/slave(1)/api/v1/executor",
+];
 
 /// The authenticated caller. There is none without `--credentials`.
 #[derive(Clone, Default)]

@@ -81,6 +81,7 @@ fn state_and_reason(status: &Json) -> [&str; 2] {
 fn an_executor_is_charged_once_outlives_its_tasks_and_is_shut_down() {
     let mut cluster = Cluster::new(&[]);
     cluster.start("first");
+    cluster.executor["command"]["shell"] = true.into();
     let second = cluster.start("second");
     cluster.await_used_cpus(2.0);
     let listed = cluster.master.call("GET_EXECUTORS", Json::Null);
@@ -88,7 +89,7 @@ fn an_executor_is_charged_once_outlives_its_tasks_and_is_shut_down() {
     let framework = &page(&cluster.master, "/state")["frameworks"][0];
     assert_eq!([&framework["executors"], &framework["tasks"]].map(|it| items(it).len()), [1, 2]);
     assert_eq!(framework["tasks"][0]["executor_id"], "shell");
-    let on_agent = &page(&cluster.agent, "/state")["frameworks"][0]["executors"][0];
+    let on_agent = &page(&cluster.agent, "/slave(1)/state")["frameworks"][0]["executors"][0];
     assert_eq!((text(&on_agent["id"]), items(&on_agent["tasks"]).len()), ("shell", 2));
 
     cluster.launch("third", "exit 3");
@@ -124,7 +125,7 @@ fn an_executor_takes_its_tasks_with_it_and_the_next_launch_starts_another() {
         assert_eq!(state_and_reason(&end), ["TASK_FAILED", "REASON_EXECUTOR_TERMINATED"]);
     }
     assert!(!is_running(&bystander, "bystander"));
-    assert_eq!(cluster.failure()["status"], 137 << 8);
+    assert_eq!(cluster.failure()["status"], 9);
     cluster.await_used_cpus(0.0);
     cluster.launch("next", "true");
     assert_eq!(cluster.scheduler.end_of("next")["state"], "TASK_FINISHED");
@@ -165,10 +166,24 @@ fn an_executor_that_never_subscribes_fails_its_tasks() {
 }
 
 #[test]
+fn a_kill_before_the_executor_subscribes_ends_both() {
+    let mut cluster = Cluster::new(&[]);
+    let grace_period = json!({"nanoseconds": 1_000_000});
+    cluster.executor =
+        with(executor("slow", "sleep 100", &[]), "shutdown_grace_period", grace_period);
+    cluster.launch("task", "true");
+    cluster.scheduler.call("KILL", json!({"task_id": {"value": "task"}}));
+    let end = cluster.scheduler.end_of("task");
+    assert_eq!(state_and_reason(&end), ["TASK_KILLED", "REASON_TASK_KILLED_DURING_LAUNCH"]);
+    assert_eq!(text(&cluster.failure()["executor_id"]), "slow");
+    cluster.audit();
+}
+
+#[test]
 fn no_other_process_speaks_for_an_executor() {
     let mut cluster = Cluster::new(&[]);
     cluster.start("task");
-    let status = json!({"task_id": {"value": "task"}, "state": "TASK_FAILED", "uuid": "AAAA"});
+    let status = json!({"task_id": {"value": "task"}, "state": "TASK_FAILED", "uuid": "AAAAAAAAAAAAAAAAAAAAAA=="});
     for (name, kind, expected) in
         [("shell", "UPDATE", 403), ("shell", "SUBSCRIBE", 403), ("other", "UPDATE", 400)]
     {

@@ -8,17 +8,15 @@ use reckon_protocol::messages::{
     ExecutorUpdate, FromExecutor, Reason, TaskSpec, TaskState, TaskStatus, ToExecutor,
 };
 use reckon_protocol::resources::json::{Format, write_resources};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use crate::ids::{Id, id};
-use crate::task::Payload;
+use crate::ids::{Id, Token, id};
+use crate::task::{Payload, SIGNALLED};
 use crate::{Result, call_type, decode, drop_nulls, invalid, tagged, unless_empty};
 
 /// A subscription repeats each `TaskInfo`. This label tells its launch from an earlier one of the name.
 const LAUNCH_LABEL: &str = "reckon.launch";
-/// Of a status, what its framework gets as the executor has sent it.
-const DETAILS: [&str; 5] = ["message", "reason", "data", "labels", "healthy"];
 /// Every checkpoint and registration repeats the details of its statuses.
 const MAX_DETAILS_BYTES: usize = 256 << 10;
 
@@ -42,6 +40,28 @@ struct Status {
     task_id: Id,
     state: String,
     uuid: Arc<str>,
+}
+
+/// Of a status, what its framework gets as the executor has sent it. Typed, so that no executor can
+/// put into the master's listings what other clients cannot read.
+#[derive(Serialize, Deserialize)]
+struct Details {
+    message: Option<String>,
+    data: Option<String>,
+    healthy: Option<bool>,
+    labels: Option<Labels>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Labels {
+    #[serde(default)]
+    labels: Vec<Label>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Label {
+    key: String,
+    value: Option<String>,
 }
 
 pub fn read_call(json: &Json) -> Result<Call> {
@@ -97,8 +117,14 @@ fn read_update(place: &str, update: &Json) -> Result<ExecutorUpdate> {
         "TASK_LOST" | "TASK_DROPPED" | "TASK_GONE" => TaskState::Gone,
         _ => return Err(invalid(format!("`{place}.state`: an executor cannot report {state:?}"))),
     };
-    let details = DETAILS.into_iter().filter_map(|field| Some((field, json.get(field)?.clone())));
-    let details = Json::from_iter(details).to_string();
+    Token::read(&uuid)?;
+    let details: Details = decode(place, json)?;
+    if details.data.is_some() {
+        read_data(&format!("{place}.data"), &json["data"])?;
+    }
+    let mut details = json!(details);
+    drop_nulls(&mut details);
+    let details = details.to_string();
     if details.len() > MAX_DETAILS_BYTES {
         return Err(invalid(format!(
             "`{place}`: its message, data and labels may take {MAX_DETAILS_BYTES} bytes"
@@ -157,7 +183,8 @@ pub fn container_id(launch: u64) -> Json {
 pub fn wait_status(status: &TaskStatus) -> i32 {
     match status.reason {
         None => 0,
-        Some(Reason::CommandFailed { code }) => (code % 256) << 8,
+        Some(Reason::CommandFailed { code: code @ SIGNALLED.. }) => code - SIGNALLED,
+        Some(Reason::CommandFailed { code }) => code << 8,
         Some(_) => -1,
     }
 }
@@ -165,4 +192,24 @@ pub fn wait_status(status: &TaskStatus) -> i32 {
 fn resources(spec: &TaskSpec) -> Json {
     let written = write_resources(&spec.resources, Some(&spec.role), Format::Both);
     unless_empty(written.as_array().into_iter().flatten().cloned())
+}
+
+#[test]
+fn a_status_is_refused_with_the_field_that_is_wrong() {
+    let good =
+        json!({"task_id": id("t"), "state": "TASK_RUNNING", "uuid": "AAAAAAAAAAAAAAAAAAAAAA=="});
+    assert!(read_update("status", &json!({"status": good})).is_ok());
+    let wrong = [
+        ("data", json!("*")),
+        ("labels", json!("x")),
+        ("healthy", json!("y")),
+        ("message", json!([1])),
+        ("uuid", json!("")),
+        ("state", json!("TASK_STAGING")),
+    ];
+    for (field, value) in wrong {
+        let mut update = json!({"status": good});
+        update["status"][field] = value;
+        assert!(read_update("status", &update).unwrap_err().to_string().contains(field), "{field}");
+    }
 }

@@ -33,8 +33,10 @@ impl TaskUpdate<'_> {
     pub fn json(&self) -> Json {
         let TaskStatus { state, reason, details } = self.status;
         let is_lost = !self.is_partition_aware && is_lost(*state);
-        let is_executors =
-            matches!(reason, None | Some(Reason::CommandFailed { .. } | Reason::KillRequested));
+        // Whatever an executor reports has details, if only empty ones.
+        let is_undelivered = self.executor.is_some() && details.is_none();
+        let is_executors = !is_undelivered
+            && matches!(reason, None | Some(Reason::CommandFailed { .. } | Reason::KillRequested));
         let source = match (self.is_reported, is_executors) {
             (false, _) => "SOURCE_MASTER",
             (true, true) => "SOURCE_EXECUTOR",
@@ -43,6 +45,8 @@ impl TaskUpdate<'_> {
         let is_by_operator = *state == TaskState::GoneByOperator && !is_lost;
         let code = if is_by_operator && *reason == Some(Reason::AgentRemoved) {
             Some("REASON_AGENT_REMOVED_BY_OPERATOR")
+        } else if is_undelivered && *reason == Some(Reason::KillRequested) {
+            Some("REASON_TASK_KILLED_DURING_LAUNCH")
         } else {
             reason.as_ref().and_then(reason_code)
         };

@@ -6,7 +6,7 @@ use std::time::Duration;
 use reckon_protocol::messages::TaskSpec;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::framework::{FrameworkInfo, Owner};
 use super::ids::{Id, check_id, id};
@@ -22,6 +22,8 @@ const DEFAULT_SHUTDOWN_GRACE_PERIOD: Duration = Duration::from_secs(5);
 /// A supervisor's exit status for a task that it killed at its `max_completion_time`. No process
 /// can give it, and its low byte is what a shell gives for SIGKILL.
 pub const OUT_OF_TIME: i32 = 256 + 137;
+/// With the signal added, the same for an executor that a signal has ended.
+pub const SIGNALLED: i32 = 512;
 
 #[derive(Deserialize)]
 pub struct TaskInfo {
@@ -205,8 +207,11 @@ impl ExecutorInfo {
         };
         let mut info = json.clone();
         (info["framework_id"], info["resources"]) = (id(framework.id_text()), Json::Null);
-        info.sort_all_objects();
-        let digest = reckon_journal::digest(info.to_string().as_bytes());
+        // The command is taken as it was read, so that its defaults may be spelled out or not.
+        let mut meant = info.clone();
+        (meant["command"], meant["type"]) = (json!(command), Json::Null);
+        meant.sort_all_objects();
+        let digest = reckon_journal::digest(meant.to_string().as_bytes());
         let (name, labels) = (self.name.clone(), Json::Null);
         Ok((
             Payload { name, labels, framework: owner(framework), command, info }.written()?,

@@ -4,6 +4,7 @@ use anyhow::Result;
 use reckon_protocol::agent::Input;
 use reckon_protocol::ids::TaskId;
 use reckon_protocol::messages::{FromExecutor, ToExecutor};
+use reckon_protocol::resources::json::{Format, write_resources};
 use reckon_wire::executor;
 use reckon_wire::ids::id;
 use serde_json::json;
@@ -16,13 +17,11 @@ impl Host {
     pub(super) fn on_executor_call(
         &mut self,
         executor: TaskId,
-        message: Option<FromExecutor>,
+        message: FromExecutor,
         stream: Option<EventStream>,
     ) -> Result<bool> {
         self.streams.extend(stream.map(|stream| (executor.clone(), stream)));
-        if let Some(message) = message {
-            self.step_agent(Input::FromExecutor(executor.clone(), message))?;
-        }
+        self.step_agent(Input::FromExecutor(executor.clone(), message))?;
         let is_subscribed = self.node.agent.executors.contains(&executor);
         if !is_subscribed {
             self.streams.remove(&executor);
@@ -36,7 +35,7 @@ impl Host {
             self.streams.get_mut(to).zip(self.node.agent.stored.tasks.get(to))
         {
             let hello = self.hello.borrow();
-            let agent = json!({"id": id(hello.id), "hostname": hello.hostname, "port": hello.address.port()});
+            let agent = json!({"id": id(hello.id), "hostname": hello.hostname, "port": hello.address.port(), "resources": write_resources(&hello.configured, None, Format::Both)});
             stream.send(&executor::event(event, &task.spec, &agent));
             stream.end_burst();
         }

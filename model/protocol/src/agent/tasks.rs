@@ -92,7 +92,7 @@ impl Agent {
     /// A kill can arrive before the task has a process, and then ends it at once. Otherwise the
     /// process may be ending by itself at this moment. The task keeps its resources until the host
     /// says that it has no process, or its executor that it has ended.
-    pub(super) fn stop(&mut self, id: &TaskId, reason: Reason, out: &mut Out) -> Result {
+    pub(crate) fn stop(&mut self, id: &TaskId, reason: Reason, out: &mut Out) -> Result {
         let task = self.stored.tasks.get_mut(id);
         // An executor is told each time, since it may have passed over a kill that came too early.
         let is_due = |it: &&mut Task| it.stopping.is_none() || it.spec.executor().is_some();

@@ -1,9 +1,9 @@
-//! Bugs that Mesos has had with executors. Each is a few lines, so they share a file.
+//! Bugs that Mesos has or had with executors. Each is a few lines, so they share a file.
 
 use super::layer::{AgentStep, MasterStep, flaws};
 use crate::allocator::Call;
 use crate::ids::TaskId;
-use crate::messages::{FromAgent, TaskState, ToAgent, ToExecutor};
+use crate::messages::{FromAgent, Reason, TaskKind, TaskSpec, TaskState, ToAgent, ToExecutor};
 use crate::outbox::Result;
 use crate::{agent, check, master};
 
@@ -32,6 +32,14 @@ flaws! {
     /// An executor's message to a framework that is known only from its tasks aborts the master
     "message-to-recovered-framework": Ticket("MESOS-9419"), mirrors "Framework::send"
         => Master(send_blindly);
+    /// A command with the id of its framework's executor aborts the agent
+    "command-named-as-executor": Rule, mirrors "Slave::__run", in "mesos-1.11",
+        confirmed "the agent aborted"
+        => Agent(abort_on_name);
+    /// An executor with the id of a command kills that, never starts, and stays charged
+    "executor-named-as-command": Rule, mirrors "Slave::__run", in "mesos-1.11",
+        confirmed "the command was killed, and the master kept an executor that its agent lacked"
+        => Agent(take_command_for_executor);
 }
 
 fn forget_unstarted(step: &mut AgentStep) -> Result {
@@ -139,4 +147,32 @@ fn send_blindly(step: &mut MasterStep) -> Result {
         check!(record.profile.is_some(), "{} has never had a connection", executor.framework);
     }
     Ok(())
+}
+
+/// In Mesos a command has an executor of its own id, of which the master knows nothing.
+fn namesake(step: &AgentStep, new: &TaskSpec) -> Option<TaskSpec> {
+    let launches = step.before.stored.tasks.range(TaskId::launches(new.id.framework, &new.id.name));
+    let mut live = launches.map(|(_, task)| task).filter(|task| task.status.state.is_live());
+    live.find(|task| task.spec.executor().is_none()).map(|task| task.spec.clone())
+}
+
+fn abort_on_name(step: &mut AgentStep) -> Result {
+    if let agent::Input::FromMaster(ToAgent::RunTask(task)) = &step.input
+        && task.kind == TaskKind::Command
+    {
+        let is_taken = namesake(step, task).is_some_and(|it| it.is_executor());
+        check!(!is_taken, "an executor `{}` exists already", task.id.name);
+    }
+    step.run()
+}
+
+fn take_command_for_executor(step: &mut AgentStep) -> Result {
+    if let agent::Input::FromMaster(ToAgent::RunExecutor { executor, task }) = step.input.clone()
+        && let Some(command) = namesake(step, &executor).filter(|it| !it.is_executor())
+    {
+        step.input = agent::Input::FromMaster(ToAgent::RunTask(task));
+        step.run()?;
+        return step.actor.stop(&command.id, Reason::ExecutorTerminated, &mut step.out);
+    }
+    step.run()
 }

@@ -22,9 +22,6 @@ use crate::{
 /// The model has no clock, so the length means nothing: a filter may expire at any step, or never.
 const FILTER: Duration = Duration::from_secs(3600);
 
-/// Names and digests. A framework's first launch has the first. A later one may also describe that
-/// executor otherwise, or bring a second, which has the name of a task.
-const EXECUTORS: [(&str, u64); 3] = [("executor", 0), ("executor", 1), ("task-1", 0)];
 /// An executor's launch is numbered this far beyond that of its first task.
 const EXECUTOR_LAUNCHES: u64 = 1000;
 
@@ -87,8 +84,9 @@ impl Chooser<'_> {
             }
         }
         let agents = history.tasks.values().map(|entry| entry.agent).unique();
-        let names = EXECUTORS.iter().map(|it| it.0).dedup().take(history.tasks.len());
-        for (agent, name) in agents.cartesian_product(names) {
+        let names = (1..=history.tasks.len() as u64).flat_map(|launch| self.executors(launch));
+        for (agent, name) in agents.cartesian_product(Vec::from_iter(names.map(|it| it.0).unique()))
+        {
             let executor = || name.into();
             let shutdown = || FrameworkCall::Shutdown { agent, executor: executor() };
             let message =
@@ -188,13 +186,25 @@ impl Chooser<'_> {
         operations.into_iter().map(request).collect()
     }
 
+    /// Names and digests. Beside the usual one, a launch may describe that otherwise, or bring an
+    /// executor with the name of an earlier task or a later command.
+    fn executors(&self, launch: u64) -> Vec<(&'static str, u64)> {
+        let mut forms = vec![("executor", 0)];
+        if launch > 1 {
+            forms.extend([("executor", 1), ("task-1", 0)]);
+        } else if self.spec.may.allow(Budget::Launch) {
+            forms.push(("task-2", 0));
+        }
+        forms
+    }
+
     /// A relaunch has an executor if the framework launches with one.
     fn launches(&self, budget: Budget, launch: u64, agent: AgentId, menu: &Menu) -> Vec<Request> {
         let is_again = budget == Budget::Relaunch;
         let named = if is_again { 1..launch.min(2) } else { launch..launch + 1 };
         let has_executor = budget != Budget::Launch && self.spec.may.allow(Budget::ExecutorLaunch);
-        let forms = if launch > 1 && !is_again { &EXECUTORS[..] } else { &EXECUTORS[..1] };
-        let with_executor = |((task, resources), &(name, digest)): ((_, _), &(&str, u64))| {
+        let forms = self.executors(if is_again { 1 } else { launch });
+        let with_executor = |((task, resources), (name, digest)): ((_, _), (&str, u64))| {
             let (name, launch) = (name.into(), EXECUTOR_LAUNCHES + launch);
             (task, Some(ExecutorInfo { name, launch, resources, payload: "".into(), digest }))
         };
