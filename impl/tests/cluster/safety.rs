@@ -106,7 +106,7 @@ fn what_is_not_supported_or_past_a_limit_says_so() {
     }
     let mut scheduler = Scheduler::new(&master.endpoint, "web");
     let group = json!({"operations": [{"type": "LAUNCH_GROUP"}]});
-    for (kind, body) in [("MESSAGE", json!({})), ("ACCEPT", group)] {
+    for (kind, body) in [("ACCEPT_INVERSE_OFFERS", json!({})), ("ACCEPT", group)] {
         assert!(scheduler.framework.call(kind, body).unwrap_err().to_string().contains("501"));
     }
 }
