@@ -1,8 +1,8 @@
 """Real Mesos clients against `reckon local`. The script `run` installs them and starts this."""
 
+import json
 import os
 import queue
-import json
 import subprocess
 import sys
 import tempfile
@@ -12,7 +12,13 @@ from pathlib import Path
 from urllib.request import urlopen
 
 from mesoshttp.client import MesosClient  # type: ignore
-from pymesos import MesosOperatorMasterDriver, MesosSchedulerDriver, Scheduler, decode_data, encode_data  # type: ignore
+from pymesos import (  # type: ignore
+    MesosOperatorMasterDriver,
+    MesosSchedulerDriver,
+    Scheduler,
+    decode_data,
+    encode_data,
+)
 
 PATIENCE = 60
 
@@ -136,14 +142,18 @@ class Clients(unittest.TestCase):
 
         agent = "http://{ip}:{port}".format(**used[0]["url"]["address"])
         [listed] = json.load(urlopen(f"{agent}/state"))["frameworks"][0]["executors"]
-        output = json.load(urlopen(f"{agent}/files/read?path={listed['directory']}/stdout&offset=0"))
+        output = json.load(
+            urlopen(f"{agent}/files/read?path={listed['directory']}/stdout&offset=0")
+        )
         self.assertEqual(output["data"], "hello\n")
 
         place = {"executor_id": executor["executor_id"], "agent_id": used[0]["agent_id"]}
         driver.sendFrameworkMessage(**place, data=encode_data(b"ping"))
         self.assertEqual(heard.get(timeout=PATIENCE), b"PING")
         # pymesos has no method for this call.
-        driver._send({"type": "SHUTDOWN", "framework_id": {"value": driver.framework_id}, "shutdown": place})
+        driver._send(
+            {"type": "SHUTDOWN", "framework_id": {"value": driver.framework_id}, "shutdown": place}
+        )
         self.assertEqual(heard.get(timeout=PATIENCE), executor["executor_id"])
 
 
