@@ -31,5 +31,5 @@ try agent/tasks.rs 's/self.advance(id, TaskState::Killed/self.advance(id, TaskSt
     1 '^Clients can newly see `framework hears TASK_FAILED because kill-requested`'
 try master/offers.rs '/out.recover(id.agent, allocation);/s/out.*/drop(allocation);/' \
     1 '^broken'
-try master/accept.rs 's/validate_task(&spec.resources)?;/&Err::<(), _>("refused")?;/' \
+try master/launch.rs 's/validate_task(&task.resources)?;/&Err::<(), _>("refused")?;/' \
     1 'no longer reaches task-runs'

@@ -205,8 +205,12 @@ impl<'a> Driver<'a> {
 }
 
 impl Report {
-    /// A master that has just died leaves the earlier ones.
+    /// Keeps the first that show a fault, since a later call can hide it, and else the last that
+    /// the master gave.
     fn note_books(&mut self, client: &Client) {
+        if judge::shows_fault(&self.evidence) {
+            return;
+        }
         let books = judge::evidence(client);
         if !books.is_empty() {
             self.evidence = books;

@@ -15,7 +15,8 @@ use reckon_spec::events::Event;
 use reckon_spec::prelude::{Allocation, objection};
 use reckon_spec::projections::Total;
 use reckon_spec::{Spec, State};
-use reckon_wire::call;
+use reckon_wire::metrics::Metrics;
+use reckon_wire::{call, state};
 use serde_json::json;
 
 use crate::clients::Clients;
@@ -25,6 +26,9 @@ use crate::{Stop, Violation, survey};
 const OFFERS_VALID: &str = "offers-valid";
 const CONVERSIONS_APPLY_ONCE: &str = "conversions-apply-once";
 const CALLS_HONOURED: &str = "calls-honoured";
+
+const STATE: &str = "state.json";
+const METRICS: &str = "metrics.json";
 
 /// The properties of which a client can see some breach.
 pub const VISIBLE: [&str; 8] = [
@@ -74,10 +78,17 @@ pub fn evidence(client: &Client) -> Vec<(&'static str, Vec<u8>)> {
         let (mut answer, mut bytes) = (answer.ok().filter(|it| it.status == 200)?, Vec::new());
         answer.body.read_to_end(&mut bytes).ok().map(|_| (name, bytes))
     };
-    [("state.json", "GET_STATE"), ("metrics.json", "GET_METRICS")]
-        .into_iter()
-        .filter_map(read)
-        .collect()
+    [(STATE, "GET_STATE"), (METRICS, "GET_METRICS")].into_iter().filter_map(read).collect()
+}
+
+/// Whether an audit of this [`evidence`] finds a violation.
+pub fn shows_fault(evidence: &[(&str, Vec<u8>)]) -> bool {
+    let file = |name| evidence.iter().find(|it| it.0 == name).map(|it| &it.1[..]);
+    let metrics = file(METRICS).and_then(|it| Metrics::read(it).ok());
+    file(STATE).and_then(|it| state::State::read(it).ok()).is_some_and(|state| {
+        let report = stock::audit_files(&state, metrics.as_ref(), reckon_spec::properties());
+        report.violations().next().is_some()
+    })
 }
 
 impl Clients<'_> {
